@@ -35,6 +35,7 @@ lint: $(VENV) $(RUBOCOP)
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 	GEM_PATH="$(TOOLS)/gems:" "$(RUBOCOP)"
 	"$(BIN)/tfgpu" check
 

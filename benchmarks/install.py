@@ -17,7 +17,7 @@ from pathlib import Path
 
 import uv
 
-from tfgpu.assets import ROOT
+from tfgpu.files.assets import ROOT
 
 CARD = "8.6"
 MATMUL = "import tensorflow as tf; assert tf.matmul([[1., 2, 3]], [[1.], [3], [5]]).numpy()[0][0] == 22"

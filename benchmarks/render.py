@@ -12,9 +12,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from tfgpu import matrix as matrices
-from tfgpu.assets import ROOT
-from tfgpu.yaml_tree import Problems
+from tfgpu.files.assets import ROOT
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.model import matrix as matrices
 
 RUNS, FACTOR, LIMIT = 5, 10, 12
 

@@ -10,8 +10,8 @@ from hypothesis import settings
 from rubies import ROOT
 from standins.homebrew import Brew
 from standins.world import World
-from tfgpu import verdicts
-from tfgpu.yaml_tree import Problems
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.judging import verdicts
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

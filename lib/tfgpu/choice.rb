@@ -3,7 +3,7 @@
 require_relative "plan"
 
 module TFGPU
-  # Searches the table of verdicts. generator/tfgpu/choice.py is its twin, and a test holds the two together.
+  # Searches the table of verdicts. generator/tfgpu/judging/choice.py is its twin, and a test holds the two together.
   # Each test in turn narrows the stacks. One that would leave none adds a reason instead, so a refusal has them all.
   class Choice
     TESTS = [:release, :source, :cards, :cuda, :cudnn, :avx, :driver, :reported].freeze

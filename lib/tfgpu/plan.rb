@@ -4,7 +4,7 @@ require_relative "request"
 require_relative "source/settings"
 
 module TFGPU
-  # The stack chosen for a request. generator/tfgpu/plan.py is this file's twin.
+  # The stack chosen for a request. generator/tfgpu/judging/plan.py is this file's twin.
   class Plan
     FORMAT = 1
 

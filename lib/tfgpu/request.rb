@@ -3,7 +3,7 @@
 require_relative "table"
 
 module TFGPU
-  # What is asked for. No `capabilities` means the CPU alone. generator/tfgpu/request.py is this file's twin.
+  # What is asked for. No `capabilities` means the CPU alone. generator/tfgpu/judging/request.py is this file's twin.
   Request = Struct.new(:formula, :release, :os, :capabilities, :driver, :cuda, :cudnn, :source, :avx,
                        keyword_init: true) do
     def with(**changes)

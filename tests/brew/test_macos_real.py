@@ -10,8 +10,9 @@ import pytest
 
 from rubies import ROOT
 from standins import macos
-from tfgpu import clients, matrix
-from tfgpu.yaml_tree import Problems
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.measuring import clients
+from tfgpu.model import matrix
 
 pytestmark = pytest.mark.install
 

@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 from rubies import ROOT, RUBIES
 from standins import library, packages
 from standins.server import tarball, wheel
-from tfgpu import yaml_tree
+from tfgpu.files import yaml_tree
 
 HERE = Path(__file__).parent
 TRIPLE = "x86_64-conda-linux-gnu"

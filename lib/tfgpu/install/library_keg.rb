@@ -49,7 +49,7 @@ module TFGPU
       File.join(@job.libexec, "unpacked")
     end
 
-    # `fetched` in generator/tfgpu/rules.py counts the same packages.
+    # `fetched` in generator/tfgpu/judging/rules.py counts the same packages.
     def packages(client)
       @plan.lock[client].select { |package| @plan.gpu? || !package["name"].match?(NVIDIAS) }
     end

@@ -2,7 +2,7 @@
 
 module TFGPU
   module Source
-    # A plan's recipe with each <name> filled in. `settings` in generator/tfgpu/recipe.py is the twin of `to_h`.
+    # A plan's recipe with each <name> filled in. `settings` in generator/tfgpu/model/recipe.py is the twin of `to_h`.
     class Settings
       FOR_CUDA = /cuda|cudnn|nccl|tensorrt|gcc_host/i.freeze
 

@@ -1,8 +1,0 @@
-"""Where matrix/, templates/, lib/, cmd/ and probes/ are: in the installed package, or else the checkout."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).resolve().parent
-
-IS_PACKAGED = (_PACKAGE / "tap").is_dir()
-ROOT = _PACKAGE / "tap" if IS_PACKAGED else _PACKAGE.parent.parent

@@ -1,0 +1,39 @@
+"""The Jinja2 environment of templates/."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+import jinja2
+
+from tfgpu.files import assets, output
+
+
+def fill(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(mark=output.MARK, **values)
+
+
+def markdown_table(rows: Sequence[Sequence[object]]) -> str:
+    """The first row is the heading."""
+    lines = ["| " + " | ".join(map(output.markdown_text, row)) + " |" for row in rows]
+    return "\n".join([lines[0], "|" + " --- |" * len(rows[0]), *lines[1:]])
+
+
+def _ruby_pairs(pairs: Mapping[str, str]) -> list[str]:
+    """With the arrows in a column, as Homebrew's style has them."""
+    width = max((len(output.ruby_string(key)) for key in pairs), default=0)
+    return [f"{output.ruby_string(key):{width}} => {output.ruby_string(value)}" for key, value in pairs.items()]
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(assets.ROOT / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        ruby=output.ruby_string, ruby_pairs=_ruby_pairs, text=output.markdown_text, table=markdown_table
+    )
+    return environment

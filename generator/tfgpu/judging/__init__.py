@@ -1,0 +1,1 @@
+"""The rules, the table of their verdicts, and the search through it."""

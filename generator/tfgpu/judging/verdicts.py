@@ -1,0 +1,164 @@
+"""The table of verdicts: all that the rules decided, in the form that plan.py and lib/tfgpu/choice.rb search."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tfgpu.files import output
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.judging import rules
+from tfgpu.judging.sentences import SENTENCES
+from tfgpu.model import matrix as matrices
+from tfgpu.model import recipe
+from tfgpu.model.capability import Capability
+from tfgpu.model.facts import Name
+from tfgpu.model.lockfile import Lock
+from tfgpu.model.matrix import Matrix
+from tfgpu.model.stack import LEVEL_MEANINGS, Stack
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One stack on one capability: `why` not, or else the oldest `driver` (none on macOS) and any `warning`."""
+
+    why: str | None = None
+    driver: str | None = None
+    warning: str | None = None
+
+
+@dataclass(frozen=True)
+class Download:
+    """`unmeasured` counts the archives whose size is not on record, and so is not in `bytes`."""
+
+    bytes: int
+    unmeasured: int
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    tensorflow: str
+    route: str
+    os: str
+    cuda: str
+    cudnn: str
+    python: str
+    libraries: str
+    revision: int
+    avx: bool
+    evidence: str
+    evidence_note: str
+    downloads: Mapping[str, Download]
+    archives: Mapping[str, Mapping[str, str]]
+    build: Mapping[str, Any] | None
+    verdicts: Mapping[str, Cell]
+    caution: str | None = None
+
+    @property
+    def series(self) -> str:
+        return ".".join(self.tensorflow.split(".")[:2])
+
+
+@dataclass(frozen=True)
+class CardRow:
+    architecture: str
+    examples: str
+    last_driver: int | None
+    instead: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """`stacks` is in order of preference. A stack's `downloads` has a key for each formula that it can install."""
+
+    tap: str
+    spellings: Mapping[str, str]
+    cards: Mapping[str, CardRow]
+    drivers: tuple[int, ...]
+    cuda_releases: tuple[str, ...]
+    stacks: tuple[Row, ...]
+
+    def text(self) -> str:
+        def present(items: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {key: value for key, value in items if value is not None}
+
+        return output.json_file({**dataclasses.asdict(self, dict_factory=present), "sentences": SENTENCES}, levels=4)
+
+
+def load(folder: Path, problems: Problems) -> tuple[Matrix, Table]:
+    """Read and judge a matrix. The result is whole only if `problems` stays empty."""
+    matrix = matrices.load(folder, problems)
+    return matrix, tabulate(matrix, matrices.load_locks(folder, matrix, problems), problems)
+
+
+def tabulate(matrix: Matrix, locks: Mapping[Name, Lock], problems: Problems) -> Table:
+    rows = [_row(matrix, name, locks[name]) for name in rules.in_order_of_preference(matrix) if name in locks]
+    for row in rows:
+        if row.verdicts and all(cell.why for cell in row.verdicts.values()):
+            stack = matrix.stacks[Name(row.id)]
+            likeliest = max(rules.cards(matrix), key=matrix.cuda[stack.cuda].targets)
+            cause = row.verdicts[str(likeliest)].why
+            problems.add(stack.where, f"{row.id} serves no card: {cause}; change its CUDA or cuDNN, or remove it")
+    return Table(
+        tap=str(matrix.tap),
+        spellings=_spellings(sorted(matrix.capabilities)),
+        cards={
+            str(capability): CardRow(
+                card.architecture, card.examples, rules.last_driver(matrix, capability), card.instead
+            )
+            for capability, card in sorted(matrix.capabilities.items())
+        },
+        drivers=tuple(sorted(matrix.drivers)),
+        cuda_releases=tuple(str(version) for version in sorted(matrix.cuda)),
+        stacks=tuple(rows),
+    )
+
+
+def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
+    stack = matrix.stacks[name]
+    evidence = rules.evidence(stack, lock)
+    card = f"Card: {evidence.card}." if evidence.card else ""
+    return Row(
+        id=name,
+        tensorflow=str(stack.tensorflow),
+        route=stack.route.value,
+        os=stack.system.value,
+        cuda=str(stack.cuda),
+        cudnn=lock.cudnn.series if lock.cudnn else str(stack.cudnn),
+        python=str(stack.python),
+        libraries=stack.libraries.value,
+        revision=lock.revision,
+        avx=rules.needs_avx(matrix, stack),
+        evidence=evidence.level.value,
+        evidence_note=" ".join(filter(None, [evidence.note or LEVEL_MEANINGS[evidence.level], card])),
+        downloads={each: _download(matrix, stack, lock, each) for each in rules.editions(matrix, stack)},
+        archives={
+            role: {"url": matrix.archives[archive].url, "sha256": lock.archives[role].sha256}
+            for role, archive in matrix.archives_of(stack).items()
+        },
+        build=recipe.table_entry(matrix.recipes[stack.recipe], stack) if stack.recipe else None,
+        verdicts={str(each): _cell(rules.judge(matrix, stack, lock.kernels, each)) for each in rules.cards(matrix)},
+        caution=matrix.recipes[stack.recipe].warning if stack.recipe else None,
+    )
+
+
+def _cell(verdict: rules.Verdict) -> Cell:
+    if isinstance(verdict, rules.Declines):
+        return Cell(why=", and ".join(verdict.reasons))
+    return Cell(driver=str(verdict.driver) if verdict.driver else None, warning=verdict.warning)
+
+
+def _download(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Download:
+    sizes = [file.size for file in rules.fetched(matrix, stack, lock, edition)]
+    return Download(sum(filter(None, sizes)), sizes.count(None))
+
+
+def _spellings(capabilities: list[Capability]) -> dict[str, str]:
+    """Without sm_ or compute_, a bare 12 is 12.0 and not 1.2."""
+    spellings = {str(each.major): str(each) for each in capabilities if each.minor == 0}
+    for each in capabilities:
+        for spelling in (str(each), f"{each.number}", f"sm_{each.number}", f"compute_{each.number}"):
+            spellings.setdefault(spelling, str(each))
+    return spellings

@@ -1,0 +1,1 @@
+"""All that downloads or runs binaries."""

@@ -1,0 +1,1 @@
+"""The matrix and its locks, as frozen values."""

@@ -1,0 +1,77 @@
+"""The doctor's causes, and the signatures that show each in a log."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from tfgpu.files import document
+from tfgpu.files.yaml_tree import Location
+
+
+class CauseId(document.Text):
+    pattern = r"(?!(?:healthy|unknown)$)[a-z0-9]+(?:-[a-z0-9]+)*"
+    form = "an id such as driver-too-old (healthy and unknown are taken)"
+
+
+class Pattern(str):
+    """A regular expression that means the same to Python and Ruby, and takes linear time on any log."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            matches_nothing = re.search(text, "")
+        except re.error as error:
+            raise ValueError(f"{text!r} is not a regular expression ({error})") from error
+        if matches_nothing:
+            raise ValueError(f"{text!r} matches every log; make it ask for some text")
+        syntax = re.sub(r"\\[^Z]|\[(?:\\.|[^]])+\]", "x", text)
+        if re.search(r"[*+]|\{\d*,\}", syntax):
+            raise ValueError(f"{text!r} repeats without limit; give one, as in .{{0,80}}")
+        if re.search(r"\\Z|\(\?(?![:=!]|<[=!])", syntax):
+            raise ValueError(f"{text!r} uses syntax that Ruby reads differently; keep to (?:...) and look-arounds")
+        return cls(text)
+
+
+@dataclass(frozen=True)
+class Signature:
+    where: Location
+    text: str
+    pattern: Pattern | None = None
+    needs: tuple[Pattern, ...] = ()
+    absent: tuple[Pattern, ...] = ()
+    weak: bool = False
+
+    @property
+    def line(self) -> str:
+        return " ".join(self.text.split())
+
+    @property
+    def expression(self) -> str:
+        return self.pattern or re.sub(r"[][\\.^$*+?{}()|]", r"\\\g<0>", self.line)
+
+
+@dataclass(frozen=True)
+class Cause:
+    where: Location
+    title: str
+    why: str
+    fix: str
+    explains: tuple[CauseId, ...] = ()
+    signatures: tuple[Signature, ...] = ()
+
+
+@dataclass(frozen=True)
+class Diagnoses:
+    sources: tuple[str, ...]
+    causes: Mapping[CauseId, Cause]
+    healthy: Cause
+    unknown: Cause
+    alarms: tuple[Pattern, ...]
+
+    def entries(self) -> dict[str, Cause]:
+        """Every answer that the doctor can give, root causes first."""
+        return {str(name): cause for name, cause in self.causes.items()} | {
+            "healthy": self.healthy,
+            "unknown": self.unknown,
+        }

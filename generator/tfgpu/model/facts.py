@@ -1,0 +1,133 @@
+"""What is known about cards, drivers, CUDA, cuDNN and TensorFlow. Each fact names its sources."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from tfgpu.files.document import Text
+from tfgpu.files.yaml_tree import NOWHERE, Location
+from tfgpu.model.capability import Capability
+from tfgpu.model.version import Version
+
+
+class Name(Text):
+    """Safe as part of a file name."""
+
+    pattern = r"[a-z0-9][a-z0-9._-]{0,79}"
+    form = "a name; use lower-case letters, digits, '.', '_' and '-', starting with a letter or a digit"
+
+
+class TapName(Text):
+    pattern = r"[a-z0-9][a-z0-9_-]*/[a-z0-9][a-z0-9_-]*"
+    form = "a tap's name; write it as in org/tfgpu"
+
+
+class Sha256(Text):
+    pattern = r"[0-9a-f]{64}"
+    form = "a SHA-256 checksum; give its 64 lower-case hexadecimal digits"
+
+
+class Url(Text):
+    pattern = r"https?://\S+"
+    form = "an http(s) address"
+
+
+class CondaSpec(Text):
+    """It cannot pass for an option, or name an address or a channel."""
+
+    pattern = r"[A-Za-z0-9_][A-Za-z0-9._-]*( ?[<>=!~][A-Za-z0-9._*,<>=!~+ -]*)?"
+    form = "a requirement; write it as in numpy<2 or python=3.12"
+
+
+class PipSpec(CondaSpec):
+    form = "a requirement; write it as in numpy<2 or six==1.17.0"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            Requirement(text)
+        except InvalidRequirement:
+            raise ValueError(f"{text!r} is not {cls.form}") from None
+        return super().parse(text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    source: tuple[Name, ...]
+    where: Location = NOWHERE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card(Fact):
+    """The cards of one compute capability."""
+
+    architecture: str
+    examples: str = ""
+    instead: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverBranch(Fact):
+    last_for: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cuda(Fact):
+    oldest: Capability
+    newest: Capability
+    lacks: tuple[Capability, ...] = ()
+    oldest_driver: Version
+    own_driver: Version | None = None
+    ptx: Version | None = None
+    pip: tuple[PipSpec, ...] = ()
+
+    @property
+    def full_driver(self) -> Version:
+        """The first driver that knows this release's PTX and its newest cards."""
+        return self.own_driver or self.oldest_driver
+
+    def targets(self, capability: Capability) -> bool:
+        return self.oldest <= capability <= self.newest and capability not in self.lacks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cudnn(Fact):
+    oldest: Capability
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverFloor(Fact):
+    driver: Version
+    because: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportedFailure(Fact):
+    """The official wheel is reported to fail from this capability on."""
+
+    oldest: Capability
+    what: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release(Fact):
+    """A TensorFlow release.
+
+    `published`: an index has its package. `avx`: its wheel needs that of the CPU. `left_out`: why it has no stack.
+    """
+
+    package: Name = Name("tensorflow")  # noqa: RUF009 (a Name is a str)
+    published: bool = True
+    avx: bool = True
+    driver_floor: DriverFloor | None = None
+    reported_failure: ReportedFailure | None = None
+    left_out: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Archive(Fact):
+    """A download that Homebrew fetches. Without `sha256`, `tfgpu lock` measures it."""
+
+    url: Url
+    sha256: Sha256 | None = None

@@ -1,0 +1,86 @@
+"""A stack: one TensorFlow release with one CUDA, cuDNN and Python, on one system, by one route."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from tfgpu.files.yaml_tree import NOWHERE, Location
+from tfgpu.model.facts import CondaSpec, Name, PipSpec
+from tfgpu.model.version import Version
+
+
+class Family(StrEnum):
+    """A formula together with its @X.Y versions."""
+
+    PYTHON = "tensorflow-gpu"
+    LIBRARY = "libtensorflow"
+
+
+WITHOUT_CUDA = "without-cuda"  # libtensorflow for the CPU alone
+
+
+class Route(StrEnum):
+    WHEEL = "wheel"
+    SOURCE = "source"
+
+
+class System(StrEnum):
+    LINUX = "linux"
+    MACOS = "macos"
+
+
+class Supplier(StrEnum):
+    """Where the keg's CUDA and cuDNN libraries come from."""
+
+    PIP = "pip"
+    CONDA = "conda"
+    ARCHIVES = "archives"
+
+
+class Level(StrEnum):
+    DOCUMENTED = "documented"
+    INSPECTED = "inspected"
+    INSTALLED = "installed"
+    GPU_VERIFIED = "gpu-verified"
+
+
+LEVEL_MEANINGS = {
+    Level.DOCUMENTED: "The versions agree with upstream's documents. Nothing was run.",
+    Level.INSPECTED: "Kernels were read from the binary, or the release's own configure took the variables.",
+    Level.INSTALLED: "Installed from its lock; the real CUDA libraries load; the MatMul is right on the CPU.",
+    Level.GPU_VERIFIED: "The placement probe passed on a real card.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """How far a stack has been proved. `card` is required for gpu-verified."""
+
+    level: Level
+    note: str = ""
+    card: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stack:
+    """With a `recipe` it is built from source. docs/maintaining.md describes each key."""
+
+    tensorflow: Version
+    cuda: Version
+    cudnn: Version
+    python: Version
+    system: System = System.LINUX
+    recipe: Name | None = None
+    c_library: bool = False  # the wheel holds the C library and its headers
+    libraries: Supplier = Supplier.PIP
+    archives: Mapping[Name, Name] = field(default_factory=dict)
+    pip: tuple[PipSpec, ...] = ()
+    without: tuple[str, ...] = ()
+    conda: tuple[CondaSpec, ...] = ()
+    toolchain: tuple[CondaSpec, ...] = ()
+    evidence: Evidence | None = None
+    where: Location = NOWHERE
+
+    @property
+    def route(self) -> Route:
+        return Route.SOURCE if self.recipe else Route.WHEEL

@@ -1,0 +1,1 @@
+"""All that is generated from the matrix: formulae, casks, pages and data files."""

@@ -1,0 +1,81 @@
+"""What the real recipes give each card, and what the matrix refuses in a recipe."""
+
+import dataclasses
+import functools
+import json
+
+import pytest
+from ruamel.yaml import YAML
+
+from rubies import ROOT
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.model import matrix, recipe
+from tfgpu.model.stack import Family
+from tfgpu.model.version import Version
+
+TABLE = {row["id"]: row for row in json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]}
+BUILT = [name for name, row in TABLE.items() if "build" in row and row["os"] == "linux"]
+
+
+@functools.cache
+def real_matrix():
+    return matrix.load(ROOT / "matrix", Problems())
+
+
+def test_2_3_gets_dotted_capabilities_and_no_xla():
+    variables = recipe.settings(TABLE["2.3.4-cuda10.2-source"], "tensorflow-gpu", ["3.0", "6.1"])["configure"]
+    names = ("TF_CUDA_COMPUTE_CAPABILITIES", "TF_CUDA_VERSION", "TF_CUDNN_VERSION", "TF_ENABLE_XLA")
+    assert [variables[name] for name in names] == ["3.0,6.1", "10.2", "7", "0"]
+
+
+def test_2_21_gets_exact_releases_and_ptx_for_the_newest_card():
+    variables = recipe.settings(TABLE["2.21.0-cuda12.9-source"], "tensorflow-gpu", ["9.0", "12.0"])["configure"]
+    names = ("CUDA_COMPUTE_CAPABILITIES", "CUDA_VERSION", "CUDNN_VERSION")
+    assert [variables[f"HERMETIC_{name}"] for name in names] == ["sm_90,compute_120", "12.9.1", "9.10.2"]
+
+
+@pytest.mark.parametrize("stack", BUILT)
+def test_without_cuda_nothing_of_cuda_is_left(stack):
+    settings = recipe.settings(TABLE[stack], "libtensorflow", [])
+    assert settings["configure"].pop("TF_NEED_CUDA") == "0"
+    assert "cuda" not in json.dumps(settings).lower()
+
+
+@pytest.mark.parametrize("stack", BUILT)
+def test_each_lock_has_a_numpy_that_the_release_compiles_with(stack):
+    lock = json.loads((ROOT / f"matrix/locks/{stack}.json").read_text())
+    numpy = Version.parse(next(each["version"] for each in lock["pip"] if each["name"] == "numpy"))
+    release = Version.parse(TABLE[stack]["tensorflow"]).parts
+    assert numpy.parts < ((1, 19) if release < (2, 4) else (2,) if release < (2, 18) else (3,))
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"configure": {"TF_NEED_CUDA": "1"}}, "never passes <capabilities>"),
+        ({"proof": {}}, "never checks that configure took"),
+        ({"flags": ("--copt=<gpp>",)}, "uses <gpp>, which nothing fills in"),
+        ({"products": {Family.PYTHON: recipe.Product(files=("x",))}}, "has targets for libtensorflow"),
+        ({"patches": ("no-such",)}, "write lib/patches/no-such.yaml"),
+        ({"gcc": recipe.Gcc(oldest=Version.parse("5"), newest=9)}, "which GCC the nvcc of CUDA 10.1 accepts"),
+        ({"hermetic": recipe.Hermetic(cuda={Version.parse("10.1"): Version.parse("10.1.2")}, cudnn={})}, "of 7.6"),
+    ],
+)
+def test_a_faulty_recipe_is_refused(change, said):
+    stack = real_matrix().stacks["2.3.4-cuda10.1-source"]
+    (fault,) = recipe.faults(dataclasses.replace(real_matrix().recipes[stack.recipe], **change), stack)
+    assert said in fault
+
+
+def test_a_stack_without_bazel_is_refused():
+    stack = dataclasses.replace(real_matrix().stacks["2.3.4-cuda10.1-source"], archives={})
+    (fault,) = recipe.faults(real_matrix().recipes[stack.recipe], stack)
+    assert "name Bazel 3.1.0" in fault
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "lib/patches").glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_patch_is_used_and_gives_its_reason(path):
+    patch = YAML(typ="safe").load(path)
+    assert any(path.stem in each.patches for each in real_matrix().recipes.values())
+    assert patch["reason"] and patch.get("in") in (None, "cuda", "dependencies")
+    assert all(isinstance(edit[key], str) for edit in patch["edits"] for key in ("file", "replace", "with"))
