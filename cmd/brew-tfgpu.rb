@@ -26,6 +26,6 @@
 #:  `brew tfgpu help` <command> says more. Exit codes: 0 done; 1 refused or failed;
 #:  2 the input cannot be read.
 
-require_relative "../lib/tfgpu/cli"
+require_relative "../lib/tfgpu/cli/cli"
 
 exit TFGPU::CLI.run(ARGV, cellar: HOMEBREW_CELLAR.to_s)

@@ -20,7 +20,7 @@ def test_the_wheel_alone_renders_the_committed_tap_and_spares_an_edited_matrix(t
 
     assert "tfgpu render --out DIR" in tfgpu("render").stderr
     assert tfgpu("render", "--out", "tap").returncode == 0
-    for folder in ("Formula", "cmd", "lib", "matrix", "probes"):
+    for folder in ("Formula", "cmd", "lib", "matrix"):
         for path in (ROOT / folder).rglob("*"):
             if path.is_file() and "__pycache__" not in path.parts:
                 assert (tmp_path / "tap" / path.relative_to(ROOT)).read_bytes() == path.read_bytes()

@@ -1,17 +1,17 @@
 # frozen_string_literal: true
 
 require "digest"
-require_relative "decision"
+require_relative "homebrew/formula_state"
 require_relative "homebrew/plan_requirement"
 require_relative "homebrew/self_contained"
 
 module TFGPU
   autoload :ArchiveStrategy, File.expand_path("homebrew/archive_strategy", __dir__)
   autoload :Job, File.expand_path("install/job", __dir__)
-  autoload :Julia, File.expand_path("julia", __dir__)
+  autoload :Julia, File.expand_path("homebrew/julia", __dir__)
   autoload :LibraryKeg, File.expand_path("install/library_keg", __dir__)
   autoload :PythonKeg, File.expand_path("install/python_keg", __dir__)
-  autoload :Verification, File.expand_path("verification", __dir__)
+  autoload :Verification, File.expand_path("doctor/verification", __dir__)
 
   # What a formula of this tap includes. With homebrew/, it is all the code that touches Homebrew's classes.
   module Stacks

@@ -16,13 +16,13 @@ from tfgpu.judging.request import Request, parse_capabilities, parse_version
 from tfgpu.writing.formulae import formulae
 
 CHOOSE = """
-require "tfgpu/choice"
+require "tfgpu/choice/choice"
 puts JSON.generate(JSON.parse($stdin.read, symbolize_names: true).map { |fields|
   TFGPU::Choice.new(TFGPU::Table.default, TFGPU::Request.new(**fields)).answer })
 """
 
 READ = """
-require "tfgpu/request"
+require "tfgpu/choice/request"
 spelling = TFGPU::Spelling.new(TFGPU::Table.default)
 puts JSON.generate(JSON.parse($stdin.read).map { |text|
   [-> { spelling.capabilities(text) }, -> { spelling.version(text, "CUDA") }].map { |read|

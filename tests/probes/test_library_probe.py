@@ -1,4 +1,4 @@
-"""probes/placement.c against a stand-in C library that can misbehave in each way that the real one does."""
+"""lib/c/probes/placement.c against a stand-in C library that can misbehave in each way that the real one does."""
 
 import io
 import json
@@ -18,7 +18,7 @@ def keg(tmp_path_factory):
         for member in archive:
             (keg / member.name).parent.mkdir(parents=True, exist_ok=True)
             (keg / member.name).write_bytes(archive.extractfile(member).read())
-    sources = [ROOT / "probes" / name for name in ("placement.c", "libraries.c")]
+    sources = [ROOT / "lib/c/probes" / name for name in ("placement.c", "libraries.c")]
     flags = [f"-I{keg}/include", f"-L{keg}/lib", f"-Wl,-rpath,{keg}/lib", "-ltensorflow", "-ldl", "-lm"]
     subprocess.run(
         ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-o", keg / "probe", *sources, *flags], check=True

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require "tfgpu/decision"
+require "tfgpu/homebrew/formula_state"
 
 # Made-up machines and kegs, for the tests of what a formula decides.
 module Machines

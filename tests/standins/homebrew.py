@@ -93,7 +93,7 @@ class Brew:
         """As `brew update` would: the tap gets this folder's files, and the kegs stay."""
         clone = self.folder / "homebrew-tfgpu"
         shutil.rmtree(clone, ignore_errors=True)
-        for name in ("Formula", "Casks", "cmd", "lib", "matrix", "probes"):
+        for name in ("Formula", "Casks", "cmd", "lib", "matrix"):
             if (tap / name).exists():
                 shutil.copytree(tap / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
         identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]

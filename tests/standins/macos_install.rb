@@ -2,7 +2,8 @@
 
 # Does for one macOS plan of the committed tap what Homebrew would, on the stand-in Mac that macos.py makes.
 require "json"
-%w[choice install/own_parts macos/library_keg macos/python_keg macos/toolchain].each do |name|
+%w[choice/choice install/own_parts install/macos/library_keg install/macos/python_keg
+   install/macos/toolchain].each do |name|
   require "tfgpu/#{name}"
 end
 

@@ -4,7 +4,7 @@
 require "json"
 
 given = JSON.parse(ARGV.first)
-%w[choice install/own_parts install/library_keg install/python_keg].each do |name|
+%w[choice/choice install/own_parts install/library_keg install/python_keg].each do |name|
   require File.join(given["tap"], "lib/tfgpu", name)
 end
 

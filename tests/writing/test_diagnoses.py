@@ -69,7 +69,7 @@ def test_the_doctor_agrees_with_the_page_on_every_message_that_stands_alone(ruby
     known = document.read(ROOT / "matrix/machines/diagnoses.yaml", diagnoses.Diagnoses, Problems())
     expected = {s.text: name for name, cause in known.entries().items() for s in cause.signatures if not s.needs}
     script = "puts JSON.generate(JSON.parse($stdin.read).to_h { |t| [t, TFGPU::Doctor.of_log(t).causes[0].id] })"
-    command = [ruby, "-r", ROOT / "lib/tfgpu/doctor", "-e", script]
+    command = [ruby, "-r", ROOT / "lib/tfgpu/doctor/doctor", "-e", script]
     assert json.loads(subprocess.check_output(command, input=json.dumps(list(expected)), text=True)) == expected
 
 

@@ -50,7 +50,7 @@ def test_the_committed_tap_is_what_the_matrix_gives_with_no_network(monkeypatch)
 
 def test_another_folder_gets_a_whole_tap_with_the_same_bytes(rendered):
     files = snapshot(rendered)
-    assert {name.parts[0] for name in files} >= {"Formula", "cmd", "lib", "matrix", "probes"}
+    assert {name.parts[0] for name in files} >= {"Formula", "cmd", "lib", "matrix"}
     assert [name for name, content in files.items() if (ROOT / name).read_bytes() != content] == []
     assert os.access(rendered / "cmd/brew-tfgpu.rb", os.X_OK)
 
@@ -163,7 +163,7 @@ def test_text_from_the_matrix_reaches_ruby_as_text(ruby, copy):
         )
     assert main(["render"]) == 0
     program = """
-      require "./lib/tfgpu/choice"
+      require "./lib/tfgpu/choice/choice"
       literal = File.read("Formula/tensorflow-gpu.rb")[/"TF_NEED_CUDA" *=> (".*"),$/, 1]
       request = TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: ["12.1"])
       puts JSON.generate([eval(literal), TFGPU::Choice.new(TFGPU::Table.default, request).reasons.first])

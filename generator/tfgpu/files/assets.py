@@ -1,4 +1,4 @@
-"""Where matrix/, templates/, lib/, cmd/ and probes/ are: in the installed package, or else the checkout."""
+"""Where matrix/, templates/, lib/ and cmd/ are: in the installed package, or else the checkout."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Searches the table of verdicts. lib/tfgpu/choice.rb is its twin, and a test holds the two together.
+"""Searches the table of verdicts. lib/tfgpu/choice/choice.rb is its twin, and a test holds the two together.
 
 Each test in turn narrows the stacks. One that would leave none adds a reason instead, so a refusal has them all.
 """

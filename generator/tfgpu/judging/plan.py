@@ -1,4 +1,4 @@
-"""A plan: the stack chosen for a request. lib/tfgpu/plan.rb is its twin."""
+"""A plan: the stack chosen for a request. lib/tfgpu/choice/plan.rb is its twin."""
 
 import dataclasses
 from dataclasses import dataclass

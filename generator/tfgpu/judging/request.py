@@ -1,4 +1,4 @@
-"""A request, read from what people type. lib/tfgpu/request.rb is its twin."""
+"""A request, read from what people type. lib/tfgpu/choice/request.rb is its twin."""
 
 import re
 from dataclasses import dataclass

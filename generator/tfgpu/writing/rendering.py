@@ -10,7 +10,7 @@ from tfgpu.judging import verdicts
 from tfgpu.model import julia
 from tfgpu.writing import casks, diagnoses, formulae, gpus, pages
 
-_HAND_WRITTEN = ("cmd", "lib", "probes")
+_HAND_WRITTEN = ("cmd", "lib")
 
 
 def render(matrix_folder: Path, out: Path) -> dict[str, bytes]:

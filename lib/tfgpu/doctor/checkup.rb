@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../cards"
+require_relative "../machine/cards"
 require_relative "loader"
 require_relative "report"
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../subprocess"
+require_relative "../support/subprocess"
 
 module TFGPU
   module Doctor

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../data"
+require_relative "../support/data"
 
 module TFGPU
   module Doctor

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "fileutils"
-require_relative "../keg"
+require_relative "../keg/keg"
 
 module TFGPU
   # Puts back the working keg that `brew reinstall` moved to VERSION.reinstall. SIGKILL leaves it there. So does

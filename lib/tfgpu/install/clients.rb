@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../package_cache"
+require_relative "package_cache"
 require_relative "job"
 
 module TFGPU

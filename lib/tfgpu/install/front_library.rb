@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
-require_relative "../c_compiler"
+require_relative "../support/c_compiler"
 require_relative "job"
 
 module TFGPU
-  # Builds the Linux keg's lib/libtensorflow.so from lib/keg/front.c, which says why there is one.
+  # Builds the Linux keg's lib/libtensorflow.so from lib/c/front.c, which says why there is one.
   class FrontLibrary
     # `libraries` are TensorFlow's own, each after those that it needs. `cuda` is a CudaFolder, or nil.
     def initialize(job, libraries, cuda)
@@ -19,7 +19,7 @@ module TFGPU
       FileUtils.mkdir_p(folder)
       File.write(File.join(@scratch, "keg.h"), header)
       needed = [*linked_cuda, *@libraries.reverse].map { |file| by_path(file) }
-      link(File.join(folder, soname), soname, "-O2", "-I", @scratch, File.join(ROOT, "lib/keg/front.c"),
+      link(File.join(folder, soname), soname, "-O2", "-I", @scratch, File.join(ROOT, "lib/c/front.c"),
            "-Wl,--no-as-needed,-z,nodelete", *needed, "-ldl")
       # Some bindings link with both of upstream's names.
       ["libtensorflow.so", "libtensorflow_framework.so"].each { |name| File.symlink(soname, File.join(folder, name)) }

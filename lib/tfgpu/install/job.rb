@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
 require "fileutils"
-require_relative "../keg"
-require_relative "../source/workspace"
-require_relative "../subprocess"
+require_relative "../keg/keg"
+require_relative "workspace"
+require_relative "../support/subprocess"
 
 module TFGPU
   # One install, in plain paths: what the installers get in place of Homebrew's Formula.

@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
-require_relative "c_headers"
+require_relative "wheel/c_headers"
 require_relative "clients"
 require_relative "cuda_folder"
 require_relative "front_library"
 require_relative "nvidia_archives"
-require_relative "../source/build"
+require_relative "source/build"
 
 module TFGPU
   # Fills the keg of libtensorflow: the C library, its headers, a pkg-config file and CUDA, with no Python.
@@ -15,7 +15,7 @@ module TFGPU
     def self.for(job)
       return new(job) unless job.plan.stack["os"] == "macos"
 
-      require_relative "../macos/library_keg"
+      require_relative "macos/library_keg"
       MacOS::LibraryKeg.new(job)
     end
 

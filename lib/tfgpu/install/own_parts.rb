@@ -2,9 +2,9 @@
 
 require "digest"
 require "fileutils"
-require_relative "../plan"
-require_relative "../source/readiness"
-require_relative "../subprocess"
+require_relative "../choice/plan"
+require_relative "source/readiness"
+require_relative "../support/subprocess"
 
 module TFGPU
   # What the user supplies in place of a download, checked against the plan before anything is fetched.

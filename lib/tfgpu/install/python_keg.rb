@@ -4,8 +4,8 @@ require "shellwords"
 require_relative "clients"
 require_relative "cuda_folder"
 require_relative "nvidia_archives"
-require_relative "../byte_code"
-require_relative "../source/build"
+require_relative "byte_code"
+require_relative "source/build"
 
 module TFGPU
   # Fills the keg of tensorflow-gpu: libexec is a Python environment with TensorFlow and CUDA, and tf-python runs it.
@@ -15,7 +15,7 @@ module TFGPU
     def self.for(job)
       return new(job) unless job.plan.stack["os"] == "macos"
 
-      require_relative "../macos/python_keg"
+      require_relative "macos/python_keg"
       MacOS::PythonKeg.new(job)
     end
 
@@ -86,7 +86,9 @@ module TFGPU
     end
 
     def install_startup
-      FileUtils.cp([STARTUP, "tfgpu_venv"].map { |name| File.join(ROOT, "lib/keg/#{name}.py") }, site_packages)
+      { "startup" => STARTUP, "environment" => "tfgpu_venv" }.each do |file, name|
+        FileUtils.cp(File.join(ROOT, "lib/python/tfgpu_stack/#{file}.py"), File.join(site_packages, "#{name}.py"))
+      end
       File.write(File.join(site_packages, "#{STARTUP}.pth"), "import #{STARTUP}; #{STARTUP}.prepare()\n")
     end
 

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+require_relative "command"
+require_relative "../choice/request_builder"
+require_relative "../keg/keg"
+require_relative "../choice/notices"
+require_relative "../install/source/offer"
+
+module TFGPU
+  module Commands
+    # `brew tfgpu plan`
+    class Plan < Command
+      USAGE = "plan [FORMULA] [options as for install] [--json]"
+      SUMMARY = "Show what an install would do, and why each newer release is passed over. Nothing is downloaded."
+
+      def initialize(host: Host.new, **streams)
+        super(**streams)
+        @host = host
+        @options = Options.new
+      end
+
+      def call(formula = "tensorflow-gpu")
+        name = File.basename(formula.strip.downcase)
+        inquiry = Inquiry.new(Table.default, name, @options.over(Options.from_env(env)), @host,
+                              stored: -> { Keg.current(cellar, name)&.request })
+        answer = inquiry.answer
+        inquiry.warnings.each { |warning| err.puts "#{paint("Warning:", :yellow, on: err)} #{warning}" }
+        if json? then say_json(answer)
+        elsif answer["error"] then raise Error, Notices.refusal(answer)
+        else
+          show(inquiry.choice.plan, answer, inquiry.origin)
+        end
+        answer["error"] ? 1 : 0
+      end
+
+      private
+
+      def options(parser)
+        @options.declare(parser)
+        json_option(parser)
+      end
+
+      def show(plan, answer, origin)
+        passed_over = answer["passed_over"].map { |each| "#{each["stack"]}: #{each["why"]}" }
+        out.puts paint(plan.title, :bold), Notices.target(plan, origin), Notices.download(plan),
+                 Notices.evidence(plan.to_record)
+        out.puts [*(Source::Offer.expected_time if plan.source?), *Notices.section("Warning", plan.warnings),
+                  *Notices.section("Passed over", passed_over), *answer["unlock"],
+                  "To install it:\n  #{plan.command}"]
+      end
+    end
+  end
+end

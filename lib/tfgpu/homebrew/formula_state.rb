@@ -1,0 +1,143 @@
+# frozen_string_literal: true
+
+require_relative "../choice/request_builder"
+require_relative "../install/own_parts"
+require_relative "../keg/keg"
+require_relative "../choice/notices"
+require_relative "../install/source/offer"
+
+module TFGPU
+  # What one formula is in one `brew` process: a plan, a refusal, or neither. It never raises, because Homebrew
+  # reports an exception in a loading formula as an invalid option.
+  class Decision
+    # Carries each formula's plan from `brew` to its build process.
+    HANDOVER = "HOMEBREW_TFGPU_PLAN"
+
+    attr_reader :name, :plan, :refusal, :own_parts, :keg
+
+    # `invocation` is nil in a process that `brew` started to build or test the formula.
+    def initialize(table, name, invocation:, host:, cellar:, cache:, env: ENV)
+      @table = table
+      @name = name
+      @invocation = invocation
+      @host = host
+      @cellar = cellar
+      @cache = cache
+      @env = env
+      @compile = nil
+      @keg = Keg.current(cellar, name)
+      decide
+    rescue Error => e
+      @plan = nil
+      @refusal = e.message if active?
+    end
+
+    def named?
+      !@invocation.nil? && @invocation.names?(name)
+    end
+
+    # Whether this command may install the formula. Only then is the machine looked at.
+    def active?
+      return false unless @invocation&.installing?
+
+      named? || keg.nil? || @invocation.command == "upgrade"
+    end
+
+    # Whether the user asked for a compile. Only a build process knows.
+    def compile?
+      @compile == true
+    end
+
+    def handed_over?
+      !@compile.nil?
+    end
+
+    def announcement
+      Notices.announcement(plan, @inquiry.answer, @inquiry.origin, own_parts)
+    end
+
+    def warnings
+      @inquiry.warnings + plan.warnings + own_parts.warnings
+    end
+
+    def hand_over
+      own_parts.stage(@cache)
+      entry = { "record" => plan.to_record, "own_parts" => own_parts.to_h, "compile" => options.source == true }
+      @env[HANDOVER] = JSON.generate(handed.merge(name => entry))
+    end
+
+    private
+
+    def decide
+      if active?
+        choose
+      elsif @invocation.nil? && (entry = handed[name])
+        @plan = Plan.from_record(@table, entry["record"])
+        @own_parts = OwnParts.new(plan, entry["own_parts"])
+        @compile = entry["compile"]
+      elsif keg
+        @plan = Choice.new(@table, keg.request).plan
+      end
+    end
+
+    def handed
+      JSON.parse(@env[HANDOVER] || "{}")
+    rescue JSON::ParserError
+      {}
+    end
+
+    # A formula that comes in as a dependency has only the environment; an installed one, only its keg.
+    def options
+      return @invocation.options.over(Options.from_env(@env)) if named?
+
+      keg ? Options.new : Options.from_env(@env)
+    end
+
+    def choose
+      @inquiry = Inquiry.new(@table, name, options, @host, stored: -> { keg&.request })
+      answer = @inquiry.answer
+      raise Error, in_place(Notices.refusal(answer)) if answer["error"]
+
+      @plan = @inquiry.choice.plan
+      @own_parts = OwnParts.from_env(plan, @env)
+      problems = [*@host.problems_with(plan), *own_parts.problems, *rack_problem, *compile_problem]
+      raise Error, in_place(problems.join("\n")) if problems.any?
+    end
+
+    # Over an installed keg, the command that works is `reinstall`.
+    def in_place(text)
+      keg ? text.gsub(%r{brew install(?= \S+/#{Regexp.escape(name)} )}, "brew reinstall") : text
+    end
+
+    # `install` would say "already installed", or leave a second keg behind.
+    def rack_problem
+      return unless keg&.usable? && named? && changes_the_keg?
+      if @invocation.command != "reinstall" && @invocation.command != "fetch"
+        return "It is already installed, for another request. To switch to #{plan.title}:\n  #{plan.command}"
+      end
+
+      others = Keg.in_rack(@cellar, name).select(&:usable?).map(&:version) - [keg.version]
+      return if others.empty? || plan.keg_version == keg.version
+
+      "#{name} has other kegs (#{others.join(", ")}), which a switch would strand or overwrite. First run:\n  " \
+        "brew uninstall --force #{name}"
+    end
+
+    def changes_the_keg?
+      was = keg.request
+      return false if keg.plan["stack"] == plan.stack["id"] && was.capabilities == plan.capabilities
+
+      [:capabilities, :cuda, :cudnn, :source].any? { |key| was[key] != plan.request[key] } ||
+        (Table.numbers(plan.stack["tensorflow"]) <=> Table.numbers(keg.plan["tensorflow"])).negative?
+    rescue Error
+      true
+    end
+
+    def compile_problem
+      return if !plan.source? || options.source || @invocation.command == "fetch"
+      return if @invocation.command != "reinstall" && keg&.usable? && keg.version == plan.keg_version
+
+      Source::Offer.new(plan, own_parts, @cache).refusal(@inquiry.answer["passed_over"])
+    end
+  end
+end

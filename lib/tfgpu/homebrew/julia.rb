@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+require_relative "../choice/table"
+
+module TFGPU
+  # What libtensorflow's caveats tell a user of TensorFlow.jl.
+  class Julia
+    # `offers` maps a system to its `release` of TensorFlow, and the `package` version that was written for it.
+    def initialize(oldest:, too_new:, offers:)
+      @oldest = oldest
+      @too_new = too_new
+      @offers = offers
+    end
+
+    def caveats(release, os:, tap:, library:)
+      offer = @offers.fetch(os.to_sym)
+      written = "TensorFlow.jl #{offer[:package]} was written for"
+      other = "#{written} #{offer[:release]}:\n  brew install #{tap}/libtensorflow@#{offer[:release]}"
+      if (cause = objection(release))
+        return "TensorFlow.jl cannot use this release: #{cause}.\n#{other}"
+      end
+
+      ["For Julia, put this in ~/.julia/config/startup.jl, or run it before `using TensorFlow`:",
+       "  ENV[\"LIBTENSORFLOW\"] = \"#{library.to_s.gsub(/["\\$]/) { |sign| "\\#{sign}" }}\"",
+       "TensorFlow.jl computes gradients in Python, so it also needs a 1.x Python TensorFlow.",
+       (Table.series(release) == offer[:release]) ? "#{written} this release." : other].join("\n")
+    end
+
+    private
+
+    def objection(release)
+      return "it needs #{@oldest} or newer" if before?(release, @oldest)
+
+      "it calls C functions that left in #{@too_new}" unless before?(release, @too_new)
+    end
+
+    def before?(release, other)
+      (Table.numbers(release) <=> Table.numbers(other)).negative?
+    end
+  end
+end

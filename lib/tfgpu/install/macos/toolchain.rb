@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require_relative "../source/toolchain"
+require_relative "../../machine/mac"
+
+module TFGPU
+  module MacOS
+    # The programs of a build on a Mac: Apple's clang, the toolkit's nvcc, the user's JDK, and a Bazel built with it.
+    class Toolchain
+      # The one use that TensorFlow's scripts make of GNU coreutils.
+      READLINK = <<~SH
+        #!/bin/sh
+        exec python -c 'import os, sys; print(os.path.realpath(sys.argv[-1]))' "$@"
+      SH
+
+      def initialize(job, nvidia, mac = Mac.new)
+        @job = job
+        @plan = job.plan
+        @nvidia = nvidia
+        @mac = mac
+      end
+
+      def install
+        File.write(File.join(folders.first, "greadlink"), READLINK, perm: 0o755)
+      end
+
+      def paths
+        { "gcc" => Mac::GCC }.merge(@plan.gpu? ? { "cuda" => @nvidia.cuda, "cudnn" => @nvidia.cudnn } : {})
+      end
+
+      def folders
+        [@job.workspace.folder("macos")]
+      end
+
+      def environment
+        @environment ||= { "JAVA_HOME" => @mac.java_home }.compact
+      end
+
+      # No packager attests a checksum for the macOS binaries of these releases, so Bazel is built from its source.
+      def bazel
+        source = @job.workspace.once("bazel-source", @plan.archives["bazel-source"]) do |folder|
+          @job.step "Building Bazel #{@plan.stack["build"]["bazel"]}"
+          FileUtils.mkdir_p(folder)
+          unpack(@job.archive("bazel-source"), folder)
+          env = environment.merge("PATH" => Source::Machine::PATH.join(":"), "CC" => nil, "CXX" => nil,
+                                  "EMBED_LABEL" => @plan.stack["build"]["bazel"])
+          @job.run("bash", "./compile.sh", env: env, chdir: folder, name: "bazel-bootstrap")
+        end
+        File.join(source, "output/bazel")
+      end
+
+      def cuobjdump
+        File.join(paths["cuda"], "bin/cuobjdump")
+      end
+
+      # Compiles one kernel for each capability, or one C++ program, and returns the file.
+      def check(env)
+        @job.step "Trying #{paths["gcc"]}#{" with nvcc" if @plan.gpu?}"
+        File.join(@job.scratch("sample"), "sample").tap do |file|
+          @job.run(*compiler, "-std=c++11", "-c", Source::Toolchain::SAMPLE, "-o", file, env: env)
+        end
+      rescue Job::Failed => e
+        raise Error, "#{e.message}\nThe toolchain cannot compile a small sample, so TensorFlow was not started. " \
+                     "`xcode-select --print-path` shows which of Apple's tools are in use."
+      end
+
+      private
+
+      def compiler
+        return [paths["gcc"], "-x", "c++"] unless @plan.gpu?
+
+        [File.join(paths["cuda"], "bin/nvcc"), "--compiler-bindir=#{paths["gcc"]}",
+         *Source::Toolchain.gencode(@plan)]
+      end
+
+      # A distribution archive is a zip with no top folder.
+      def unpack(archive, folder)
+        return @job.run("unzip", "-q", archive, "-d", folder) if File.binread(archive, 2) == "PK"
+
+        @job.run("tar", "-xf", archive, "-C", folder, "--strip-components=1")
+      end
+    end
+  end
+end

@@ -1,0 +1,73 @@
+# frozen_string_literal: true
+
+require_relative "../../machine/resources"
+
+module TFGPU
+  module Source
+    # Which GCC builds a plan: the user's, else the lock's, else one of the system's that the plan's nvcc accepts.
+    class HostCompiler
+      VARIABLE = "HOMEBREW_TFGPU_HOST_COMPILER"
+
+      def initialize(plan, own_parts, machine = Machine.new)
+        @plan = plan
+        @given = own_parts.path("compiler")
+        @machine = machine
+        @range = plan.stack["build"]["gcc"]
+      end
+
+      # Nil where the lock's serves. Bazel reports undeclared inclusions for a GCC that is reached through a link.
+      def outside_the_lock
+        found = @given || (of_the_system unless lock_fits?)
+        File.realpath(found) if found
+      end
+
+      def problem
+        return if @range.nil? || @given || lock_fits? || of_the_system
+
+        "#{@plan.title} needs #{wanted}. conda-forge has none so old, and none is in /usr/bin or /usr/local/bin. " \
+          "Install one with its C++ compiler, and name it: #{VARIABLE}=/path/to/gcc-#{newest}"
+      end
+
+      # Why `program` cannot be the compiler, as the end of a sentence; nil if it can.
+      def objection(program)
+        return "is not a program" unless File.file?(program) && File.executable?(program)
+        return "is one of Homebrew's shims, which break Bazel" if File.realpath(program).include?("/Homebrew/shims/")
+        return "is ccache, which breaks Bazel" if File.basename(File.realpath(program)) == "ccache"
+
+        macros = Subprocess.capture([program, "-x", "c++", "-dM", "-E", "-"], timeout: 60).stdout
+        version = ["__GNUC__", "__GNUC_MINOR__"].map { |name| macros[/^#define #{name} (\d+)/, 1] }
+        return "is not a compiler of C++ (is its g++ installed?)" unless version.all?
+        return if @range.nil?
+        return "is Clang, and the plan needs #{wanted}" if macros.include?("__clang__")
+
+        "is GCC #{version.join(".")}, and the plan needs #{wanted}" unless fits?(version.join("."))
+      end
+
+      private
+
+      def newest
+        @range[@plan.gpu? ? "with_cuda" : "newest"]
+      end
+
+      def wanted
+        "GCC #{@range["oldest"]} to #{newest}"
+      end
+
+      def fits?(version)
+        numbers = Table.numbers(version)
+        (numbers <=> Table.numbers(@range["oldest"])) >= 0 && numbers.first <= newest
+      end
+
+      def lock_fits?
+        @range && @plan.lock["toolchain"].any? { |each| each["name"].start_with?("gxx") && fits?(each["version"]) }
+      end
+
+      def of_the_system
+        return if @range.nil?
+
+        suffixes = [*newest.downto(5).map { |major| "-#{major}" }, "-4.9", "-4.8", ""]
+        suffixes.map { |suffix| @machine.which("gcc#{suffix}") }.compact.find { |program| !objection(program) }
+      end
+    end
+  end
+end

@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+require "digest"
+require "fileutils"
+require_relative "../../machine/resources"
+require_relative "patches"
+
+module TFGPU
+  module Source
+    # The finished build of one plan, in Homebrew's cache.
+    class Store
+      CHECKSUM = "SHA256"
+
+      def initialize(plan, own_parts, cache, machine: Machine.new)
+        @plan = plan
+        @own_parts = own_parts
+        @cache = cache.to_s
+        @machine = machine
+      end
+
+      # Changes with everything that could change the result.
+      def key
+        @key ||= Digest::SHA256.hexdigest(JSON.generate(inputs))[0, 16]
+      end
+
+      # The wheel or the archive; nil if there is none, or if it is damaged.
+      def result
+        checksum, name = File.binread(File.join(folder, CHECKSUM)).chomp.split("  ", 2)
+        file = File.join(folder, name.to_s)
+        file if Digest::SHA256.file(file).hexdigest == checksum
+      rescue SystemCallError
+        nil
+      end
+
+      # The checksum is written last, so a copy that was cut short never counts.
+      def keep(file)
+        FileUtils.rm_rf(folder)
+        FileUtils.mkdir_p(folder)
+        copy = File.join(folder, File.basename(file))
+        FileUtils.install(file, copy, mode: 0o644)
+        File.write(File.join(folder, CHECKSUM), "#{Digest::SHA256.file(file).hexdigest}  #{File.basename(file)}\n")
+        copy
+      end
+
+      # What -march=native meant; nil for flags that mean the same on every machine.
+      def cpu
+        @machine.cpu if @own_parts.opt_flags.include?("native")
+      end
+
+      private
+
+      def folder
+        File.join(@cache, "tfgpu--built-#{@plan.request.formula}-#{@plan.stack["id"]}-#{key}")
+      end
+
+      def inputs
+        settings = Settings.new(@plan)
+        [@plan.stack.values_at("id", "revision"), settings.to_h, settings.targets, settings.package,
+         Patches.new(@plan).to_a, @own_parts.fingerprint, cpu]
+      end
+    end
+  end
+end

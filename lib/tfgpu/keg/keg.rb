@@ -1,0 +1,115 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require_relative "../choice/plan"
+
+module TFGPU
+  # An installed formula, and the plan file in it. docs/architecture.md has the file's format.
+  class Keg
+    PLAN_FILE = "tfgpu-plan.json"
+    TEXTS = %w[formula stack title tensorflow route os python evidence].freeze
+
+    # The keg in use of each of the tap's formulae.
+    def self.all(cellar)
+      racks = Dir.glob("{#{Spelling::FAMILIES.join(",")}}{,@*}", base: cellar.to_s).sort
+      racks.map { |name| current(cellar, name) }.compact
+    end
+
+    # The working keg that a command is to use: the one named, else tensorflow-gpu, else the only one.
+    def self.find(cellar, formula, family: "")
+      kegs = all(cellar).select { |keg| keg.formula.start_with?(family) }
+      name = formula ? File.basename(formula.strip.downcase) : "tensorflow-gpu"
+      keg = kegs.find { |each| each.formula == name } || (kegs.first if formula.nil? && kegs.one?)
+      if keg && !keg.usable?
+        raise Error,
+              "An install of #{keg.formula} was interrupted. Run: brew reinstall #{keg.formula}"
+      end
+      return keg if keg
+      raise Error, "#{name} is not installed. Name one that is: #{kegs.map(&:formula).join(", ")}." if kegs.any?
+
+      unless name.start_with?(family)
+        raise Error,
+              "This works with #{family} or one of its versions, and not with #{name}."
+      end
+
+      raise Error, "#{name} is not installed. Run: brew install #{Table.default["tap"]}/#{name}"
+    end
+
+    def self.in_rack(cellar, formula)
+      rack = File.join(cellar.to_s, formula)
+      Dir.glob("*/#{PLAN_FILE}", base: rack).sort.map { |file| new(formula, File.join(rack, File.dirname(file))) }
+    end
+
+    # A killed `brew reinstall` leaves the working keg as VERSION.reinstall, perhaps beside a half-made one.
+    def self.current(cellar, formula)
+      in_rack(cellar, formula).max_by { |keg| [keg.usable? ? 1 : 0, keg.whole? ? 1 : 0, File.mtime(keg.plan_path)] }
+    end
+
+    attr_reader :formula, :path
+
+    def initialize(formula, path)
+      @formula = formula
+      @path = path
+    end
+
+    def version
+      File.basename(path, ".reinstall")
+    end
+
+    # Homebrew writes its receipt once `install` has returned.
+    def whole?
+      File.file?(File.join(path, "INSTALL_RECEIPT.json"))
+    end
+
+    def usable?
+      whole? && !path.end_with?(".reinstall")
+    end
+
+    def plan_path
+      File.join(path, PLAN_FILE)
+    end
+
+    def plan
+      @plan ||= check(JSON.parse(File.read(plan_path, encoding: "UTF-8")))
+    rescue JSON::ParserError, EncodingError, SystemCallError
+      damaged
+    end
+
+    def request
+      Plan.request_in(plan)
+    end
+
+    def write(record)
+      FileUtils.mkdir_p(path)
+      File.write("#{plan_path}.new", "#{JSON.pretty_generate(record)}\n")
+      File.rename("#{plan_path}.new", plan_path)
+    end
+
+    private
+
+    def check(record)
+      damaged unless record.is_a?(Hash) && record["format"].is_a?(Integer)
+      if record["format"] > Plan::FORMAT
+        raise Error, "#{plan_path} was written by a newer release of the tap. Run `brew update`, or #{start_again}"
+      end
+
+      damaged unless TEXTS.all? { |key| record[key].is_a?(String) } && sound?(record["request"])
+      record
+    end
+
+    def sound?(request)
+      return false unless request.is_a?(Hash) && request["capabilities"].is_a?(Array)
+
+      versions = request["capabilities"] + request.values_at("release", "driver", "cuda", "cudnn").compact
+      versions.all? { |version| version.is_a?(String) && version.match?(/\A\d+(\.\d+)*\z/) }
+    end
+
+    def damaged
+      raise Error, "#{plan_path} is damaged, so the keg's capability is not known. Please #{start_again}"
+    end
+
+    def start_again
+      "choose again: brew reinstall #{formula} --with-cc=auto (or a capability, such as 8.6)"
+    end
+  end
+end

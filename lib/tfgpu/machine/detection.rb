@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require_relative "cards"
+require_relative "../support/paste"
+require_relative "detection/scan"
+require_relative "detection/transcript"
+
+module TFGPU
+  # The NVIDIA cards and the driver of a machine, found by asking it or by reading what its tools printed.
+  class Detection
+    # `capabilities` holds one capability, several when only an ambiguous name is known, or none.
+    GPU = Struct.new(:name, :capabilities, :memory_mb, :pci_id, keyword_init: true)
+
+    # Homebrew resets PATH, and keeps the user's in HOMEBREW_PATH. The other options are those of Machine.
+    def self.of_machine(path: ENV["HOMEBREW_PATH"] || ENV["PATH"], **options)
+      new(Machine.new(path: path, **options).survey)
+    end
+
+    def self.of_text(text)
+      new(Transcript.new(Paste.plain(text)).survey)
+    end
+
+    # `faults` maps the id of a doctor's cause to the sentence that shows it.
+    attr_reader :gpus, :driver, :faults
+
+    def initialize(survey)
+      @survey = survey
+      @driver = survey.driver
+      @faults = survey.faults
+      @gpus = survey.sightings.map do |seen|
+        GPU.new(name: seen.label, capabilities: seen.candidates(driver), memory_mb: seen.memory_mb,
+                pci_id: seen.pci_id)
+      end
+    end
+
+    def capabilities
+      Cards.in_order(gpus.flat_map(&:capabilities))
+    end
+
+    def ambiguous?
+      gpus.any? { |gpu| gpu.capabilities.size > 1 }
+    end
+
+    def wsl?
+      @survey.wsl
+    end
+
+    def notes
+      (faults.values + @survey.notes + gpus.map { |gpu| doubt(gpu) }).compact.uniq
+    end
+
+    def to_h
+      { "gpus" => gpus.map { |gpu| gpu.to_h.transform_keys(&:to_s) }, "capabilities" => capabilities,
+        "driver" => driver, "ambiguous" => ambiguous?, "wsl" => wsl?, "notes" => notes }
+    end
+
+    private
+
+    def doubt(gpu)
+      if gpu.capabilities.size > 1
+        "#{gpu.name} can be capability #{gpu.capabilities.join(" or ")}. `lspci -nn` shows which chip it is."
+      elsif gpu.capabilities.empty? && gpu.name.match?(Cards::CUT_OFF)
+        "The name \"#{gpu.name}\" is cut off. `nvidia-smi -q` prints all of it."
+      elsif gpu.capabilities.empty?
+        "#{gpu.name} is not among the known cards, which run from Fermi to Blackwell."
+      end
+    end
+  end
+end

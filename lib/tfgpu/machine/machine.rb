@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "etc"
+require_relative "detection"
+
+module TFGPU
+  # The machine that is installed on. Nothing is looked at until it is asked for.
+  class Host
+    attr_reader :os
+
+    # `mac` is a MacOS::Checks.
+    def initialize(os: RUBY_PLATFORM.include?("darwin") ? "macos" : "linux", arch: nil, avx: nil, detection: nil,
+                   mac: nil)
+      @mac = mac
+      @os = os
+      @arch = arch
+      @avx = avx
+      @detection = detection
+    end
+
+    def detection
+      @detection ||= Detection.of_machine
+    end
+
+    def avx?
+      @avx = cpu_flags.nil? || cpu_flags.include?("avx") if @avx.nil?
+      @avx
+    end
+
+    # Why no stack can run here, whatever the request. Without `cuda`, no card is needed.
+    def reasons(cuda: true)
+      return mac.reasons { !cuda || detection.gpus.any? } if os == "macos"
+
+      arch = @arch || Etc.uname[:machine]
+      return [] if arch == "x86_64"
+
+      ["This machine is #{arch}, and the tap's stacks are for x86_64. On a Jetson, use the TensorFlow that NVIDIA " \
+       "builds for JetPack; on another Arm machine, NVIDIA's containers, or `pip install tensorflow` for the CPU."]
+    end
+
+    # Why this plan cannot be installed here, although it serves the cards.
+    def problems_with(plan)
+      (os == "macos") ? mac.problems_with(plan) : []
+    end
+
+    private
+
+    def mac
+      require_relative "../install/macos/checks"
+      @mac ||= MacOS::Checks.new
+    end
+
+    def cpu_flags
+      File.foreach("/proc/cpuinfo").find { |line| line.start_with?("flags") }&.split
+    rescue SystemCallError
+      nil
+    end
+  end
+end

@@ -1,0 +1,73 @@
+# frozen_string_literal: true
+
+require_relative "../helper"
+require_relative "../machines"
+require "stringio"
+require "tfgpu/cli/cli"
+
+class CLITest < Minitest::Test
+  include Machines
+
+  Terminal = Class.new(StringIO) { define_method(:tty?) { true } }
+
+  def brew_tfgpu(*argv, env: {}, out: StringIO.new, **context)
+    err = StringIO.new
+    [TFGPU::CLI.run(argv, out: out, err: err, cellar: cellar, env: env, **context), out.string + err.string]
+  end
+
+  def test_each_command_has_help_and_homebrews_page_lists_all_its_options
+    page = File.read(File.join(TFGPU::ROOT, "cmd/brew-tfgpu.rb")).delete("`")
+    TFGPU::CLI::COMMANDS.each_key do |name|
+      code, help = brew_tfgpu("help", name)
+      assert_equal [0, help], brew_tfgpu(name, "--help")
+      assert_equal 0, code
+      entry = page[/brew tfgpu #{name} .*?^#:$/m]
+      (help.scan(/--[a-z-]+/).uniq - ["--help"]).each { |option| assert_includes entry, option }
+    end
+  end
+
+  def test_a_mistyped_command_line_exits_2_with_the_usage
+    [["pln"], ["plan", "--with-cc"], ["plan", "--frob"], ["venv"], %w[verify a b]].each do |argv|
+      code, said = brew_tfgpu(*argv)
+      assert_equal 2, code
+      assert_match(/Usage: brew tfgpu|It has detect, plan/, said)
+    end
+  end
+
+  def test_plan_shows_size_reasons_and_what_a_driver_would_unlock
+    code, said = brew_tfgpu("plan", host: host("470.256.02", "GeForce RTX 3090"))
+    assert_equal 0, code
+    assert_match(/\ATensorFlow 2.14.1.*Download: 2\.\d\d GB.*TensorFlow 2.22.0.*needs driver 525.*would give/m, said)
+  end
+
+  def test_a_refused_plan_exits_1_with_its_reasons_in_json
+    code, said = brew_tfgpu("plan", "--json", host: host)
+    assert_equal [1, "No NVIDIA card was found on this machine."], [code, JSON.parse(said)["reasons"].first]
+  end
+
+  def test_colour_is_for_a_terminal_and_obeys_no_color
+    coloured = [{}, { "NO_COLOR" => "1" }, { "HOMEBREW_NO_COLOR" => "1" }].map do |env|
+      brew_tfgpu("plan", "--with-cc=8.6", env: env, out: Terminal.new, host: host).last.include?("\e[")
+    end
+    assert_equal [true, false, false], coloured
+  end
+
+  def test_verify_and_venv_say_what_is_missing
+    assert_equal [1, "Error: tensorflow-gpu is not installed. Run: brew install org/tfgpu/tensorflow-gpu\n"],
+                 brew_tfgpu("verify")
+    ["2.14", "2.16"].each { |release| install("--with-cc=8.6", name: "tensorflow-gpu@#{release}") }
+    assert_match(/Name one that is: tensorflow-gpu@2.14, tensorflow-gpu@2.16/, brew_tfgpu("venv", "x").last)
+    install("--with-cc=8.6", suffix: ".reinstall")
+    assert_match(/was interrupted. Run: brew reinstall tensorflow-gpu/, brew_tfgpu("verify").last)
+  end
+
+  def test_venv_never_touches_a_folder_or_file_that_holds_something_else
+    install("--with-cc=8.6")
+    folder = File.join(cellar, "work").tap { |path| Dir.mkdir(path) }
+    File.write(File.join(folder, "pyvenv.cfg"), "mine")
+    [folder, File.join(folder, "pyvenv.cfg")].each do |target|
+      assert_match(/holds something else, and was left alone/, brew_tfgpu("venv", target).last)
+    end
+    assert_equal [["pyvenv.cfg"], "mine"], [Dir.children(folder), File.read(File.join(folder, "pyvenv.cfg"))]
+  end
+end

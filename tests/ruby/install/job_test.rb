@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+require_relative "../helper"
+require "tfgpu/install/job"
+require "tfgpu/install/package_cache"
+
+class JobTest < Minitest::Test
+  Decision = Struct.new(:plan, :own_parts, :compile?)
+
+  def setup
+    @folder = Dir.mktmpdir
+    folders = [:prefix, :opt_prefix, :buildpath, :logs, :cache].to_h { |name| [name, @folder] }
+    @job = TFGPU::Job.new(Decision.new, clients: {}, archives: {}, heading: nil, **folders)
+  end
+
+  def teardown
+    FileUtils.rm_rf(@folder)
+  end
+
+  def test_an_interrupt_stops_a_program_that_ignores_it
+    file = File.join(@folder, "pid")
+    running = Thread.new { @job.run("sh", "-c", "trap '' INT TERM; echo $$ > new; mv new pid; exec sleep 600") }
+    running.report_on_exception = false
+    sleep 0.01 until File.exist?(file)
+    running.raise(Interrupt)
+    assert_raises(Interrupt) { running.join }
+    assert_raises(Errno::ESRCH) { Process.kill(0, File.read(file).to_i) }
+  end
+
+  def test_a_program_that_is_missing_or_killed_is_a_failure
+    assert_match "could not be started", assert_raises(TFGPU::Job::Failed) { @job.run("#{@folder}/none") }.message
+    assert_match "half", assert_raises(TFGPU::Job::Failed) { @job.run("sh", "-c", "echo half; kill $$") }.message
+  end
+
+  def test_only_a_package_from_uv_can_be_damaged
+    info = File.join(@folder, "wheel-1.0.dist-info")
+    FileUtils.mkdir_p(info)
+    File.write(File.join(info, "RECORD"), "wheel/gone.py,sha256=x,5\n")
+    packages = [{ "name" => "wheel", "version" => "1.0" }]
+    assert_empty TFGPU::PackageCache.new(@folder).damaged(packages, @folder)
+    File.write(File.join(info, "INSTALLER"), "uv")
+    assert_equal packages, TFGPU::PackageCache.new(@folder).damaged(packages, @folder)
+  end
+end

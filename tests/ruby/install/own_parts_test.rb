@@ -1,0 +1,105 @@
+# frozen_string_literal: true
+
+require_relative "../helper"
+require "tfgpu/install/own_parts"
+
+class OwnPartsTest < Minitest::Test
+  def setup
+    @folder = File.realpath(Dir.mktmpdir)
+  end
+
+  def teardown
+    FileUtils.rm_rf(@folder)
+  end
+
+  def write(name, text)
+    File.join(@folder, name).tap do |path|
+      FileUtils.mkdir_p(File.dirname(path))
+      File.write(path, text, perm: 0o755)
+    end
+  end
+
+  def parts(env, stack = "2.3.4-cuda10.1-source")
+    table = TFGPU::Table.default
+    request = TFGPU::Request.new(formula: "libtensorflow", capabilities: ["6.1"])
+    plan = TFGPU::Plan.new(table, table.stack(stack), request)
+    TFGPU::OwnParts.from_env(plan, env.transform_keys { |name| "HOMEBREW_#{"TFGPU_" if name != "PATH"}#{name}" })
+  end
+
+  def problem(name, value)
+    parts({ name => value }).problems.join
+  end
+
+  def gcc(major, more = "", name = "gcc")
+    write(name, "#!/bin/sh\nprintf '#define __GNUC__ #{major}\\n#define __GNUC_MINOR__ 2\\n#{more}'")
+  end
+
+  def cudnn(major, minor)
+    write("cuda/include/cudnn.h", "#define CUDNN_MAJOR #{major}\n#define CUDNN_MINOR #{minor}\n")
+    system("tar", "-czf", "cudnn.tgz", "cuda", chdir: @folder)
+    "#{@folder}/cudnn.tgz"
+  end
+
+  def test_a_toolkit_is_checked_by_its_version_and_its_compiler
+    assert_includes problem("CUDA_HOME", @folder), "it has no include/cuda.h"
+    write("include/cuda.h", "#define CUDA_VERSION 11080\n")
+    assert_includes problem("CUDA_HOME", @folder), "is CUDA 11.8, and the plan needs 10.1"
+    write("include/cuda.h", "#define CUDA_VERSION 10010\n")
+    assert_includes problem("CUDA_HOME", @folder), "has no bin/nvcc"
+    ["nvcc", "cuobjdump"].each { |tool| write("bin/#{tool}", "") }
+    assert_empty problem("CUDA_HOME", @folder)
+    refute_includes parts({ "CUDA_HOME" => @folder }).archives, "cuda"
+  end
+
+  def test_an_installer_has_to_be_the_pinned_one
+    assert_includes problem("CUDA_HOME", write("cuda.run", "#!/bin/sh")), "the checksum differs"
+  end
+
+  def test_cudnn_is_checked_by_its_header
+    assert_includes problem("CUDNN_ARCHIVE", write("login.tgz", "<html>")), "a saved login page"
+    assert_includes problem("CUDNN_ARCHIVE", cudnn(8, 9)), "is cuDNN 8.9, and the plan needs 7.6"
+    assert_empty problem("CUDNN_ARCHIVE", cudnn(7, 6))
+  end
+
+  def test_a_compiler_is_checked_by_its_macros
+    assert_empty problem("HOST_COMPILER", gcc(8))
+    assert_includes problem("HOST_COMPILER", gcc(9)), "is GCC 9.2, and the plan needs GCC 5 to 8"
+    assert_includes problem("HOST_COMPILER", gcc(4)), "is GCC 4.2"
+    assert_includes problem("HOST_COMPILER", gcc(4, "#define __clang__ 1")), "is Clang"
+    assert_includes problem("HOST_COMPILER", write("gcc", "#!/bin/sh\nexit 1")), "is its g++ installed?"
+    assert_includes problem("HOST_COMPILER", gcc(8, "", "Homebrew/shims/gcc")), "Homebrew's shims"
+    assert_includes problem("HOST_COMPILER", @folder), "is not a program"
+    assert_includes problem("HOST_COMPILER", "#{@folder}/none"), "does not exist"
+  end
+
+  def test_a_compiler_may_be_named_as_a_command
+    path = gcc(8, "", "my-gcc")
+    assert_equal path, parts({ "HOST_COMPILER" => "my-gcc", "PATH" => "/none:#{@folder}" }).path("compiler")
+  end
+
+  def test_flags_and_jobs_are_read_strictly
+    assert_empty problem("OPT_FLAGS", "-march=x86-64-v3  -O2") + problem("JOBS", " 12 ")
+    ["native", "-O2\nbuild --x", "-O2; ls"].each { |text| assert_includes problem("OPT_FLAGS", text), "not a list" }
+    ["0", "-1", "two", "\xFF"].each { |text| assert_includes problem("JOBS", text), "not a number of jobs" }
+  end
+
+  def test_a_part_that_the_plan_cannot_use_is_a_warning
+    hermetic = parts({ "HOST_COMPILER" => "/none", "CUDA_HOME" => "/none" }, "2.21.0-cuda12.9-source")
+    assert_empty hermetic.problems
+    assert_match(/brings its own CUDA.*Clang that Bazel downloads/, hermetic.warnings.join)
+    assert_match(/compiles nothing/, parts({ "BAZELRC" => "/none" }, "2.22.0-cuda12.5").warnings.join)
+  end
+
+  def test_a_bazelrc_is_staged_privately_and_keeps_its_fingerprint
+    own = parts({ "BAZELRC" => write("rc", "build --remote_header=secret") })
+    before = own.fingerprint
+    own.stage("#{@folder}/cache")
+    assert_equal [before, "#{@folder}/cache", 0o600],
+                 [own.fingerprint, File.dirname(own.path("bazelrc")), File.stat(own.path("bazelrc")).mode & 0o777]
+  end
+
+  def test_a_folder_that_the_build_cannot_see_is_explained
+    error = assert_raises(TFGPU::Error) { parts({ "CUDA_HOME" => "#{@folder}/hidden" }).require_visible }
+    assert_includes error.message, "HOMEBREW_NO_SANDBOX_LINUX=1"
+  end
+end

@@ -1,0 +1,156 @@
+# frozen_string_literal: true
+
+require_relative "../helper"
+require "tfgpu/choice/choice"
+require "tfgpu/install/own_parts"
+require "tfgpu/install/source/bazel_log"
+require "tfgpu/install/source/offer"
+
+class SourceTest < Minitest::Test
+  Source = TFGPU::Source
+  Status = Struct.new(:signaled?, :termsig)
+
+  def setup
+    @folder = File.realpath(Dir.mktmpdir)
+    %w[git patch perl unzip].each { |name| write("bin/#{name}", "") }
+  end
+
+  def teardown
+    FileUtils.rm_rf(@folder)
+  end
+
+  def write(name, text)
+    File.join(@folder, name).tap do |path|
+      FileUtils.mkdir_p(File.dirname(path))
+      File.write(path, text, perm: 0o755)
+    end
+  end
+
+  def plan(cards = ["3.0"], **changes)
+    request = TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: cards, source: true, avx: true)
+    TFGPU::Choice.new(TFGPU::Table.default, request.with(**changes)).plan
+  end
+
+  def machine(memory: 16, disk: 100, cores: 8, flags: "avx")
+    write("proc/meminfo", "MemTotal: #{(memory * 1024 * 1024).to_i} kB\n")
+    write("proc/cpuinfo", "model name : Stand-in\nflags : #{flags}\n")
+    Source::Machine.new(root: @folder, cores: cores, path: ["#{@folder}/bin"]).tap do |each|
+      each.define_singleton_method(:free_disk) { |_| disk }
+    end
+  end
+
+  def parts(plan, env = {})
+    TFGPU::OwnParts.from_env(plan, env.transform_keys { |name| "HOMEBREW_TFGPU_#{name}" })
+  end
+
+  def problems(plan, env = {}, cache = @folder, **figures)
+    Source::Readiness.new(plan, parts(plan, env), cache, machine: machine(**figures)).problems.join("\n")
+  end
+
+  def store(plan, env = {}, **figures)
+    Source::Store.new(plan, parts(plan, env), @folder, machine: machine(**figures))
+  end
+
+  def failure(text, signal = nil)
+    Source::BazelLog.new(write("log", text)).failure(Status.new(!signal.nil?, signal))
+  end
+
+  def test_jobs_follow_memory_up_to_the_cores
+    assert_equal([1, 2, 4, 8], [3, 10, 15.5, 256].map { |memory| machine(memory: memory).jobs })
+  end
+
+  def test_a_containers_limit_counts
+    write("sys/fs/cgroup/memory.max", "#{8 * (1024**3)}\n")
+    assert_equal 2, machine(memory: 256).jobs
+  end
+
+  def test_a_machine_without_proc_raises_nothing
+    bare = Source::Machine.new(root: "#{@folder}/none", path: [])
+    assert_equal [nil, 1], [bare.memory, bare.jobs]
+    assert_operator bare.free_disk("#{@folder}/not/yet"), :>, 0
+  end
+
+  def test_a_fit_machine_has_no_problem
+    assert_empty problems(plan)
+  end
+
+  def test_too_little_memory_and_disk_are_reported_together
+    said = problems(plan, memory: 3.8, disk: 9)
+    assert_match(/has 3.8 GB of memory.*\n.*needs about 30 GB.*where 9 GB are free/, said)
+  end
+
+  def test_naming_the_jobs_lets_a_small_machine_try
+    assert_empty problems(plan, { "JOBS" => "1" }, memory: 2)
+  end
+
+  def test_a_finished_build_needs_nothing_of_the_machine
+    store(plan).keep(write("a.whl", "wheel"))
+    assert_empty problems(plan, memory: 1, disk: 1)
+  end
+
+  def test_a_cache_with_a_space_is_refused
+    assert_includes problems(plan, {}, "#{@folder}/My Cache"), "Set HOMEBREW_CACHE to a plainer one"
+  end
+
+  def test_an_old_bazel_needs_patch
+    File.delete("#{@folder}/bin/patch")
+    assert_includes problems(plan(release: "1.13")), "needs patch."
+  end
+
+  def test_cuda_8_asks_for_a_gcc_unless_the_system_has_one_that_fits
+    old = plan(release: "1.4")
+    write("bin/gcc", "#!/bin/sh\nprintf '#define __GNUC__ 12\\n#define __GNUC_MINOR__ 2\\n'")
+    assert_match(/needs GCC 4.8 to 5\..*HOMEBREW_TFGPU_HOST_COMPILER=/, problems(old))
+    gcc = write("bin/gcc-4.9", "#!/bin/sh\nprintf '#define __GNUC__ 4\\n#define __GNUC_MINOR__ 9\\n'")
+    assert_empty problems(old)
+    assert_equal gcc, Source::HostCompiler.new(old, parts(old), machine).outside_the_lock
+  end
+
+  def test_a_cpu_without_avx_gets_an_old_wheel_or_a_source_build
+    chosen = ["6.1", "8.6"].map { |card| plan([card], source: false, avx: false).stack["id"] }
+    assert_equal ["1.4.1-cuda8.0", "2.21.0-cuda12.5-source"], chosen
+  end
+
+  def test_whatever_changes_the_result_changes_the_key
+    edited = plan.then { |each| TFGPU::Plan.new(each.table, Marshal.load(Marshal.dump(each.stack)), each.request) }
+    edited.stack["build"]["flags"] << "--config=mkl"
+    keys = [plan, plan(["3.0", "3.5"], release: "2.3"), plan(cuda: "10.2"), plan(formula: "libtensorflow"), edited]
+           .map { |each| store(each).key }
+    keys += [{ "OPT_FLAGS" => "-O2" }, { "HOST_COMPILER" => "/usr/bin/gcc-8" }, { "CUDA_HOME" => @folder },
+             { "BAZELRC" => write("a", "a") }, { "BAZELRC" => write("b", "b") }].map { |env| store(plan, env).key }
+    keys << store(plan, flags: "avx avx2").key
+    assert_equal keys, keys.uniq
+  end
+
+  def test_the_jobs_and_the_driver_do_not_change_the_key
+    assert_equal store(plan).key, store(plan(driver: "470.1"), { "JOBS" => "9" }).key
+  end
+
+  def test_a_damaged_build_does_not_count
+    kept = store(plan).keep(write("a.whl", "wheel"))
+    assert_equal kept, store(plan).result
+    File.write(kept, "whe")
+    assert_nil store(plan).result
+  end
+
+  def test_progress_is_spoken_once_for_each_percent
+    log = Source::BazelLog.new(write("log", "[3 / 10] a\n[1,234 / 10,000] Compiling\n"))
+    assert_includes log.progress, "1234 of 10000 actions (12%)"
+    File.write(log.path, "[1,299 / 10,000] b\n[1,3", mode: "a")
+    assert_nil log.progress
+    File.write(log.path, "00 / 10,000] c\n", mode: "a")
+    assert_includes log.progress, "(13%)"
+  end
+
+  def test_a_failure_shows_the_first_error_and_not_the_last
+    said = failure("WARNING: error: no matter\nERROR: rule failed\n\xFFa.cc:1: error: first\nb.c: error: second\n")
+    assert_match(/ERROR: rule failed\n.*error: first\nIts log is /, said)
+    refute_match(/second|no matter/, said)
+  end
+
+  def test_known_failures_get_their_cure
+    assert_includes failure("gcc: internal compiler error: Killed (program cc1plus)\n"), "HOMEBREW_TFGPU_JOBS"
+    assert_includes failure("[1 / 2] a\n", 9), "Memory ran out"
+    assert_includes failure("ERROR: java.io.IOException: Error downloading [a.tar.gz]\n"), "--distdir"
+  end
+end

@@ -1,0 +1,115 @@
+# frozen_string_literal: true
+
+require_relative "../helper"
+require_relative "../../samples/forms"
+require "stringio"
+require "tfgpu/cli/detect"
+
+class DetectionTextTest < Minitest::Test
+  PasteForms.each_sample("machines") do |file, text, expected|
+    define_method("test_#{file}_in_every_form") do
+      PasteForms::FORMS.each do |form, change|
+        assert_equal expected, read(change.call(text).b).to_h.slice(*expected.keys), form
+      end
+    end
+  end
+
+  {
+    "lspci -n"                => ["01:00.0 0300: 10de:1b80 (rev a1)\n01:00.1 0403: 10de:10f0 (rev a1)", ["6.1"]],
+    "lspci -mm"               => ['01:00.0 "3D controller" "NVIDIA Corporation" "GM108M [GeForce MX130]"', ["5.0"]],
+    "lspci with an old list"  => ["65:00.0 3D controller: NVIDIA Corporation Device 2330 (rev a1)", ["9.0"]],
+    "lspci without a chip"    => ["01:00.0 VGA compatible controller: NVIDIA Corporation GeForce GTX 970", ["5.2"]],
+    "an audio function alone" => ["01:00.1 Audio device: NVIDIA Corporation GM107 Audio [GeForce 940MX]", []],
+    "a subsystem line"        => ["\tSubsystem: NVIDIA Corporation GM204 [GeForce GTX 970]", []],
+    "a card before Fermi"     => ["01:00.0 VGA compatible controller: NVIDIA Corporation GT218 [GeForce 210]", []],
+    "lshw"                    => ["  product: GK107M [GeForce GT 750M]\n  vendor: NVIDIA Corporation\n  " \
+                                  "physical id: 0\n  bus info: pci@0000:01:00.0", ["3.0"]],
+    "columns in any order"    => ["535.54.03, 15360 MiB, 0, Tesla T4", ["7.5"]],
+    "a query in the prompt"   => ["$ nvidia-smi --query-gpu=compute_cap --format=csv,noheader\n8.6\n", ["8.6"]],
+    "a name alone"            => ["Tesla P100-PCIE-16GB\n", ["6.0"]],
+    "a card of the future"    => ["NVIDIA Z900, 14.0, 700.10", ["14.0"]],
+    "a card with no name yet" => ["Graphics Device, 8.6, 460.32.03", ["8.6"]],
+    "a version list"          => ["Python, 3.9\nCUDA, 11.2\nTF2, 2.4\nNVIDIA CUDA Toolkit, 11.8", []],
+    "nvidia-smi on Windows"   => ["|   0  NVIDIA GeForce RTX 3060 ...  WDDM  |   00000000:01:00.0  On |", ["8.6"]],
+    "XLA's log"               => ["StreamExecutor device (0): Tesla K80, Compute Capability 3.7", ["3.7"]],
+    "TensorFlow 2.3"          => ["pciBusID: 0000:01:00.0 name: GeForce 940MX computeCapability: 5.0", ["5.0"]],
+    "get_device_details"      => ["{'compute_capability': (8, 9), 'device_name': 'NVIDIA L4'}", ["8.9"]],
+  }.each do |kind, (text, capabilities)|
+    define_method("test_reads_#{kind}") { assert_equal capabilities, read(text).capabilities }
+  end
+
+  def test_lspci_settles_an_ambiguous_name_and_the_card_counts_once
+    detection = read(sample("smi-390-gt730") + sample("lspci-gt730-fermi"))
+    assert_equal [["GeForce GT 730", ["2.1"], 1999, nil]], detection.gpus.map(&:to_a)
+    refute_predicate detection, :ambiguous?
+  end
+
+  def test_a_later_driver_rules_out_a_chip_that_it_dropped
+    assert_equal ["5.0"], read(sample("proc-information-gtx860m") + sample("proc-version-proprietary")).capabilities
+  end
+
+  def test_equal_cards_are_counted_but_a_repeated_table_is_not
+    assert_equal 2, read(sample("smi-470-k80") * 3).gpus.size
+    assert_equal 2, read(sample("query-csv-header-h100")).gpus.size
+    assert_equal 1, read(sample("smi-list-a100-mig")).gpus.size
+  end
+
+  def test_tensorflows_spelling_of_the_driver_is_undone
+    assert_equal "450.203.08", read("Possibly insufficient driver version: 450.203.8").driver
+    log = "libcuda reported version is: 375.66.0\nkernel reported version is: 384.130.0"
+    assert_equal "384.130", read(log).driver
+  end
+
+  def test_a_power_reading_is_not_a_driver
+    assert_nil read("name, power.draw [W]\nNVIDIA H100 PCIe, 312.45").driver
+  end
+
+  def test_a_cut_off_name_says_what_to_run
+    assert_match(/nvidia-smi -q/, read(sample("smi-470-name-cut-off")).notes.join)
+  end
+
+  def test_an_endless_list_is_cut_short_and_says_so
+    detection = read(Array.new(900) { |index| "GPU #{index}: Tesla T4 (UUID: x)\n" }.join)
+    assert_equal 256, detection.gpus.size
+    assert_match(/too many GPUs/, detection.notes.join)
+  end
+
+  def test_garbled_text_gives_well_formed_answers
+    random = Random.new(1)
+    300.times do
+      answer = JSON.parse(JSON.generate(read(PasteForms.garbled("machines", random)).to_h))
+      assert_empty answer["capabilities"].grep_v(/\A\d{1,2}\.\d\z/)
+    end
+  end
+
+  def test_the_command_prints_json_or_a_summary
+    code, out = detect("--from", "-", "--json", input: sample("smi-535-two-cards"))
+    assert_equal [0, ["5.2", "8.6"], "535.183.01"], [code, *JSON.parse(out).values_at("capabilities", "driver")]
+    _, out = detect("--from", "-", input: sample("smi-535-two-cards"))
+    assert_includes out, "GPU 1: NVIDIA GeForce GTX 970, compute capability 5.2, 4096 MiB"
+    assert_includes out, "--with-cc=5.2,8.6"
+  end
+
+  def test_the_command_suggests_nothing_for_an_ambiguous_name
+    refute_includes detect("--from", "-", input: sample("smi-390-gt730")).last, "--with-cc"
+  end
+
+  def test_the_command_exits_2_for_a_missing_file
+    assert_equal 2, detect("--from", "/no/such/file").first
+  end
+
+  private
+
+  def read(text)
+    TFGPU::Detection.of_text(text)
+  end
+
+  def sample(name)
+    File.read("#{PasteForms::SAMPLES}/machines/#{name}.txt")
+  end
+
+  def detect(*argv, input: "")
+    out = StringIO.new
+    [TFGPU::Commands::Detect.new(stdin: StringIO.new(input), out: out, err: StringIO.new).run(argv), out.string]
+  end
+end
