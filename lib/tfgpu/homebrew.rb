@@ -7,7 +7,6 @@ require_relative "homebrew/self_contained"
 
 module TFGPU
   autoload :ArchiveStrategy, File.expand_path("homebrew/archive_strategy", __dir__)
-  autoload :Job, File.expand_path("install/job", __dir__)
   autoload :Julia, File.expand_path("homebrew/julia", __dir__)
   autoload :LibraryKeg, File.expand_path("install/library_keg", __dir__)
   autoload :PythonKeg, File.expand_path("install/python_keg", __dir__)
@@ -23,17 +22,17 @@ module TFGPU
 
     # One answer for a whole command, although Homebrew may load a formula again once its keg has changed.
     def self.decide(table, name)
-      @decisions ||= {}
-      @decisions[[name, host.os]] ||= Decision.new(table, name, invocation: invocation, host: host,
+      @states ||= {}
+      @states[[name, machine.os]] ||= FormulaState.new(table, name, invocation: invocation, machine: machine,
                                                                 cellar: HOMEBREW_CELLAR, cache: HOMEBREW_CACHE)
     end
 
     # `brew readall` loads formulae as other systems would.
-    def self.host
+    def self.machine
       macos = OS.mac?
       macos = Homebrew::SimulateSystem.simulating_or_running_on_macos? if defined?(Homebrew::SimulateSystem)
       @hosts ||= {}
-      @hosts[macos] ||= Host.new(os: macos ? "macos" : "linux")
+      @hosts[macos] ||= Machine.new(os: macos ? "macos" : "linux")
     end
 
     def self.invocation
@@ -49,10 +48,10 @@ module TFGPU
 
     # The words that a rendered formula is written in. What it declares replaces the table's values.
     module Declarations
-      attr_reader :decision, :table, :own_stacks
+      attr_reader :state, :table, :own_stacks
 
       def stack(id, **versions)
-        (@versions ||= {})[id] = versions.transform_keys(&:to_s)
+        (@versions ||= {})[id] = versions
       end
 
       def recipe(name, url:, sha256:, **build)
@@ -63,35 +62,35 @@ module TFGPU
       def choose_stack(name)
         @table = Table.default.map_stacks { |row| edited(row, name.partition("@").first) }
         @own_stacks = @versions.keys.map { |id| table.stack(id) }.compact
-        @decision = Stacks.decide(table, name)
-        decision.plan ? declare_plan(decision.plan) : declare_no_plan
-        depends_on PlanRequirement.for(decision)
-        ["micromamba", "uv"].each { |client| depends_on client => :build } if Stacks.host.os == "linux"
+        @state = Stacks.decide(table, name)
+        state.plan ? declare_plan(state.plan) : declare_no_plan
+        depends_on PlanRequirement.for(state)
+        Ways.system(Stacks.machine.os)::BUILD_DEPENDENCIES.each { |client| depends_on client => :build }
         # The cleaner would delete each package's RECORD, and change modes in the clients' caches through hard links.
         skip_clean "libexec"
-        include NotInstalled if decision.refusal && decision.named?
+        include NotInstalled if state.refusal && state.named?
       end
 
       private
 
       def edited(row, family)
-        row = row.merge(@versions.fetch(row["id"], {}))
-        source, build = @recipes[row["build"]["recipe"]] if @recipes && row["build"]
+        row = row.with(**@versions.fetch(row.id, {}))
+        source, build = @recipes[row.build["recipe"]] if @recipes && row.build
         return row unless build
 
         build = build.merge("targets" => { family => build["targets"] })
-        row.merge("archives" => row["archives"].merge("source" => source), "build" => row["build"].merge(build))
+        row.with(archives: row.archives.merge("source" => source), build: row.build.merge(build))
       end
 
       def declare_plan(plan)
-        archives = decision.own_parts ? decision.own_parts.archives : plan.archives
+        archives = state.own_parts ? state.own_parts.archives : plan.archives
         archives["source"] ? declare_url(archives["source"]) : declare_file(plan.lock_path)
-        version plan.stack["tensorflow"]
-        revision plan.stack["revision"]
+        version plan.stack.tensorflow
+        revision plan.stack.revision
         archives.each do |role, archive|
           next if role == "source"
 
-          address = archive["url"] || TFGPU.file_url(archive["path"])
+          address = archive["url"] || Paths.url(archive["path"])
           specs = download_specs(address)
           resource role do
             url address, **specs
@@ -103,10 +102,10 @@ module TFGPU
 
       def declare_no_plan
         declare_file File.join(ROOT, "lib/data/verdicts.json")
-        return version "0" if decision.refusal && decision.named?
+        return version "0" if state.refusal && state.named?
 
-        newest = own_stacks.find { |row| row["os"] == Stacks.host.os } || own_stacks.first
-        number, rebuilt = decision.keg ? decision.keg.version.split("_") : newest.values_at("tensorflow", "revision")
+        newest = own_stacks.find { |row| row.os == Stacks.machine.os } || own_stacks.first
+        number, rebuilt = state.keg ? state.keg.version.split("_") : [newest.tensorflow, newest.revision]
         version number
         revision rebuilt.to_i
       end
@@ -114,7 +113,7 @@ module TFGPU
       # The checksum in the address keeps Homebrew from taking an older copy from its cache.
       def declare_file(path)
         checksum = Digest::SHA256.file(path).hexdigest
-        declare_url("url" => "#{TFGPU.file_url(path)}?#{checksum}", "sha256" => checksum)
+        declare_url("url" => "#{Paths.url(path)}?#{checksum}", "sha256" => checksum)
       end
 
       def declare_url(archive)
@@ -145,19 +144,19 @@ module TFGPU
 
     private
 
-    def decision
-      self.class.decision
+    def state
+      self.class.state
     end
 
     def job
-      unless decision.handed_over?
+      unless state.handed_over?
         raise Error, "#{name} chooses its stack in a requirement, which Homebrew skipped. " \
                      "Run `brew install #{full_name}` with the formula's name, and without --ignore-dependencies."
       end
 
       SelfContained.in_build_process
       clients = deps.select(&:build?).to_h { |dep| [dep.name, (dep.to_formula.opt_bin/dep.name).to_s] }
-      Job.new(decision, prefix: prefix, opt_prefix: opt_prefix, buildpath: buildpath, logs: logs,
+      Ways.job(state, prefix: prefix, opt_prefix: opt_prefix, buildpath: buildpath, logs: logs,
                         cache: HOMEBREW_CACHE, clients: clients, heading: method(:ohai),
                         archives: resources.to_h { |each| [each.name, verified(each)] })
     end
@@ -170,9 +169,9 @@ module TFGPU
 
     # The installed keg's plan file, or what it will hold; nil before there is a plan.
     def record
-      return decision.plan&.to_record if decision.active? || decision.keg.nil?
+      return state.plan&.to_record if state.active? || state.keg.nil?
 
-      decision.keg.plan
+      state.keg.plan
     rescue Error
       nil
     end
@@ -185,11 +184,11 @@ module TFGPU
 
     def julia_caveats(julia)
       release = record ? record["tensorflow"] : version.to_s
-      julia.caveats(release, os: Stacks.host.os, tap: self.class.table["tap"], library: opt_lib/"libtensorflow.so")
+      julia.caveats(release, os: Stacks.machine.os, tap: self.class.table["tap"], library: opt_lib/"libtensorflow.so")
     end
 
     def run_placement_probe
-      Verification.new(Keg.new(name, prefix.realpath.to_s), host: Stacks.host, sandboxed: true)
+      Verification.new(Keg.new(name, prefix.realpath.to_s), machine: Stacks.machine, sandboxed: true)
     end
   end
 end

@@ -145,7 +145,7 @@ def compile_a_kernel(installer, stack, folder):
     (tree / "WORKSPACE").write_text(WORKSPACE.format(rules=rules))
     (tree / "kernel").mkdir()
     (tree / "kernel/BUILD").write_text(BUILD)
-    shutil.copy(ROOT / "lib/tfgpu/source/sample.cu", tree / "kernel/sample.cu.cc")
+    shutil.copy(ROOT / "lib/tfgpu/install/source/sample.cu", tree / "kernel/sample.cu.cc")
     installer.run(stack, "5.0 9.0", {}, tree=tree, step="compile", targets=["//kernel:sample"])
     return tree / "bazel-bin/kernel/sample", max(installer.logs.glob("*.bazel.log")).read_text()
 

@@ -92,7 +92,14 @@ def probe_on_the_cpu(brew, formula, driver_folder):
     """`brew test` passes on no LD_LIBRARY_PATH, so this runs the probe itself."""
     keg = (brew.prefix / "opt" / formula).resolve()
     names = [f"--library={name}" for name in brew.plan(formula)["libraries"]]
-    command = [keg / "bin/tf-python", "-B", ROOT / "lib/python/tfgpu_stack/probes/placement.py", "--cpu", f"--keg={keg}", *names]
+    command = [
+        keg / "bin/tf-python",
+        "-B",
+        ROOT / "lib/python/tfgpu_stack/probes/placement.py",
+        "--cpu",
+        f"--keg={keg}",
+        *names,
+    ]
     run = subprocess.run(command, env={"LD_LIBRARY_PATH": str(driver_folder)}, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     return json.loads(run.stdout.splitlines()[-1])

@@ -22,7 +22,7 @@ puts JSON.generate(JSON.parse($stdin.read, symbolize_names: true).map { |fields|
 """
 
 READ = """
-require "tfgpu/choice/request"
+require "tfgpu/choice/spelling"
 spelling = TFGPU::Spelling.new(TFGPU::Table.default)
 puts JSON.generate(JSON.parse($stdin.read).map { |text|
   [-> { spelling.capabilities(text) }, -> { spelling.version(text, "CUDA") }].map { |read|

@@ -1,4 +1,4 @@
-"""lib/python/tfgpu_stack/probes/placement.py against a stand-in TensorFlow that can misbehave in each way that the real one does."""
+"""The placement probe against a stand-in TensorFlow that can misbehave in each way that the real one does."""
 
 import json
 import subprocess
@@ -18,7 +18,13 @@ def probe(request, tmp_path):
 
     def run(*arguments, gpu=None, **env):
         env |= {"PYTHONPATH": str(tmp_path / "keg")} | ({"HOMEBREW_STANDIN_GPU": gpu} if gpu else {})
-        command = [sys.executable, "-B", ROOT / "lib/python/tfgpu_stack/probes/placement.py", f"--keg={tmp_path}/keg", *arguments]
+        command = [
+            sys.executable,
+            "-B",
+            ROOT / "lib/python/tfgpu_stack/probes/placement.py",
+            f"--keg={tmp_path}/keg",
+            *arguments,
+        ]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         report = json.loads(done.stdout)
         return done.returncode, [check["fault"] for device in report["devices"] for check in device["checks"]], report

@@ -4,11 +4,11 @@ require "tfgpu/homebrew/formula_state"
 
 # Made-up machines and kegs, for the tests of what a formula decides.
 module Machines
-  def host(driver = nil, *cards, **options)
+  def machine(driver = nil, *cards, **options)
     lines = cards.each_with_index.map { |card, index| "GPU #{index}: #{card} (UUID: GPU-#{index})" }
     lines << "NVRM version: NVIDIA UNIX x86_64 Kernel Module  #{driver}  Fri May 31 09:35:42 UTC 2024" if driver
     detection = TFGPU::Detection.of_text([*lines, "-"].join("\n"))
-    TFGPU::Host.new(**{ os: "linux", arch: "x86_64", avx: true, detection: detection }.merge(options))
+    TFGPU::Machine.new(**{ os: "linux", arch: "x86_64", avx: true, detection: detection }.merge(options))
   end
 
   def cellar
@@ -20,10 +20,10 @@ module Machines
   end
 
   # `line` is what follows `brew`; nil stands for a build process.
-  def decide(line, name: "tensorflow-gpu", on: host, env: {})
+  def decide(line, name: "tensorflow-gpu", on: machine, env: {})
     command, *argv = line.is_a?(String) ? line.split : line
-    TFGPU::Decision.new(TFGPU::Table.default, name, invocation: line && TFGPU::Invocation.new(command, argv),
-                                                    host: on, cellar: cellar, cache: cellar, env: env)
+    TFGPU::FormulaState.new(TFGPU::Table.default, name, invocation: line && TFGPU::Invocation.new(command, argv),
+                                                    machine: on, cellar: cellar, cache: cellar, env: env)
   end
 
   def install(options, name: "tensorflow-gpu", suffix: "")

@@ -2,24 +2,25 @@
 
 # Does for one macOS plan of the committed tap what Homebrew would, on the stand-in Mac that macos.py makes.
 require "json"
-%w[choice/choice install/own_parts install/macos/library_keg install/macos/python_keg
+%w[choice/choice install/source/build install/ways install/own_parts
+   install/macos/library_keg install/macos/python_keg
    install/macos/toolchain].each do |name|
   require "tfgpu/#{name}"
 end
 
 given = JSON.parse(ARGV.first)
 root = given["root"]
-TFGPU::MacOS::Mac.prepend(Module.new { define_method(:initialize) { super(root: root) } })
+TFGPU::Mac.prepend(Module.new { define_method(:initialize) { super(root: root) } })
 TFGPU.data("macos")["driver"]["library"].prepend(root)
 TFGPU.data("macos")["toolkits"].each_value { |toolkit| toolkit["folder"].prepend(root) }
 
 begin
-  stack = TFGPU::Table.default.stack(given["stack"]).merge(given.slice("python"))
+  stack = TFGPU::Table.default.stack(given["stack"]).with(**given.slice("python").transform_keys(&:to_sym))
   request = TFGPU::Request.new(formula: given["formula"], os: "macos", capabilities: given.fetch("cards", ["3.0"]))
   plan = TFGPU::Plan.new(TFGPU::Table.default, stack, request)
   plan.lock.merge!(given.slice("pip"))
-  decision = Struct.new(:plan, :own_parts, :compile?).new(plan, TFGPU::OwnParts.new(plan, {}), true)
-  job = TFGPU::Job.new(decision, prefix: "#{root}/keg", opt_prefix: "#{root}/opt", buildpath: "#{root}/build",
+  state = Struct.new(:plan, :own_parts, :compile?).new(plan, TFGPU::OwnParts.new(plan, {}), true)
+  job = TFGPU::Ways.job(state, prefix: "#{root}/keg", opt_prefix: "#{root}/opt", buildpath: "#{root}/build",
                                  logs: "#{root}/logs", cache: "#{root}/cache", clients: {},
                                  archives: given["archives"].to_h { |role| [role, "#{root}/archives/#{role}"] },
                                  heading: ->(name) { puts "==> #{name}" })

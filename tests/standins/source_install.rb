@@ -4,24 +4,26 @@
 require "json"
 
 given = JSON.parse(ARGV.first)
-%w[choice/choice install/own_parts install/library_keg install/python_keg].each do |name|
+%w[choice/choice install/source/build install/ways install/own_parts install/library_keg
+   install/python_keg].each do |name|
   require File.join(given["tap"], "lib/tfgpu", name)
 end
 
 begin
   stack = TFGPU::Table.default.stack(given["stack"])
-  stack["build"]["configure"].delete(given["drop"])
-  stack["build"]["targets"][given["formula"]] = given["targets"] if given["targets"]
+  stack.build["configure"].delete(given["drop"])
+  stack.build["targets"][given["formula"]] = given["targets"] if given["targets"]
   request = TFGPU::Request.new(formula: given["formula"], os: "linux", capabilities: given["cards"], source: true)
   plan = TFGPU::Plan.new(TFGPU::Table.default, stack, request)
   own_parts = TFGPU::OwnParts.from_env(plan, ENV)
   problems = own_parts.problems
+  problems = TFGPU::Source::Readiness.new(plan, own_parts, ENV["HOMEBREW_CACHE"]).problems if problems.empty?
   raise TFGPU::Error, problems.join("\n") if problems.any? && given["step"] == "install"
 
   own_parts.stage(ENV["HOMEBREW_CACHE"])
   archives = own_parts.archives.to_h { |role, archive| [role, archive["path"] || given["archives"][role]] }
-  decision = Struct.new(:plan, :own_parts, :compile?).new(plan, own_parts, given["compile"])
-  job = TFGPU::Job.new(decision, prefix: given["keg"], opt_prefix: given["keg"], buildpath: given["tree"],
+  state = Struct.new(:plan, :own_parts, :compile?).new(plan, own_parts, given["compile"])
+  job = TFGPU::Ways.job(state, prefix: given["keg"], opt_prefix: given["keg"], buildpath: given["tree"],
                                  logs: given["logs"], cache: ENV["HOMEBREW_CACHE"], clients: given["clients"],
                                  archives: archives, heading: ->(name) { puts "==> #{name}" })
   if given["step"] == "install"

@@ -17,7 +17,7 @@ module TFGPU
       @table = table
       @request = request
       @cards = request.capabilities.select { |card| table["cards"][card] && !table["cards"][card]["instead"] }
-      @offered = table["stacks"].select { |s| s["os"] == request.os && s["downloads"].key?(request.edition) }
+      @offered = table.stacks.select { |s| s.os == request.os && s.downloads.key?(request.edition) }
       @reasons = request.capabilities.map { |card| card_reason(card) }.compact
       formula = "#{request.formula}#{" without CUDA" if request.capabilities.empty?}"
       @reasons << say(:no_stack, formula: formula, os: request.os) if @offered.empty?
@@ -41,7 +41,7 @@ module TFGPU
     end
 
     def numbers(version)
-      Table.numbers(version)
+      Version[version].numbers
     end
 
     def narrow(stacks)
@@ -73,11 +73,11 @@ module TFGPU
 
     def objection(test, stack)
       case test
-      when :release then say(:other_release, release: request.release) unless fits?(test, stack["tensorflow"])
-      when :source then say(:not_source) if request.source && !stack["build"]
+      when :release then say(:other_release, release: request.release) unless fits?(test, stack.tensorflow)
+      when :source then say(:not_source) if request.source && !stack.build
       when :cards then cells(stack, "why").empty? ? gap(stack) : cells(stack, "why").values.join("; ")
       when :cuda, :cudnn then say("other_#{test}", asked: request[test]) unless fits?(test, stack[test.to_s])
-      when :avx then say(:avx) if stack["avx"] && !request.avx
+      when :avx then say(:avx) if stack.avx && !request.avx
       when :driver then say(:old_driver, oldest: oldest(stack), driver: request.driver) if too_new?(stack)
       when :reported then reported(stack)
       end
@@ -85,7 +85,7 @@ module TFGPU
 
     # Card => that part of its verdict, where it has one.
     def cells(stack, part)
-      @cards.to_h { |card| [card, stack["verdicts"][card][part]] }.compact
+      @cards.to_h { |card| [card, stack.verdicts[card][part]] }.compact
     end
 
     # 12 and 12.5.82 both match 12.5.
@@ -118,8 +118,7 @@ module TFGPU
       card, warning = cells(stack, "warning").first
       return if request.release || !card
 
-      say(:reported, card: card, warning: warning, formula: request.formula,
-series: Table.series(stack["tensorflow"]))
+      say(:reported, card: card, warning: warning, formula: request.formula, series: stack.release.series)
     end
 
     def reasons_for(test, pool)
@@ -143,7 +142,7 @@ series: Table.series(stack["tensorflow"]))
 
     def unserved(pool)
       scope = [request.source ? "source build" : "stack", "of", request.formula, request.release].compact.join(" ")
-      cards = @cards.select { |card| pool.all? { |stack| stack["verdicts"][card]["why"] } }
+      cards = @cards.select { |card| pool.all? { |stack| stack.verdicts[card]["why"] } }
       return say(:no_mix, scope: scope, cards: @cards.join(" and ")) if cards.empty?
 
       cards.map do |card|

@@ -55,7 +55,7 @@ module TFGPU
     def prospectus(table, stacks, usage)
       ["The card and the driver decide what is installed. `brew tfgpu plan` shows that beforehand.",
        section("Stacks", stacks.map do |stack|
-                           "#{table.title(stack)}, #{stack["os"]}: #{stack["evidence"]}"
+                           "#{table.title(stack)}, #{stack.os}: #{stack.evidence}"
                          end).join("\n"),
        usage.chomp, licences].join("\n\n")
     end
@@ -68,7 +68,7 @@ module TFGPU
     def from_source(table, record)
       request = Plan.request_in(record).with(release: nil, cuda: nil, cudnn: nil, source: true)
       other = Choice.new(table, request).plan
-      newer = other && (Table.numbers(other.stack["tensorflow"]) <=> Table.numbers(record["tensorflow"])).positive?
+      newer = other && other.stack.release > record["tensorflow"]
       return "No newer release can be had from source for this card and driver." unless newer
 
       command = (record["formula"] == request.name) ? other.command.sub("install", "reinstall") : other.command

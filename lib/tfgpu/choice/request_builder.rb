@@ -6,26 +6,26 @@ require_relative "options"
 
 module TFGPU
   # Turns the options, the installed keg's request and the machine into one request, and so into a choice.
-  class Inquiry
+  class RequestBuilder
     # The cards are not known well enough to choose.
     class Undecided < Error; end
 
     attr_reader :warnings
 
     # `stored` is called for the installed keg's request, or nil, only if the options leave something open.
-    def initialize(table, name, options, host, stored: -> {})
+    def initialize(table, name, options, machine, stored: -> {})
       @table = table
       @spelling = Spelling.new(table)
       @formula, @release = @spelling.formula(name)
       @options = options
-      @host = host
+      @machine = machine
       @stored = stored
       @warnings = []
     end
 
     # Shaped as Choice#answer. Raises InputError for an option that cannot be read.
     def answer
-      reasons = @host.reasons(cuda: !@options.without_cuda)
+      reasons = @machine.reasons(cuda: !@options.without_cuda)
       return refusal(reasons) if reasons.any?
 
       choice.answer
@@ -56,8 +56,8 @@ module TFGPU
         kept = @stored.call unless @options.cc || @options.without_cuda
         pins = pins_from(kept)
         cards = capabilities(kept)
-        Request.new(formula: @formula, release: @release, os: @host.os, capabilities: cards, driver: driver(cards),
-                    avx: @host.avx?, **pins)
+        Request.new(formula: @formula, release: @release, os: @machine.os, capabilities: cards, driver: driver(cards),
+                    avx: @machine.avx?, **pins)
       end
     end
 
@@ -95,7 +95,7 @@ module TFGPU
     end
 
     def by_name(name)
-      found = name.match?(/[a-z]/i) ? Cards.named(name, driver: @host.detection.driver) : []
+      found = name.match?(/[a-z]/i) ? Cards.named(name, driver: @machine.detection.driver) : []
       return @spelling.capabilities(name) if found.empty?
       return found if found.one?
 
@@ -104,17 +104,17 @@ module TFGPU
     end
 
     def detected
-      gpus = @host.detection.gpus
+      gpus = @machine.detection.gpus
       doubtful = gpus.empty? || gpus.any? { |gpu| !gpu.capabilities.one? }
       raise Undecided, undetected(gpus).join("\n") if doubtful
 
       @origin = "found on this machine: #{gpus.map(&:name).uniq.join(", ")}"
-      @host.detection.capabilities
+      @machine.detection.capabilities
     end
 
     def undetected(gpus)
       [gpus.empty? ? "No NVIDIA card was found on this machine." : "A card here could not be identified for sure.",
-       *@host.detection.notes,
+       *@machine.detection.notes,
        "Name the card that it is for, as in --with-cc=8.6 or --with-cc=\"GTX 1080 Ti\".",
        ("For the CPU alone, add --without-cuda." if @formula == "libtensorflow")].compact
     end
@@ -123,10 +123,10 @@ module TFGPU
     def driver(cards)
       return if cards.empty?
 
-      here = @host.detection
+      here = @machine.detection
       absent = here.capabilities.empty? ? [] : (cards & @table["cards"].keys) - here.capabilities
       warn_of(absent, here)
-      return if @host.os == "macos"
+      return if @machine.os == "macos"
 
       lasts = absent.map { |card| @table["cards"][card]["last_driver"] }.compact
       here.driver if lasts.none? { |last| here.driver.to_i > last }

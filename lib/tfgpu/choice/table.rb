@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
-require_relative "../support/data"
+require_relative "../support/errors"
+require_relative "../support/tap"
+require_relative "stack"
 
 module TFGPU
   # The generator's table of verdicts. Every compatibility rule was applied there; Ruby only looks things up.
@@ -9,19 +11,15 @@ module TFGPU
       @default ||= new(TFGPU.data("verdicts"))
     end
 
-    def self.numbers(version)
-      version.split(".").map(&:to_i)
-    end
+    # In order of preference.
+    attr_reader :stacks
 
-    def self.series(version)
-      version.split(".").first(2).join(".")
-    end
-
-    def initialize(data)
+    def initialize(data, stacks = data["stacks"].map { |row| Stack.new(**row.transform_keys(&:to_sym)) })
       @data = data
+      @stacks = stacks
     end
 
-    # "tap", "spellings", "cards", "drivers", "cuda_releases" or "stacks".
+    # "tap", "spellings", "cards", "drivers" or "cuda_releases".
     def [](key)
       @data.fetch(key)
     end
@@ -31,17 +29,17 @@ module TFGPU
     end
 
     def stack(id)
-      self["stacks"].find { |stack| stack["id"] == id }
+      stacks.find { |stack| stack.id == id }
     end
 
     def title(stack)
-      route = stack["build"] ? "built from source" : "official wheel"
-      say(:stack, tensorflow: stack["tensorflow"], cuda: stack["cuda"], cudnn: stack["cudnn"], route: route)
+      route = stack.build ? "built from source" : "official wheel"
+      say(:stack, tensorflow: stack.tensorflow, cuda: stack.cuda, cudnn: stack.cudnn, route: route)
     end
 
     # A table in which the block has rewritten each stack.
     def map_stacks(&block)
-      Table.new(@data.merge("stacks" => self["stacks"].map(&block)))
+      Table.new(@data, stacks.map(&block))
     end
   end
 end

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 require "optparse"
-require_relative "../support/data"
+require_relative "../support/errors"
+require_relative "../support/tap"
 
 module TFGPU
   # One subcommand of `brew tfgpu`. A subclass has USAGE and SUMMARY, may declare `options(parser)`, and

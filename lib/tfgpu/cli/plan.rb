@@ -13,22 +13,22 @@ module TFGPU
       USAGE = "plan [FORMULA] [options as for install] [--json]"
       SUMMARY = "Show what an install would do, and why each newer release is passed over. Nothing is downloaded."
 
-      def initialize(host: Host.new, **streams)
+      def initialize(machine: Machine.new, **streams)
         super(**streams)
-        @host = host
+        @machine = machine
         @options = Options.new
       end
 
       def call(formula = "tensorflow-gpu")
         name = File.basename(formula.strip.downcase)
-        inquiry = Inquiry.new(Table.default, name, @options.over(Options.from_env(env)), @host,
-                              stored: -> { Keg.current(cellar, name)&.request })
-        answer = inquiry.answer
-        inquiry.warnings.each { |warning| err.puts "#{paint("Warning:", :yellow, on: err)} #{warning}" }
+        builder = RequestBuilder.new(Table.default, name, @options.over(Options.from_env(env)), @machine,
+                                     stored: -> { Keg.current(cellar, name)&.request })
+        answer = builder.answer
+        builder.warnings.each { |warning| err.puts "#{paint("Warning:", :yellow, on: err)} #{warning}" }
         if json? then say_json(answer)
         elsif answer["error"] then raise Error, Notices.refusal(answer)
         else
-          show(inquiry.choice.plan, answer, inquiry.origin)
+          show(builder.choice.plan, answer, builder.origin)
         end
         answer["error"] ? 1 : 0
       end

@@ -13,7 +13,7 @@ module TFGPU
                 "With HOMEBREW_TFGPU_NO_GPU=1, check only the libraries and the values on the CPU."
 
       def call(formula = nil)
-        verification = Verification.new(Keg.find(cellar, formula), host: Host.new, env: env)
+        verification = Verification.new(Keg.find(cellar, formula), machine: Machine.new, env: env)
         verification.measure_speed
         json? ? say_json(verification.to_h) : out.puts(verification)
         out.flush

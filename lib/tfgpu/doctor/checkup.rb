@@ -103,7 +103,7 @@ module TFGPU
       def compare_driver(keg)
         driver = detection.driver
         oldest, former = keg.plan.values_at("oldest_driver", "driver")
-        if oldest && (numbers(driver) <=> numbers(oldest)).negative?
+        if oldest && Version[driver] < oldest
           find("driver-too-old", "#{keg.formula} needs driver #{oldest} or later; #{driver} is loaded.", keg)
         elsif former && former != driver
           notes << "The driver was #{former} when #{keg.formula} was installed. #{driver} is new enough too."
@@ -112,10 +112,6 @@ module TFGPU
 
       def summary
         [*detection.gpus.map(&:name), ("driver #{detection.driver}" if detection.driver)].compact.join(", ")
-      end
-
-      def numbers(version)
-        version.to_s.split(".").map(&:to_i)
       end
 
       def exist?(path)

@@ -16,9 +16,9 @@ module TFGPU
     NOT_TESTED = "Placement on a GPU was not tested"
 
     # `sandboxed`: this runs under `brew test`, which may be denied the `device`.
-    def initialize(keg, host:, sandboxed: false, env: ENV, device: "/dev/nvidiactl")
+    def initialize(keg, machine:, sandboxed: false, env: ENV, device: "/dev/nvidiactl")
       @keg = keg
-      @host = host
+      @machine = machine
       @sandboxed = sandboxed
       @device = device
       @skipped = !["", "0", "false", "no"].include?(env[NO_GPU].to_s.strip.downcase)
@@ -65,7 +65,7 @@ module TFGPU
       anonymous(
         @keg.plan.slice("formula", "stack", "revision", "tensorflow", "route", "cuda", "cudnn", "capabilities")
             .merge("passed" => passed?, "placement_tested" => on_gpu?, "failure" => failure,
-                   "driver" => @host.detection.driver, "libraries" => @report["libraries"], "devices" => devices,
+                   "driver" => @machine.detection.driver, "libraries" => @report["libraries"], "devices" => devices,
                    "seconds_per_step" => @speeds, "evidence" => evidence),
       )
     end
@@ -107,13 +107,13 @@ module TFGPU
 
       log = Doctor.of_log([@run.stderr, *faults].join("\n")).causes.reject { |c| %w[healthy unknown].include?(c.id) }
       causes = no_card? ? Doctor::Report.new([Doctor::Finding.new("no-gpu")]).causes : log
-      [*causes.first(1).map { |cause| "#{cause.title}. #{cause.fix}" }, *(@host.detection.notes if on_gpu?),
+      [*causes.first(1).map { |cause| "#{cause.title}. #{cause.fix}" }, *(@machine.detection.notes if on_gpu?),
        "`brew tfgpu doctor` examines this machine.",
        *("To check only the libraries and the values on the CPU, set #{NO_GPU}=1." if no_card?)]
     end
 
     def no_card?
-      on_gpu? && @report["devices"].empty? && @host.detection.gpus.empty? && @host.detection.faults.empty?
+      on_gpu? && @report["devices"].empty? && @machine.detection.gpus.empty? && @machine.detection.faults.empty?
     end
 
     # The permission bits allow it, and yet it cannot be opened: that is Landlock. WSL2's device is /dev/dxg.
@@ -160,9 +160,11 @@ module TFGPU
       return unless passed? && on_gpu?
 
       cards = @report["devices"].map { |device| device["card"] }.reject(&:empty?)
-      cards = @host.detection.gpus.map(&:name) if cards.empty?
+      cards = @machine.detection.gpus.map(&:name) if cards.empty?
       { "level" => "gpu-verified", "card" => cards.uniq.join(", "),
-        "note" => "The placement probe passed#{" on driver #{@host.detection.driver}" if @host.detection.driver}." }
+        "note" => "The placement probe passed#{if @machine.detection.driver
+                                                 " on driver #{@machine.detection.driver}"
+        end}." }
     end
 
     def anonymous(value)

@@ -4,23 +4,24 @@ require_relative "../choice/request_builder"
 require_relative "../install/own_parts"
 require_relative "../keg/keg"
 require_relative "../choice/notices"
-require_relative "../install/source/offer"
+require_relative "../install/ways"
+require_relative "invocation"
 
 module TFGPU
   # What one formula is in one `brew` process: a plan, a refusal, or neither. It never raises, because Homebrew
   # reports an exception in a loading formula as an invalid option.
-  class Decision
+  class FormulaState
     # Carries each formula's plan from `brew` to its build process.
     HANDOVER = "HOMEBREW_TFGPU_PLAN"
 
     attr_reader :name, :plan, :refusal, :own_parts, :keg
 
     # `invocation` is nil in a process that `brew` started to build or test the formula.
-    def initialize(table, name, invocation:, host:, cellar:, cache:, env: ENV)
+    def initialize(table, name, invocation:, machine:, cellar:, cache:, env: ENV)
       @table = table
       @name = name
       @invocation = invocation
-      @host = host
+      @machine = machine
       @cellar = cellar
       @cache = cache
       @env = env
@@ -53,11 +54,11 @@ module TFGPU
     end
 
     def announcement
-      Notices.announcement(plan, @inquiry.answer, @inquiry.origin, own_parts)
+      Notices.announcement(plan, @builder.answer, @builder.origin, own_parts)
     end
 
     def warnings
-      @inquiry.warnings + plan.warnings + own_parts.warnings
+      @builder.warnings + plan.warnings + own_parts.warnings
     end
 
     def hand_over
@@ -94,13 +95,15 @@ module TFGPU
     end
 
     def choose
-      @inquiry = Inquiry.new(@table, name, options, @host, stored: -> { keg&.request })
-      answer = @inquiry.answer
+      @builder = RequestBuilder.new(@table, name, options, @machine, stored: -> { keg&.request })
+      answer = @builder.answer
       raise Error, in_place(Notices.refusal(answer)) if answer["error"]
 
-      @plan = @inquiry.choice.plan
+      @plan = @builder.choice.plan
       @own_parts = OwnParts.from_env(plan, @env)
-      problems = [*@host.problems_with(plan), *own_parts.problems, *rack_problem, *compile_problem]
+      wrong_parts = own_parts.problems
+      problems = [*Ways.system(plan.stack.os).problems(plan, @machine), *wrong_parts, *rack_problem,
+                  *(route_problems if wrong_parts.empty?)]
       raise Error, in_place(problems.join("\n")) if problems.any?
     end
 
@@ -125,19 +128,19 @@ module TFGPU
 
     def changes_the_keg?
       was = keg.request
-      return false if keg.plan["stack"] == plan.stack["id"] && was.capabilities == plan.capabilities
+      return false if keg.plan["stack"] == plan.stack.id && was.capabilities == plan.capabilities
 
       [:capabilities, :cuda, :cudnn, :source].any? { |key| was[key] != plan.request[key] } ||
-        (Table.numbers(plan.stack["tensorflow"]) <=> Table.numbers(keg.plan["tensorflow"])).negative?
+        plan.stack.release < keg.plan["tensorflow"]
     rescue Error
       true
     end
 
-    def compile_problem
-      return if !plan.source? || options.source || @invocation.command == "fetch"
-      return if @invocation.command != "reinstall" && keg&.usable? && keg.version == plan.keg_version
-
-      Source::Offer.new(plan, own_parts, @cache).refusal(@inquiry.answer["passed_over"])
+    def route_problems
+      current = @invocation.command != "reinstall" && keg&.usable? && keg.version == plan.keg_version
+      Ways.route(plan.stack).problems(plan, own_parts, @cache,
+                                      unasked:     !options.source && !current && @invocation.command != "fetch",
+                                      passed_over: @builder.answer["passed_over"])
     end
   end
 end

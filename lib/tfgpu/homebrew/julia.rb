@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../choice/table"
+require_relative "../support/version"
 
 module TFGPU
   # What libtensorflow's caveats tell a user of TensorFlow.jl.
@@ -23,19 +23,15 @@ module TFGPU
       ["For Julia, put this in ~/.julia/config/startup.jl, or run it before `using TensorFlow`:",
        "  ENV[\"LIBTENSORFLOW\"] = \"#{library.to_s.gsub(/["\\$]/) { |sign| "\\#{sign}" }}\"",
        "TensorFlow.jl computes gradients in Python, so it also needs a 1.x Python TensorFlow.",
-       (Table.series(release) == offer[:release]) ? "#{written} this release." : other].join("\n")
+       (Version[release].series == offer[:release]) ? "#{written} this release." : other].join("\n")
     end
 
     private
 
     def objection(release)
-      return "it needs #{@oldest} or newer" if before?(release, @oldest)
+      return "it needs #{@oldest} or newer" if Version[release] < @oldest
 
-      "it calls C functions that left in #{@too_new}" unless before?(release, @too_new)
-    end
-
-    def before?(release, other)
-      (Table.numbers(release) <=> Table.numbers(other)).negative?
+      "it calls C functions that left in #{@too_new}" unless Version[release] < @too_new
     end
   end
 end

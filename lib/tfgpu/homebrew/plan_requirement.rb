@@ -8,18 +8,18 @@ module TFGPU
   # refusal is spoken, and where a plan is announced and exported: ENV set while a formula loads is thrown away.
   class PlanRequirement < Requirement
     # Homebrew tells requirements apart by class, so each formula gets its own.
-    def self.for(decision)
-      Recovery.watch(decision.name) if decision.named?
+    def self.for(state)
+      Recovery.watch(state.name) if state.named?
       Class.new(self) do
         fatal true
         satisfy(build_env: false) { proceed }
-        define_method(:decision) { decision }
+        define_method(:state) { state }
         define_singleton_method(:name) { +"TFGPU::PlanRequirement" }
       end
     end
 
     def message
-      decision.refusal.to_s
+      state.refusal.to_s
     end
 
     def display_s
@@ -29,18 +29,18 @@ module TFGPU
     private
 
     def proceed
-      return false if decision.refusal
+      return false if state.refusal
 
-      announce if decision.active? && !@announced
+      announce if state.active? && !@announced
       true
     end
 
     def announce
       @announced = true
-      ohai "#{decision.name}: #{decision.plan.title}"
-      puts decision.announcement
-      decision.warnings.each { |warning| opoo warning }
-      decision.hand_over
+      ohai "#{state.name}: #{state.plan.title}"
+      puts state.announcement
+      state.warnings.each { |warning| opoo warning }
+      state.hand_over
       SelfContained.in_installer
     end
   end

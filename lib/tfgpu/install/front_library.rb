@@ -15,7 +15,7 @@ module TFGPU
     end
 
     def write(folder)
-      soname = "libtensorflow.so.#{@job.plan.stack["tensorflow"].to_i}"
+      soname = "libtensorflow.so.#{@job.plan.stack.tensorflow.to_i}"
       FileUtils.mkdir_p(folder)
       File.write(File.join(@scratch, "keg.h"), header)
       needed = [*linked_cuda, *@libraries.reverse].map { |file| by_path(file) }

@@ -20,19 +20,23 @@ module TFGPU
 
     TAIL_LINES = 15
 
-    attr_reader :plan, :own_parts, :prefix, :opt_prefix, :buildpath, :logs, :cache_root
+    attr_reader :plan, :own_parts, :prefix, :opt_prefix, :buildpath, :logs, :cache_root, :system, :route
 
+    # `system` and `route` come from Ways.
     # `clients` and `archives` map a name to a file. `heading` is called with the name of each step.
-    def initialize(decision, prefix:, opt_prefix:, buildpath:, logs:, cache:, clients:, archives:, heading:)
-      @plan = decision.plan
-      @own_parts = decision.own_parts
-      @compile = decision.compile?
+    def initialize(state, system:, route:, prefix:, opt_prefix:, buildpath:, logs:, cache:, clients:, archives:,
+                   heading:)
+      @plan = state.plan
+      @own_parts = state.own_parts
+      @compile = state.compile?
       @prefix, @opt_prefix, @buildpath, @logs = [prefix, opt_prefix, buildpath, logs].map(&:to_s)
       @cache_root = cache.to_s
       @clients = clients
       @archives = archives
       @heading = heading
       @count = 0
+      @system = system
+      @route = route.new(self)
     end
 
     # Whether the user gave --build-from-source.
@@ -62,12 +66,8 @@ module TFGPU
       folder(File.join(buildpath, ".tfgpu", name))
     end
 
-    # Where large things are unpacked. For a source build it outlives a failure.
     def workspace
-      @workspace ||= begin
-        path = plan.source? ? cache("work-#{plan.stack["id"]}") : scratch("work")
-        Source::Workspace.new(File.realpath(path))
-      end
+      @workspace ||= Workspace.new(File.realpath(route.workspace))
     end
 
     def step(name)

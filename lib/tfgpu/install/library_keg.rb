@@ -1,23 +1,18 @@
 # frozen_string_literal: true
 
-require_relative "wheel/c_headers"
 require_relative "clients"
 require_relative "cuda_folder"
 require_relative "front_library"
 require_relative "nvidia_archives"
-require_relative "source/build"
 
 module TFGPU
   # Fills the keg of libtensorflow: the C library, its headers, a pkg-config file and CUDA, with no Python.
   class LibraryKeg
-    NVIDIAS = /\A(nvidia-|cuda|cudnn)/.freeze
-
     def self.for(job)
-      return new(job) unless job.plan.stack["os"] == "macos"
-
-      require_relative "macos/library_keg"
-      MacOS::LibraryKeg.new(job)
+      job.system.library_keg(job)
     end
+
+    attr_reader :clients, :nvidia
 
     def initialize(job)
       @job = job
@@ -29,15 +24,13 @@ module TFGPU
 
     def install
       @job.fill_keg do
-        @plan.source? ? build : take_from_wheel
+        install_cuda(@job.route.unpack_library(self))
         install_library
         write_pkg_config
         FileUtils.rm_rf(unpacked)
         @cuda ? @cuda.libraries : []
       end
     end
-
-    private
 
     # TensorFlow's own libraries. They look for CUDA here, or in ../nvidia/.
     def own
@@ -49,47 +42,16 @@ module TFGPU
       File.join(@job.libexec, "unpacked")
     end
 
-    # `fetched` in generator/tfgpu/judging/rules.py counts the same packages.
-    def packages(client)
-      @plan.lock[client].select { |package| @plan.gpu? || !package["name"].match?(NVIDIAS) }
-    end
-
     def environment
       File.join(@job.scratch("python"), "env")
     end
 
     def python
       @python ||= begin
-        @job.step "Installing Python #{@plan.stack["python"]}, which the keg does not keep"
-        @clients.conda(packages("conda"), environment)
+        @job.step "Installing Python #{@plan.stack.python}, which the keg does not keep"
+        @clients.conda(@plan.packages("conda"), environment)
         File.join(environment, "bin/python")
       end
-    end
-
-    def take_from_wheel
-      wanted = packages("pip").select { |each| each["name"].match?(/\Atensorflow(-gpu)?\z|#{NVIDIAS}/) }
-      interpreter = python
-      @job.step "Installing TensorFlow's C library#{" and CUDA" if @cuda}"
-      @clients.pip(wanted, python: interpreter, target: unpacked)
-      FileUtils.mkdir_p(own)
-      FileUtils.mv(within(unpacked, "tensorflow/libtensorflow_{cc,framework}.so.*"), own)
-      CHeaders.copy(File.join(unpacked, "tensorflow/include"), File.join(@job.prefix, "include"))
-      keep_licences("{tensorflow/{,include/},*.dist-info/{,licenses/}}{LICENSE,License.txt,THIRD_PARTY_NOTICES.txt}")
-      install_cuda(unpacked)
-    end
-
-    def build
-      @clients.pip(packages("pip"), python: python)
-      unpack(Source::Build.new(@job, @nvidia, python).result)
-      install_cuda(within(environment, "lib/python*/site-packages").first)
-    end
-
-    def unpack(archive)
-      FileUtils.mkdir_p(unpacked)
-      @job.run("tar", "-xf", archive, "-C", unpacked)
-      keep_licences("{,include/tensorflow/c/}{LICENSE,THIRD_PARTY_TF_C_LICENSES}")
-      FileUtils.mv(File.join(unpacked, "lib"), own)
-      FileUtils.mv(File.join(unpacked, "include"), @job.prefix)
     end
 
     def keep_licences(pattern)
@@ -100,10 +62,16 @@ module TFGPU
       end
     end
 
+    def within(folder, pattern)
+      Dir.glob(pattern, base: folder).sort.map { |name| File.join(folder, name) }
+    end
+
+    private
+
     def install_cuda(site_packages)
       return unless @cuda
 
-      case @plan.stack["libraries"]
+      case @plan.stack.libraries
       when "archives" then @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn])
       when "conda" then @cuda.copy_from([environment])
       else @cuda.move_from(within(site_packages, "nvidia/*"))
@@ -115,7 +83,7 @@ module TFGPU
 
     def install_library
       libraries = ["_framework", "{,_cc}"].flat_map { |part| within(own, "libtensorflow#{part}.so*").first(1) }
-      raise Error, "TensorFlow #{@plan.stack["tensorflow"]} came without its C library." if libraries.empty?
+      raise Error, "TensorFlow #{@plan.stack.tensorflow} came without its C library." if libraries.empty?
 
       FrontLibrary.new(@job, libraries, @cuda).write(File.join(@job.prefix, "lib"))
     end
@@ -129,14 +97,10 @@ module TFGPU
 
         Name: TensorFlow
         Description: #{@plan.title}
-        Version: #{@plan.stack["tensorflow"]}
+        Version: #{@plan.stack.tensorflow}
         Cflags: -I${includedir}
         Libs: -L${libdir} -Wl,-rpath,${libdir} -ltensorflow
       PC
-    end
-
-    def within(folder, pattern)
-      Dir.glob(pattern, base: folder).sort.map { |name| File.join(folder, name) }
     end
   end
 end

@@ -18,7 +18,7 @@ module TFGPU
 
     def cuda
       @cuda ||= @job.own_parts.folder("cuda") || unpacked("cuda", TOOLKIT_PACKAGES) do |toolkit, packages|
-        @job.step "Unpacking CUDA #{@job.plan.stack["cuda"]}"
+        @job.step "Unpacking CUDA #{@job.plan.stack.cuda}"
         assemble(toolkit, packages)
       end
     end

@@ -3,8 +3,8 @@
 require "digest"
 require "fileutils"
 require_relative "../choice/plan"
-require_relative "source/readiness"
-require_relative "../support/subprocess"
+require_relative "../support/paths"
+require_relative "own_parts/checks"
 
 module TFGPU
   # What the user supplies in place of a download, checked against the plan before anything is fetched.
@@ -19,24 +19,21 @@ module TFGPU
       "jobs"      => "HOMEBREW_TFGPU_JOBS",
     }.freeze
     NOT_PATHS = ["opt_flags", "jobs"].freeze
-    HEADERS = ["include/cudnn_version.h", "include/cudnn.h", "cudnn.h"].freeze
 
-    # `env` is that of `brew`, which has set HOMEBREW_CACHE.
     def self.from_env(plan, env)
       given = VARIABLES.transform_values { |name| env[name].to_s.scrub.strip }.reject { |_, text| text.empty? }
       parts = given.to_h do |part, text|
         [part, NOT_PATHS.include?(part) ? { "value" => text } : { "path" => locate(part, text, env) }]
       end
-      new(plan, parts, cache: env["HOMEBREW_CACHE"])
+      new(plan, parts)
     end
 
     # A compiler may be named as a command. HOMEBREW_PATH is the user's own PATH.
     def self.locate(part, text, env)
       if part == "compiler" && !text.include?("/")
-        folders = [*env["HOMEBREW_PATH"]&.split(":"), *Source::Machine::PATH]
-        text = Source::Machine.new(path: folders).which(text) || text
+        text = Paths.which(text, [*env["HOMEBREW_PATH"]&.split(":"), *Paths::SYSTEM]) || text
       end
-      File.absolute_path(text.sub(%r{\A~(?=/)}) { Dir.home })
+      Paths.absolute(text)
     end
     private_class_method :locate
 
@@ -44,9 +41,8 @@ module TFGPU
     attr_reader :parts
     alias to_h parts
 
-    def initialize(plan, parts, cache: nil)
+    def initialize(plan, parts)
       @plan = plan
-      @cache = cache
       @parts, @unused = parts.partition { |part, _| unused_because(part).nil? }.map(&:to_h)
     end
 
@@ -66,13 +62,12 @@ module TFGPU
       parts.dig("jobs", "value")&.to_i
     end
 
-    # What is wrong with the parts; failing that, what would stop a compile on this machine.
     def problems
-      wrong = parts.keys.map do |part|
-        cause = unreadable?(part) ? "does not exist, or cannot be read" : send("#{part}_problem")
+      checks = Checks.new(@plan, self)
+      parts.keys.map do |part|
+        cause = unreadable?(part) ? "does not exist, or cannot be read" : checks.problem(part)
         "#{VARIABLES[part]} names #{given(part)}, which #{cause}. Correct it, or unset it." if cause
       end.compact
-      (wrong.empty? && @plan.source? && @cache) ? Source::Readiness.new(@plan, self, @cache).problems : wrong
     end
 
     def warnings
@@ -134,88 +129,17 @@ module TFGPU
     end
 
     def unused_because(part)
-      hermetic = @plan.source? && @plan.stack["build"].key?("hermetic")
+      hermetic = @plan.source? && @plan.stack.build.key?("hermetic")
       case part
       when "ca_bundle" then nil
       when "cuda", "cudnn"
-        takes = @plan.gpu? && !hermetic && (@plan.source? || @plan.stack["libraries"] == "archives")
+        takes = @plan.gpu? && !hermetic && (@plan.source? || @plan.stack.libraries == "archives")
         "this stack brings its own CUDA libraries, or none" unless takes
       else
         return "this plan compiles nothing" unless @plan.source?
 
         "this release compiles with a Clang that Bazel downloads" if part == "compiler" && hermetic
       end
-    end
-
-    def compiler_problem
-      Source::HostCompiler.new(@plan, self).objection(path("compiler"))
-    end
-
-    def bazelrc_problem
-      "is not a file" unless File.file?(path("bazelrc"))
-    end
-
-    # Configure writes each word into a bazelrc, unquoted.
-    def opt_flags_problem
-      "is not a list of compiler flags such as -mavx2 -mfma" unless opt_flags.match?(/\A-[\w=.+-]+( +-[\w=.+-]+)*\z/)
-    end
-
-    def jobs_problem
-      "is not a number of jobs from 1 to 999" unless given("jobs").match?(/\A[1-9][0-9]{0,2}\z/)
-    end
-
-    def ca_bundle_problem
-      return if File.file?(path("ca_bundle")) && text(path("ca_bundle")).include?("BEGIN CERT")
-
-      "holds no PEM certificate"
-    end
-
-    # A file has to be the very installer that the tap would have downloaded, since it is run.
-    def cuda_problem
-      wanted = @plan.stack["cuda"]
-      unless folder("cuda")
-        pinned = @plan.archives["cuda"]
-        return "is a file; name the folder of CUDA #{wanted}" unless pinned
-        return if archives["cuda"]["sha256"] == pinned["sha256"]
-
-        return "is not NVIDIA's #{File.basename(pinned["url"])}: the checksum differs"
-      end
-      number = text(File.join(path("cuda"), "include/cuda.h"))[/^#define\s+CUDA_VERSION\s+(\d+)/, 1]&.to_i
-      return "is not a CUDA toolkit: it has no include/cuda.h" unless number
-
-      found = "#{number / 1000}.#{number % 1000 / 10}"
-      return "is CUDA #{found}, and the plan needs #{wanted}" if found != wanted
-
-      missing = ["bin/nvcc", "bin/cuobjdump"].find { |tool| !File.executable?(File.join(path("cuda"), tool)) }
-      "has no #{missing}, and a compile needs the whole toolkit" if missing && @plan.source?
-    end
-
-    def cudnn_problem
-      header = cudnn_headers
-      found = %w[MAJOR MINOR].map { |name| header[/^#define\s+CUDNN_#{name}\s+(\d+)/, 1]&.to_i }
-      found = [header[/^#define\s+CUDNN_VERSION\s+(\d)000\b/, 1]&.to_i, 0] unless found.all?
-      return "is not NVIDIA's cuDNN archive: it has no cudnn.h (a saved login page looks like that)" unless found.all?
-
-      major, minor = Table.numbers(@plan.stack["cudnn"])
-      return if found.first == major && found.last >= minor.to_i
-
-      "is cuDNN #{found.join(".")}, and the plan needs #{@plan.stack["cudnn"]}"
-    end
-
-    def cudnn_headers
-      if folder("cudnn")
-        return Dir.glob("{,*/}{#{HEADERS.join(",")}}", base: path("cudnn")).map do |header|
-          text(File.join(path("cudnn"), header))
-        end.join
-      end
-
-      members = Subprocess.capture(["tar", "-tf", path("cudnn")], timeout: 600).stdout.lines.map(&:chomp)
-      headers = members.grep(%r{(\A|/)cudnn(_version)?(_v\d+)?\.h\z})
-      headers.empty? ? "" : Subprocess.capture(["tar", "-xOf", path("cudnn"), "--", *headers], timeout: 600).stdout
-    end
-
-    def text(file)
-      File.file?(file) ? File.binread(file).force_encoding("UTF-8").scrub : ""
     end
   end
 end

@@ -1,8 +1,8 @@
 # frozen_string_literal: true
 
 require "fileutils"
-require_relative "../support/data"
-require_relative "../support/subprocess"
+require_relative "../support/errors"
+require_relative "../support/paths"
 
 module TFGPU
   # uv's cache in Homebrew's: whether the disk has room for what it lacks, and whether what came from it is whole.
@@ -28,7 +28,7 @@ module TFGPU
       needs[destination] = packages if File.stat(destination).dev != File.stat(path).dev
       needs.each do |folder, wanted|
         bytes = wanted.sum { |package| package["size"] } * UNPACKED_RATIO
-        free = free_bytes(folder)
+        free = Paths.free_bytes(folder)
         next if free.nil? || free >= bytes
 
         raise Error, "The disk of #{folder} has #{(free / 1e6).floor} MB free, and the packages need about " \
@@ -66,11 +66,6 @@ module TFGPU
     def sizes(record)
       rows = File.read(record, encoding: "UTF-8").scrub.scan(/^([^",\n]+),[^,\n]+,(\d+)\r?$/)
       rows.map { |file, size| [file, size.to_i] }
-    end
-
-    def free_bytes(folder)
-      blocks = Subprocess.capture(["df", "-Pk", folder], timeout: 30).stdout[/\s(\d+)\s+\d+%/, 1]
-      blocks.to_i * 1024 if blocks
     end
   end
 end

@@ -5,7 +5,6 @@ require_relative "clients"
 require_relative "cuda_folder"
 require_relative "nvidia_archives"
 require_relative "byte_code"
-require_relative "source/build"
 
 module TFGPU
   # Fills the keg of tensorflow-gpu: libexec is a Python environment with TensorFlow and CUDA, and tf-python runs it.
@@ -13,10 +12,7 @@ module TFGPU
     STARTUP = "tfgpu_startup"
 
     def self.for(job)
-      return new(job) unless job.plan.stack["os"] == "macos"
-
-      require_relative "macos/python_keg"
-      MacOS::PythonKeg.new(job)
+      job.system.python_keg(job)
     end
 
     def initialize(job)
@@ -30,7 +26,8 @@ module TFGPU
     def install
       @job.fill_keg do
         install_packages
-        @clients.built_wheel(Source::Build.new(@job, @nvidia, python).result, python: python) if @plan.source?
+        wheel = @job.route.built_wheel(@nvidia, python)
+        @clients.built_wheel(wheel, python: python) if wheel
         install_startup
         finish_beside_import
         write_launcher
@@ -49,16 +46,15 @@ module TFGPU
     end
 
     def install_packages
-      @job.step "Installing Python #{@plan.stack["python"]}"
+      @job.step "Installing Python #{@plan.stack.python}"
       @clients.conda(@plan.lock["conda"], @job.libexec)
       @clients.require_room(@plan.lock["pip"], @job.libexec)
       @job.step "Installing #{@plan.lock["pip"].size} Python packages"
       @clients.pip(@plan.lock["pip"] - late_packages, python: python)
     end
 
-    # A wheel that takes NVIDIA's Python packages can be imported while they arrive. An older one is linked to CUDA.
     def late_packages
-      @plan.source? ? [] : @plan.lock["pip"].select { |package| package["name"].start_with?("nvidia-") }
+      @job.route.late_packages
     end
 
     def finish_beside_import
@@ -74,7 +70,7 @@ module TFGPU
     end
 
     def install_cuda
-      case @plan.stack["libraries"]
+      case @plan.stack.libraries
       when "archives" then @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn])
       when "conda" then @cuda.link_from([@job.libexec])
       else @cuda.link_from(Dir.glob("nvidia/*", base: site_packages).sort.map do |each|

@@ -2,53 +2,52 @@
 
 require "digest"
 require "fileutils"
-require_relative "../support/data"
+require_relative "../support/errors"
+require_relative "../support/tap"
 
 module TFGPU
-  module Source
-    # A stack's folder in Homebrew's cache, which outlives a failed build. Homebrew's build folder has a new name each
-    # time, and Bazel reuses no work once the path of the compiler, of CUDA or of Python has changed.
-    class Workspace
-      def initialize(path)
-        @path = path
-      end
+  # A stack's folder in Homebrew's cache, which outlives a failed build. Homebrew's build folder has a new name each
+  # time, and Bazel reuses no work once the path of the compiler, of CUDA or of Python has changed.
+  class Workspace
+    def initialize(path)
+      @path = path
+    end
 
-      def folder(name)
-        File.join(@path, name).tap { |folder| FileUtils.mkdir_p(folder) }
-      end
+    def folder(name)
+      File.join(@path, name).tap { |folder| FileUtils.mkdir_p(folder) }
+    end
 
-      # The block fills a path that does not exist yet, unless it has done so to the end for the same `inputs`.
-      def once(name, inputs)
-        path = File.join(folder("."), name).then { |each| File.expand_path(each) }
-        stamp = Digest::SHA256.hexdigest(JSON.generate(inputs))
-        return path if File.exist?(path) && File.exist?("#{path}.done") && File.read("#{path}.done") == stamp
+    # The block fills a path that does not exist yet, unless it has done so to the end for the same `inputs`.
+    def once(name, inputs)
+      path = File.join(folder("."), name).then { |each| File.expand_path(each) }
+      stamp = Digest::SHA256.hexdigest(JSON.generate(inputs))
+      return path if File.exist?(path) && File.exist?("#{path}.done") && File.read("#{path}.done") == stamp
 
-        ["#{path}.done", path].each { |each| remove(each) }
-        yield path
-        File.write("#{path}.done", stamp)
-        path
-      end
+      ["#{path}.done", path].each { |each| remove(each) }
+      yield path
+      File.write("#{path}.done", stamp)
+      path
+    end
 
-      # Keeps other installs of the stack out, and removes the folder once the block has succeeded.
-      def hold
-        File.open(File.join(folder("."), "lock"), File::RDWR | File::CREAT) do |lock|
-          unless lock.flock(File::LOCK_EX | File::LOCK_NB)
-            raise Error, "Another install is building in #{@path}. Run this again when it has ended."
-          end
-
-          yield.tap { remove(@path) }
+    # Keeps other installs of the stack out, and removes the folder once the block has succeeded.
+    def hold
+      File.open(File.join(folder("."), "lock"), File::RDWR | File::CREAT) do |lock|
+        unless lock.flock(File::LOCK_EX | File::LOCK_NB)
+          raise Error, "Another install is building in #{@path}. Run this again when it has ended."
         end
+
+        yield.tap { remove(@path) }
       end
+    end
 
-      private
+    private
 
-      # Bazel makes its output folders read-only.
-      def remove(path)
-        return unless File.exist?(path)
+    # Bazel makes its output folders read-only.
+    def remove(path)
+      return unless File.exist?(path)
 
-        system("find", path, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";")
-        FileUtils.rm_rf(path)
-      end
+      system("find", path, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";")
+      FileUtils.rm_rf(path)
     end
   end
 end

@@ -3,11 +3,11 @@
 require "fileutils"
 require "shellwords"
 require_relative "keg"
-require_relative "../support/subprocess"
+require_relative "../support/paths"
 
 module TFGPU
   # A virtual environment on top of a keg. It reaches the keg through Homebrew's opt link, which outlives a
-  # reinstall; lib/python/tfgpu_stack/environment.py reads its mark at each start, and speaks up when the stack has changed.
+  # reinstall; the keg's start-up code reads its mark at each start, and speaks up when the stack has changed.
   class Venv
     MARK = "tfgpu-venv.json"
     CONSTRAINTS = "tfgpu-constraints.txt"
@@ -18,7 +18,7 @@ module TFGPU
     def initialize(folder, keg, opt:)
       raise InputError, "The folder's name is empty. Name one, as in `brew tfgpu venv .venv`." if folder.strip.empty?
 
-      @path = File.absolute_path(folder.sub(%r{\A~(?=/)}) { Dir.home })
+      @path = Paths.absolute(folder)
       @keg = keg
       @opt = opt
     end
@@ -80,7 +80,7 @@ module TFGPU
     # pip splits this setting at spaces, so the file goes by its URL.
     def pin(pins)
       write(CONSTRAINTS, pins.map { |name, version| "#{name}==#{version}" }.join("\n"))
-      setting = ["install.constraint", TFGPU.file_url(File.join(path, CONSTRAINTS))]
+      setting = ["install.constraint", Paths.url(File.join(path, CONSTRAINTS))]
       python("-m", "pip", "config", "--site", "set", *setting, folder: path)
     end
 

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
-require_relative "../support/data"
+require_relative "../support/errors"
+require_relative "../support/tap"
+require_relative "../support/version"
 
 module TFGPU
   # Which chip a PCI id or a product name stands for.
@@ -45,7 +47,7 @@ module TFGPU
       end
 
       def in_order(capabilities)
-        capabilities.uniq.sort_by { |capability| capability.split(".").map(&:to_i) }
+        capabilities.uniq.sort_by { |capability| Version[capability] }
       end
 
       private

@@ -11,9 +11,9 @@ module TFGPU
     # `capabilities` holds one capability, several when only an ambiguous name is known, or none.
     GPU = Struct.new(:name, :capabilities, :memory_mb, :pci_id, keyword_init: true)
 
-    # Homebrew resets PATH, and keeps the user's in HOMEBREW_PATH. The other options are those of Machine.
+    # Homebrew resets PATH, and keeps the user's in HOMEBREW_PATH. The other options are those of Scan.
     def self.of_machine(path: ENV["HOMEBREW_PATH"] || ENV["PATH"], **options)
-      new(Machine.new(path: path, **options).survey)
+      new(Scan.new(path: path, **options).survey)
     end
 
     def self.of_text(text)

@@ -1,65 +1,94 @@
 # frozen_string_literal: true
 
-require_relative "../support/subprocess"
-require_relative "../choice/table"
+require_relative "../support/paths"
+require_relative "../support/tap"
+require_relative "../support/version"
 
 module TFGPU
-  module MacOS
-    # What the Mac's own tools say. An answer that cannot be had is nil.
-    class Mac
-      SECONDS = 30
-      # nvcc drives Apple's clang under this name, and fails obscurely with a real GCC.
-      GCC = "/usr/bin/gcc"
+  # What the Mac's own tools say. An answer that cannot be had is nil.
+  class Mac
+    SECONDS = 30
+    # nvcc drives Apple's clang under this name, and fails obscurely with a real GCC.
+    GCC = "/usr/bin/gcc"
+    FOR_THE_CPU = "For the CPU, use `pip install tensorflow` or `brew install homebrew/core/libtensorflow`."
 
-      # `root` stands for / in the paths of Apple's programs and python.org's Python.
-      def initialize(root: "/", env: ENV)
-        @root = root
-        @env = env
+    # `root` stands for / in the paths of Apple's programs and python.org's Python.
+    def initialize(root: "/", env: ENV, facts: nil)
+      @facts = facts
+      @root = root
+      @env = env
+    end
+
+    # What CUDA needs of a Mac.
+    def facts
+      @facts ||= TFGPU.data("macos")
+    end
+
+    # Why no stack can run here. The block says whether the cards will do.
+    def reasons
+      if apple_silicon?
+        return ["This Mac has Apple silicon, and no NVIDIA card runs on it. For its own GPU, use " \
+                "`pip install tensorflow tensorflow-metal`. #{FOR_THE_CPU}"]
       end
 
-      # As in 10.13, or 14.5.
-      def release
-        @release ||= ask("/usr/bin/sw_vers", "-productVersion")&.[](/\A\d+\.\d+/)
-      end
+      [release_reason, (no_card unless yield)].compact
+    end
 
-      # Also true under Rosetta, where uname says x86_64.
-      def apple_silicon?
-        ask("/usr/sbin/sysctl", "-n", "hw.optional.arm64") == "1"
-      end
+    # As in 10.13, or 14.5.
+    def release
+      @release ||= ask("/usr/bin/sw_vers", "-productVersion")&.[](/\A\d+\.\d+/)
+    end
 
-      def loaded?(kernel_extension)
-        ask("/usr/sbin/kextstat", "-l", "-b", kernel_extension)&.include?(kernel_extension)
-      end
+    # Also true under Rosetta, where uname says x86_64.
+    def apple_silicon?
+      ask("/usr/sbin/sysctl", "-n", "hw.optional.arm64") == "1"
+    end
 
-      # Apple's own version number, as in 8.0.
-      def clang
-        ask(GCC, "--version")&.[](/^Apple (?:LLVM|clang) version (\d+\.\d+)/, 1)
-      end
+    def loaded?(kernel_extension)
+      ask("/usr/sbin/kextstat", "-l", "-b", kernel_extension)&.include?(kernel_extension)
+    end
 
-      # The Bazel of that time runs on Java 8 and no other.
-      def java_home
-        home = ask("/usr/libexec/java_home", "--failfast", "--version", "1.8")
-        home if home && File.executable?(File.join(home, "bin/javac"))
-      end
+    # Apple's own version number, as in 8.0.
+    def clang
+      ask(GCC, "--version")&.[](/^Apple (?:LLVM|clang) version (\d+\.\d+)/, 1)
+    end
 
-      def given(variable)
-        text = @env[variable].to_s.scrub.strip
-        File.absolute_path(text.sub(%r{\A~(?=/)}) { Dir.home }) unless text.empty?
-      end
+    # The Bazel of that time runs on Java 8 and no other.
+    def java_home
+      home = ask("/usr/libexec/java_home", "--failfast", "--version", "1.8")
+      home if home && File.executable?(File.join(home, "bin/javac"))
+    end
 
-      # python.org's, then any on the user's PATH, which Homebrew keeps in HOMEBREW_PATH.
-      def pythons(series)
-        folders = [File.join(@root, "Library/Frameworks/Python.framework/Versions", series, "bin"),
-                   *@env["HOMEBREW_PATH"].to_s.split(":")]
-        folders.map { |folder| File.join(folder, "python#{series}") }.select { |file| File.file?(file) }
-      end
+    def given(variable)
+      text = @env[variable].to_s.scrub.strip
+      Paths.absolute(text) unless text.empty?
+    end
 
-      private
+    # python.org's, then any on the user's PATH, which Homebrew keeps in HOMEBREW_PATH.
+    def pythons(series)
+      folders = [File.join(@root, "Library/Frameworks/Python.framework/Versions", series, "bin"),
+                 *@env["HOMEBREW_PATH"].to_s.split(":")]
+      folders.map { |folder| File.join(folder, "python#{series}") }.select { |file| File.file?(file) }
+    end
 
-      def ask(program, *arguments)
-        run = Subprocess.capture([File.join(@root, program), *arguments], timeout: SECONDS)
-        run.stdout.strip if run.success?
-      end
+    private
+
+    def release_reason
+      oldest, newest = facts["releases"].values_at(0, -1)
+      return if release.nil? || facts["releases"].include?(release)
+      return "This is macOS #{release}. Upgrade it to #{oldest} to #{newest}." if Version[release] < oldest
+
+      "This is macOS #{release}, and NVIDIA has no CUDA driver after #{newest}. To use the card, start the Mac " \
+        "from macOS #{newest} or from Linux. #{FOR_THE_CPU}"
+    end
+
+    def no_card
+      "This Mac has no NVIDIA card, and CUDA runs on no other. #{FOR_THE_CPU}"
+    end
+
+    def ask(program, *arguments)
+      run = Subprocess.capture([File.join(@root, program), *arguments], timeout: SECONDS)
+      run.stdout.strip if run.success?
     end
   end
 end

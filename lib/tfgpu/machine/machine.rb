@@ -2,13 +2,13 @@
 
 require "etc"
 require_relative "detection"
+require_relative "mac"
 
 module TFGPU
   # The machine that is installed on. Nothing is looked at until it is asked for.
-  class Host
+  class Machine
     attr_reader :os
 
-    # `mac` is a MacOS::Checks.
     def initialize(os: RUBY_PLATFORM.include?("darwin") ? "macos" : "linux", arch: nil, avx: nil, detection: nil,
                    mac: nil)
       @mac = mac
@@ -38,17 +38,11 @@ module TFGPU
        "builds for JetPack; on another Arm machine, NVIDIA's containers, or `pip install tensorflow` for the CPU."]
     end
 
-    # Why this plan cannot be installed here, although it serves the cards.
-    def problems_with(plan)
-      (os == "macos") ? mac.problems_with(plan) : []
+    def mac
+      @mac ||= Mac.new
     end
 
     private
-
-    def mac
-      require_relative "../install/macos/checks"
-      @mac ||= MacOS::Checks.new
-    end
 
     def cpu_flags
       File.foreach("/proc/cpuinfo").find { |line| line.start_with?("flags") }&.split

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "data"
+require_relative "errors"
 
 module TFGPU
   # The system's C compiler and the tools beside it. Homebrew's shims would link to Homebrew's own glibc, which can

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "data"
+require_relative "errors"
 
 module TFGPU
   # Terminal output as people save and paste it, turned back into what the tool printed.

@@ -35,19 +35,19 @@ class CLITest < Minitest::Test
   end
 
   def test_plan_shows_size_reasons_and_what_a_driver_would_unlock
-    code, said = brew_tfgpu("plan", host: host("470.256.02", "GeForce RTX 3090"))
+    code, said = brew_tfgpu("plan", machine: machine("470.256.02", "GeForce RTX 3090"))
     assert_equal 0, code
     assert_match(/\ATensorFlow 2.14.1.*Download: 2\.\d\d GB.*TensorFlow 2.22.0.*needs driver 525.*would give/m, said)
   end
 
   def test_a_refused_plan_exits_1_with_its_reasons_in_json
-    code, said = brew_tfgpu("plan", "--json", host: host)
+    code, said = brew_tfgpu("plan", "--json", machine: machine)
     assert_equal [1, "No NVIDIA card was found on this machine."], [code, JSON.parse(said)["reasons"].first]
   end
 
   def test_colour_is_for_a_terminal_and_obeys_no_color
     coloured = [{}, { "NO_COLOR" => "1" }, { "HOMEBREW_NO_COLOR" => "1" }].map do |env|
-      brew_tfgpu("plan", "--with-cc=8.6", env: env, out: Terminal.new, host: host).last.include?("\e[")
+      brew_tfgpu("plan", "--with-cc=8.6", env: env, out: Terminal.new, machine: machine).last.include?("\e[")
     end
     assert_equal [true, false, false], coloured
   end

@@ -10,12 +10,12 @@ class VerificationTest < Minitest::Test
   NO_DEVICES = { "error" => nil, "libraries" => [], "devices" => [] }.freeze
 
   # The keg's tf-python is a script that prints this report.
-  def verify(report, script: "exit 1", on: host, **options)
+  def verify(report, script: "exit 1", on: machine, **options)
     keg = install("--with-cc=8.6")
     FileUtils.mkdir_p(File.join(keg.path, "bin"))
     launcher = File.join(keg.path, "bin/tf-python")
     File.write(launcher, "#!/bin/sh\ncat <<'END'\n#{report && JSON.generate(report)}\nEND\n#{script}\n", perm: 0o755)
-    TFGPU::Verification.new(keg, host: on, env: {}, **options)
+    TFGPU::Verification.new(keg, machine: on, env: {}, **options)
   end
 
   def test_no_gpu_is_a_failure_even_if_the_probe_exits_zero
@@ -27,12 +27,12 @@ class VerificationTest < Minitest::Test
 
   def test_the_cause_is_taken_from_tensorflows_log
     log = File.expand_path("../../samples/logs/tf1.4-after-upgrade.txt", __dir__)
-    failure = verify(NO_DEVICES, script: "cat '#{log}' >&2", on: host("535.183.01", "RTX 3090")).failure
+    failure = verify(NO_DEVICES, script: "cat '#{log}' >&2", on: machine("535.183.01", "RTX 3090")).failure
     assert_includes failure, TFGPU.data("diagnoses")["causes"]["driver-mismatch"]["fix"]
   end
 
   def test_a_crash_is_named
-    failure = verify(nil, script: "kill -ILL $$", on: host("535.1", "RTX 3090")).failure
+    failure = verify(nil, script: "kill -ILL $$", on: machine("535.1", "RTX 3090")).failure
     assert_match(/stopped on SIGILL.*AVX/m, failure)
   end
 

@@ -3,19 +3,19 @@
 require_relative "../helper"
 require_relative "../machines"
 
-class DecisionTest < Minitest::Test
+class FormulaStateTest < Minitest::Test
   include Machines
 
   def chosen(*arguments, **options)
-    decision = decide(*arguments, **options)
-    assert_nil decision.refusal
-    [decision.plan.stack["id"], *decision.plan.capabilities].join(" ")
+    state = decide(*arguments, **options)
+    assert_nil state.refusal
+    [state.plan.stack.id, *state.plan.capabilities].join(" ")
   end
 
   def refusal(*arguments, **options)
-    decision = decide(*arguments, **options)
-    assert_nil decision.plan
-    decision.refusal
+    state = decide(*arguments, **options)
+    assert_nil state.plan
+    state.refusal
   end
 
   def test_an_option_is_found_however_it_is_written
@@ -61,26 +61,26 @@ class DecisionTest < Minitest::Test
 
   def test_with_no_option_the_machine_decides
     line = "install tensorflow-gpu"
-    assert_equal "2.14.1-cuda11.8 3.7", chosen(line, on: host("470.256.02", "Tesla K80", "Tesla K80"))
-    assert_equal "2.16.2-cuda12.3 5.2 8.6", chosen(line, on: host("535.183.01", "GeForce GTX 970", "RTX 3090"))
+    assert_equal "2.14.1-cuda11.8 3.7", chosen(line, on: machine("470.256.02", "Tesla K80", "Tesla K80"))
+    assert_equal "2.16.2-cuda12.3 5.2 8.6", chosen(line, on: machine("535.183.01", "GeForce GTX 970", "RTX 3090"))
     assert_match(/No NVIDIA card was found.*--with-cc=8.6/m, refusal(line))
-    assert_match(/could not be identified.*3.0 or 5.0/m, refusal(line, on: host(nil, "GeForce GTX 860M")))
-    assert_match(/--with-cc=3.0\n.*--with-cc=8.6/, refusal(line, on: host("470.256.02", "GTX 680", "RTX 3090")))
-    assert_match(/x86_64.*JetPack/, refusal("#{line} --with-cc=8.6", on: host(arch: "aarch64")))
+    assert_match(/could not be identified.*3.0 or 5.0/m, refusal(line, on: machine(nil, "GeForce GTX 860M")))
+    assert_match(/--with-cc=3.0\n.*--with-cc=8.6/, refusal(line, on: machine("470.256.02", "GTX 680", "RTX 3090")))
+    assert_match(/x86_64.*JetPack/, refusal("#{line} --with-cc=8.6", on: machine(arch: "aarch64")))
   end
 
   def test_the_driver_and_the_cpu_enter_the_choice
     line = "install tensorflow-gpu --with-cc=6.1"
-    assert_equal "1.15.5-cuda10.0 6.1", chosen(line, on: host("418.87.00"))
-    assert_equal "1.4.1-cuda8.0 6.1", chosen(line, on: host(avx: false))
-    assert_match(/Driver 340.108 is too old/, refusal(line, on: host("340.108")))
-    assert_match(/last driver branch is 580/, refusal(line, on: host("590.48.01", "GeForce GTX 1080")))
+    assert_equal "1.15.5-cuda10.0 6.1", chosen(line, on: machine("418.87.00"))
+    assert_equal "1.4.1-cuda8.0 6.1", chosen(line, on: machine(avx: false))
+    assert_match(/Driver 340.108 is too old/, refusal(line, on: machine("340.108")))
+    assert_match(/last driver branch is 580/, refusal(line, on: machine("590.48.01", "GeForce GTX 1080")))
   end
 
   def test_an_explicit_capability_wins_over_the_machine_with_a_warning
-    decision = decide("install tensorflow-gpu --with-cc=3.0", on: host("535.183.01", "GeForce RTX 3090"))
-    assert_equal "1.4.1-cuda8.0", decision.plan.stack["id"]
-    assert_match(/no card of compute capability 3.0. It has GeForce RTX 3090/, decision.warnings.first)
+    state = decide("install tensorflow-gpu --with-cc=3.0", on: machine("535.183.01", "GeForce RTX 3090"))
+    assert_equal "1.4.1-cuda8.0", state.plan.stack.id
+    assert_match(/no card of compute capability 3.0. It has GeForce RTX 3090/, state.warnings.first)
   end
 
   def test_reinstall_keeps_the_request_until_an_option_starts_another
@@ -88,7 +88,8 @@ class DecisionTest < Minitest::Test
     assert_equal "2.22.0-cuda12.9 8.6", chosen("reinstall tensorflow-gpu")
     assert_equal "2.14.1-cuda11.8 8.6", chosen("reinstall tensorflow-gpu --with-cuda=11.8")
     assert_equal "2.16.2-cuda12.3 5.0", chosen("reinstall tensorflow-gpu --with-cc=5.0")
-    assert_equal "2.22.0-cuda12.5 6.1", chosen("reinstall tensorflow-gpu --with-cc=auto", on: host(nil, "GTX 1080"))
+    assert_equal "2.22.0-cuda12.5 6.1",
+                 chosen("reinstall tensorflow-gpu --with-cc=auto", on: machine(nil, "GTX 1080"))
   end
 
   def test_install_over_a_keg_is_refused_only_for_another_request

@@ -5,12 +5,13 @@ require "tfgpu/install/job"
 require "tfgpu/install/package_cache"
 
 class JobTest < Minitest::Test
-  Decision = Struct.new(:plan, :own_parts, :compile?)
+  FormulaState = Struct.new(:plan, :own_parts, :compile?)
 
   def setup
     @folder = Dir.mktmpdir
     folders = [:prefix, :opt_prefix, :buildpath, :logs, :cache].to_h { |name| [name, @folder] }
-    @job = TFGPU::Job.new(Decision.new, clients: {}, archives: {}, heading: nil, **folders)
+    @job = TFGPU::Job.new(FormulaState.new, system: nil, route: Struct.new(:job),
+ clients: {}, archives: {}, heading: nil, **folders)
   end
 
   def teardown

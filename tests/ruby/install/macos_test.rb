@@ -35,14 +35,14 @@ class MacOSTest < Minitest::Test
     facts = JSON.parse(JSON.generate(TFGPU.data("macos")))
     facts["driver"]["library"].prepend(root)
     facts["toolkits"].each_value { |toolkit| toolkit["folder"].prepend(root) }
-    checks = TFGPU::MacOS::Checks.new(mac: TFGPU::MacOS::Mac.new(root: root, env: env), facts: facts)
-    decide("install #{name} #{options}", name: name, on: host(nil, *card, os: "macos", mac: checks), env: env)
+    mac = TFGPU::Mac.new(root: root, env: env, facts: facts)
+    decide("install #{name} #{options}", name: name, on: machine(nil, *card, os: "macos", mac: mac), env: env)
   end
 
   def stack(*arguments, **options)
-    decision = on_mac(*arguments, **options)
-    assert_nil decision.refusal
-    decision.plan.stack.values_at("tensorflow", "route", "cuda", "cudnn")
+    state = on_mac(*arguments, **options)
+    assert_nil state.refusal
+    state.plan.stack.to_h.values_at(:tensorflow, :route, :cuda, :cudnn)
   end
 
   def test_a_macbook_pro_gets_the_wheel

@@ -4,7 +4,7 @@ require_relative "../helper"
 require "tfgpu/choice/choice"
 require "tfgpu/install/own_parts"
 require "tfgpu/install/source/bazel_log"
-require "tfgpu/install/source/offer"
+require "tfgpu/install/ways"
 
 class SourceTest < Minitest::Test
   Source = TFGPU::Source
@@ -34,7 +34,7 @@ class SourceTest < Minitest::Test
   def machine(memory: 16, disk: 100, cores: 8, flags: "avx")
     write("proc/meminfo", "MemTotal: #{(memory * 1024 * 1024).to_i} kB\n")
     write("proc/cpuinfo", "model name : Stand-in\nflags : #{flags}\n")
-    Source::Machine.new(root: @folder, cores: cores, path: ["#{@folder}/bin"]).tap do |each|
+    TFGPU::Resources.new(root: @folder, cores: cores, path: ["#{@folder}/bin"]).tap do |each|
       each.define_singleton_method(:free_disk) { |_| disk }
     end
   end
@@ -65,7 +65,7 @@ class SourceTest < Minitest::Test
   end
 
   def test_a_machine_without_proc_raises_nothing
-    bare = Source::Machine.new(root: "#{@folder}/none", path: [])
+    bare = TFGPU::Resources.new(root: "#{@folder}/none", path: [])
     assert_equal [nil, 1], [bare.memory, bare.jobs]
     assert_operator bare.free_disk("#{@folder}/not/yet"), :>, 0
   end
@@ -107,13 +107,13 @@ class SourceTest < Minitest::Test
   end
 
   def test_a_cpu_without_avx_gets_an_old_wheel_or_a_source_build
-    chosen = ["6.1", "8.6"].map { |card| plan([card], source: false, avx: false).stack["id"] }
+    chosen = ["6.1", "8.6"].map { |card| plan([card], source: false, avx: false).stack.id }
     assert_equal ["1.4.1-cuda8.0", "2.21.0-cuda12.5-source"], chosen
   end
 
   def test_whatever_changes_the_result_changes_the_key
     edited = plan.then { |each| TFGPU::Plan.new(each.table, Marshal.load(Marshal.dump(each.stack)), each.request) }
-    edited.stack["build"]["flags"] << "--config=mkl"
+    edited.stack.build["flags"] << "--config=mkl"
     keys = [plan, plan(["3.0", "3.5"], release: "2.3"), plan(cuda: "10.2"), plan(formula: "libtensorflow"), edited]
            .map { |each| store(each).key }
     keys += [{ "OPT_FLAGS" => "-O2" }, { "HOST_COMPILER" => "/usr/bin/gcc-8" }, { "CUDA_HOME" => @folder },

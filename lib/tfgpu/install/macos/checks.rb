@@ -4,64 +4,29 @@ require_relative "python"
 
 module TFGPU
   module MacOS
-    # Why a Mac, or a plan on it, cannot work. All of it is asked before anything is downloaded.
+    # Why a plan cannot be installed on this Mac. All of it is asked before anything is downloaded.
     class Checks
-      FOR_THE_CPU = "For the CPU, use `pip install tensorflow` or `brew install homebrew/core/libtensorflow`."
-
-      def initialize(mac: Mac.new, facts: nil)
+      def initialize(mac)
         @mac = mac
-        @facts = facts
-      end
-
-      # The block says whether the cards will do.
-      def reasons
-        if @mac.apple_silicon?
-          return ["This Mac has Apple silicon, and no NVIDIA card runs on it. For its own GPU, use " \
-                  "`pip install tensorflow tensorflow-metal`. #{FOR_THE_CPU}"]
-        end
-
-        [release_reason, (no_card unless yield)].compact
       end
 
       def problems_with(plan)
-        [Python.new(plan.stack["python"], @mac).problem, (cuda(plan) if plan.gpu?),
+        [Python.new(plan.stack.python, @mac).problem, (cuda(plan) if plan.gpu?),
          *([compiler(plan), java] if plan.source?)].compact
       end
 
       private
 
-      def facts
-        @facts ||= TFGPU.data("macos")
-      end
-
-      def newer?(version, other)
-        (Table.numbers(version) <=> Table.numbers(other)).positive?
-      end
-
-      def release_reason
-        oldest, newest = facts["releases"].values_at(0, -1)
-        release = @mac.release
-        return if release.nil? || facts["releases"].include?(release)
-        return "This is macOS #{release}. Upgrade it to #{oldest} to #{newest}." if newer?(oldest, release)
-
-        "This is macOS #{release}, and NVIDIA has no CUDA driver after #{newest}. To use the card, start the Mac " \
-          "from macOS #{newest} or from Linux. #{FOR_THE_CPU}"
-      end
-
-      def no_card
-        "This Mac has no NVIDIA card, and CUDA runs on no other. #{FOR_THE_CPU}"
-      end
-
       def toolkit(plan)
-        facts["toolkits"].fetch(plan.stack["cuda"])
+        @mac.facts["toolkits"].fetch(plan.stack.cuda)
       end
 
       # The first that fails explains the others.
       def cuda(plan)
-        library, extension = facts["driver"].values_at("library", "kernel_extension")
+        library, extension = @mac.facts["driver"].values_at("library", "kernel_extension")
         folder = toolkit(plan)["folder"]
         installed = @mac.given("HOMEBREW_TFGPU_CUDA_HOME") || File.directory?(File.join(folder, "lib"))
-        return "CUDA #{plan.stack["cuda"]} is not in #{folder}. #{cask(plan)}" unless installed
+        return "CUDA #{plan.stack.cuda} is not in #{folder}. #{cask(plan)}" unless installed
         return "The CUDA driver is not installed: there is no #{library}. #{cask(plan)}" unless File.exist?(library)
         return unless @mac.loaded?(extension) == false
 
@@ -84,9 +49,9 @@ module TFGPU
       def compiler(plan)
         newest, tools, folder = toolkit(plan)["clang"].values_at("newest", "tools", "folder")
         found = @mac.clang
-        return if found && !(plan.gpu? && newer?(found, newest))
+        return if found && !(plan.gpu? && Version[found] > newest)
 
-        cause = "The nvcc of CUDA #{plan.stack["cuda"]} rejects Apple clang #{found}; it takes #{newest} or older"
+        cause = "The nvcc of CUDA #{plan.stack.cuda} rejects Apple clang #{found}; it takes #{newest} or older"
         "#{found ? cause : "#{Mac::GCC} is not Apple's clang, or does not run"}. Install #{tools} from " \
           "https://developer.apple.com/download/all/, and then:\n  sudo xcode-select --switch #{folder}"
       end

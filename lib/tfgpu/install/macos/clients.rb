@@ -9,7 +9,7 @@ module TFGPU
     class Clients < TFGPU::Clients
       # A virtual environment sees none of the system's packages, whose NumPy has another ABI.
       def conda(_packages, prefix)
-        python = Python.new(@job.plan.stack["python"])
+        python = Python.new(@job.plan.stack.python)
         raise Error, python.problem if python.problem
 
         @job.run(python.path, "-I", "-m", "venv", prefix)

@@ -19,11 +19,11 @@ module TFGPU
         @cuda = CudaFolder.new(job) if @plan.gpu?
       end
 
-      private
-
       def own
         File.join(@job.prefix, "lib")
       end
+
+      private
 
       def install_cuda(_site_packages)
         @cuda&.fill(@nvidia)

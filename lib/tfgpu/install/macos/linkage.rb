@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "macho" # Homebrew's own copy of ruby-macho
-require_relative "../../support/data"
+require_relative "../../support/errors"
 
 module TFGPU
   module MacOS

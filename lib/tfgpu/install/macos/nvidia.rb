@@ -7,7 +7,7 @@ module TFGPU
     # The CUDA toolkit and cuDNN as folders: the cask's or the user's toolkit, and a private copy of cuDNN.
     class Nvidia < NvidiaArchives
       def cuda
-        @job.own_parts.folder("cuda") || TFGPU.data("macos")["toolkits"].fetch(@job.plan.stack["cuda"])["folder"]
+        @job.own_parts.folder("cuda") || TFGPU.data("macos")["toolkits"].fetch(@job.plan.stack.cuda)["folder"]
       end
 
       # With include/ and lib/, whichever way the archive is laid out.
@@ -37,7 +37,7 @@ module TFGPU
 
       # NVIDIA ships the first. Releases of TensorFlow have looked for each of the others.
       def names
-        major = @job.plan.stack["cudnn"].to_i
+        major = @job.plan.stack.cudnn.to_i
         ["libcudnn.#{major}.dylib", "libcudnn#{major}.dylib", "libcudnn.#{major}", "libcudnn.dylib"]
       end
     end

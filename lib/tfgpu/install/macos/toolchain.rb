@@ -39,11 +39,11 @@ module TFGPU
       # No packager attests a checksum for the macOS binaries of these releases, so Bazel is built from its source.
       def bazel
         source = @job.workspace.once("bazel-source", @plan.archives["bazel-source"]) do |folder|
-          @job.step "Building Bazel #{@plan.stack["build"]["bazel"]}"
+          @job.step "Building Bazel #{@plan.stack.build["bazel"]}"
           FileUtils.mkdir_p(folder)
           unpack(@job.archive("bazel-source"), folder)
-          env = environment.merge("PATH" => Source::Machine::PATH.join(":"), "CC" => nil, "CXX" => nil,
-                                  "EMBED_LABEL" => @plan.stack["build"]["bazel"])
+          env = environment.merge("PATH" => Paths::SYSTEM.join(":"), "CC" => nil, "CXX" => nil,
+                                  "EMBED_LABEL" => @plan.stack.build["bazel"])
           @job.run("bash", "./compile.sh", env: env, chdir: folder, name: "bazel-bootstrap")
         end
         File.join(source, "output/bazel")

@@ -48,7 +48,7 @@ module TFGPU
       # These go into the tree's bazelrc and not on the command line, so that the user's can overrule them.
       def write_bazelrc(jobs:, cpu:)
         lines = ["build --jobs=#{jobs} --verbose_failures --curses=no --color=no"]
-        if (Table.numbers(@job.plan.stack["build"]["bazel"]) <=> [0, 19]) >= 0
+        if Version[@job.plan.stack.build["bazel"]] >= "0.19"
           lines << "build --disk_cache=#{@job.cache("bazel-disk")}"
           lines << "build --repository_cache=#{@job.cache("bazel-downloads")}"
         end
@@ -94,7 +94,7 @@ module TFGPU
         prefix = @job.workspace.once("bazel-program", pinned) do |path|
           FileUtils.mkdir_p(File.join(path, "bin"))
           if pinned["url"].end_with?(".sh")
-            env = @toolchain.environment.merge("PATH" => [*@toolchain.folders, *Machine::PATH].join(":"))
+            env = @toolchain.environment.merge("PATH" => [*@toolchain.folders, *Paths::SYSTEM].join(":"))
             @job.run("bash", archive, "--prefix=#{path}", env: env, name: "bazel-installer")
           else
             FileUtils.install(archive, File.join(path, "bin/bazel"), mode: 0o755)

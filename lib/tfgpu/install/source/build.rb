@@ -5,7 +5,6 @@ require_relative "configure"
 require_relative "kernels"
 require_relative "offer"
 require_relative "product"
-require_relative "toolchain"
 
 module TFGPU
   module Source
@@ -20,7 +19,7 @@ module TFGPU
         @plan = job.plan
         @given_python = python
         @store = Store.new(@plan, job.own_parts, job.cache_root)
-        @toolchain = Toolchain.for(job, nvidia)
+        @toolchain = job.system.toolchain(job, nvidia)
         @bazel = Bazel.new(job, @toolchain, @store.key)
         @patches = Patches.new(@plan)
       end
@@ -58,7 +57,7 @@ module TFGPU
 
       # Downloads and analysis come first, so that they fail first.
       def compile
-        jobs = @job.own_parts.jobs || Machine.new.jobs
+        jobs = @job.own_parts.jobs || Resources.new.jobs
         @bazel.write_bazelrc(jobs: jobs, cpu: @store.cpu)
         arguments = [*settings.flags, *settings.targets]
         @job.step "Fetching what Bazel needs"
@@ -97,7 +96,7 @@ module TFGPU
       # Configure's variables stay set for Bazel, which is all that the shell configure's era has.
       def environment
         @environment ||= begin
-          path = [bin, File.dirname(python), *@toolchain.folders, *Machine::PATH]
+          path = [bin, File.dirname(python), *@toolchain.folders, *Paths::SYSTEM]
           ENV.keys.grep_v(INHERITED).to_h { |name| [name, nil] }
              .merge(@toolchain.environment, settings.configure, "PATH" => path.join(":"), "PYTHONNOUSERSITE" => "1")
         end

@@ -8,11 +8,11 @@ module TFGPU
     class HostCompiler
       VARIABLE = "HOMEBREW_TFGPU_HOST_COMPILER"
 
-      def initialize(plan, own_parts, machine = Machine.new)
+      def initialize(plan, own_parts, machine = Resources.new)
         @plan = plan
         @given = own_parts.path("compiler")
         @machine = machine
-        @range = plan.stack["build"]["gcc"]
+        @range = plan.stack.build["gcc"]
       end
 
       # Nil where the lock's serves. Bazel reports undeclared inclusions for a GCC that is reached through a link.
@@ -54,8 +54,7 @@ module TFGPU
       end
 
       def fits?(version)
-        numbers = Table.numbers(version)
-        (numbers <=> Table.numbers(@range["oldest"])) >= 0 && numbers.first <= newest
+        Version[version] >= @range["oldest"] && version.to_i <= newest
       end
 
       def lock_fits?

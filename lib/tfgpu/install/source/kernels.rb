@@ -17,7 +17,7 @@ module TFGPU
         files = Dir.glob("**/*.{so,so.*,dylib}", base: folder).sort.map { |name| File.join(folder, name) }
         files.select! { |file| File.lstat(file).file? }
         found = files.map { |file| of(file) }.max_by(&:size).to_a.uniq.sort
-        missing = @job.plan.capabilities.reject { |card| runs?(Table.numbers(card), found) }
+        missing = @job.plan.capabilities.reject { |card| runs?(Version[card].numbers, found) }
         return if missing.empty?
 
         has = found.empty? ? "none at all" : "them for #{found.map { |each| each.join(".") }.join(", ")}"

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../../support/data"
+require_relative "../../support/errors"
+require_relative "../../support/tap"
 
 module TFGPU
   module Source
@@ -12,7 +13,7 @@ module TFGPU
 
       def to_a
         require "yaml"
-        @plan.stack["build"]["patches"].map do |name|
+        @plan.stack.build["patches"].map do |name|
           text = File.read(File.join(ROOT, "lib/patches/#{name}.yaml"), encoding: "UTF-8")
           { "name" => name, "in" => "source" }.merge(YAML.safe_load(text))
         end

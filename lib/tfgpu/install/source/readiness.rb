@@ -7,7 +7,7 @@ module TFGPU
   module Source
     # Why a compile could not finish on this machine. It is asked before anything is downloaded.
     class Readiness
-      def initialize(plan, own_parts, cache, machine: Machine.new)
+      def initialize(plan, own_parts, cache, machine: Resources.new)
         @plan = plan
         @own_parts = own_parts
         @cache = cache.to_s
@@ -23,17 +23,17 @@ module TFGPU
       private
 
       def memory
-        return if @own_parts.jobs || @machine.memory.nil? || @machine.memory >= Machine::LEAST_GB
+        return if @own_parts.jobs || @machine.memory.nil? || @machine.memory >= Resources::LEAST_GB
 
-        "This machine has #{@machine.memory.round(1)} GB of memory, and the compile needs #{Machine::LEAST_GB}. " \
+        "This machine has #{@machine.memory.round(1)} GB of memory, and the compile needs #{Resources::LEAST_GB}. " \
           "To try it with swap or with remote execution, set HOMEBREW_TFGPU_JOBS=1."
       end
 
       # A build that is resumed has already taken an unknown part of its room.
       def disk
-        needed = @plan.stack["build"]["disk_gb"]
+        needed = @plan.stack.build["disk_gb"]
         free = @machine.free_disk(@cache)
-        begun = File.exist?(File.join(@cache, "tfgpu--work-#{@plan.stack["id"]}/bazel"))
+        begun = File.exist?(File.join(@cache, "tfgpu--work-#{@plan.stack.id}/bazel"))
         return if free.nil? || free >= needed || begun
 
         "The compile needs about #{needed} GB in #{@cache}, where #{free.floor} GB are free. " \
@@ -49,7 +49,7 @@ module TFGPU
 
       # Bazel's installers unzip themselves, and before 1.0 Bazel cannot patch what it downloads.
       def programs
-        needed = @plan.stack["build"]["bazel"].start_with?("0.") ? %w[git patch perl unzip] : []
+        needed = @plan.stack.build["bazel"].start_with?("0.") ? %w[git patch perl unzip] : []
         missing = needed.reject { |program| @machine.which(program) }
         "The compile needs #{missing.join(", ")}. Install that with the system's package manager." if missing.any?
       end

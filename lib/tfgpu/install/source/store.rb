@@ -11,7 +11,7 @@ module TFGPU
     class Store
       CHECKSUM = "SHA256"
 
-      def initialize(plan, own_parts, cache, machine: Machine.new)
+      def initialize(plan, own_parts, cache, machine: Resources.new)
         @plan = plan
         @own_parts = own_parts
         @cache = cache.to_s
@@ -50,12 +50,12 @@ module TFGPU
       private
 
       def folder
-        File.join(@cache, "tfgpu--built-#{@plan.request.formula}-#{@plan.stack["id"]}-#{key}")
+        File.join(@cache, "tfgpu--built-#{@plan.request.formula}-#{@plan.stack.id}-#{key}")
       end
 
       def inputs
         settings = Settings.new(@plan)
-        [@plan.stack.values_at("id", "revision"), settings.to_h, settings.targets, settings.package,
+        [[@plan.stack.id, @plan.stack.revision], settings.to_h, settings.targets, settings.package,
          Patches.new(@plan).to_a, @own_parts.fingerprint, cpu]
       end
     end

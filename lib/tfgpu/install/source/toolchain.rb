@@ -11,13 +11,6 @@ module TFGPU
       NVIDIA = /\A(cuda-|cudnn|libcu(blas|fft|rand|solver|sparse)|libnv)/.freeze
       SAMPLE = File.join(__dir__, "sample.cu").freeze
 
-      def self.for(job, nvidia)
-        return new(job, nvidia) unless job.plan.stack["os"] == "macos"
-
-        require_relative "../macos/toolchain"
-        MacOS::Toolchain.new(job, nvidia)
-      end
-
       # nvcc's flags for machine code for each of the plan's cards.
       def self.gencode(plan)
         plan.capabilities.map { |card| card.delete(".") }.map { |n| "-gencode=arch=compute_#{n},code=sm_#{n}" }
@@ -84,7 +77,7 @@ module TFGPU
       private
 
       def hermetic?
-        @plan.stack["build"].key?("hermetic")
+        @plan.stack.build.key?("hermetic")
       end
 
       def local_cuda?

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../../support/data"
+require_relative "../../support/errors"
+require_relative "../../support/tap"
 require_relative "../../support/subprocess"
 
 module TFGPU

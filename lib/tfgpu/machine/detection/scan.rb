@@ -9,7 +9,7 @@ module TFGPU
   class Detection
     # Asks this machine, without root. The driver's list of GPUs is final where there is one: the bus also shows
     # cards that a container was not given or that a virtual machine owns.
-    class Machine
+    class Scan
       SECONDS = 10
       USUAL_FOLDERS = %w[usr/lib/wsl/lib usr/bin usr/sbin usr/local/nvidia/bin].freeze
       # Drivers up to 470 refuse compute_cap, and any field can be refused somewhere.

@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+require_relative "../choice/options"
+
+module TFGPU
+  # The `brew` command that is loading a formula. Homebrew hands a formula no option's value, so it reads ARGV itself.
+  class Invocation
+    INSTALLING = %w[install reinstall upgrade fetch].freeze
+
+    attr_reader :command, :options
+
+    def initialize(command, argv)
+      @command = command
+      @options = Options.new
+      @names = installing? ? parse(argv.map { |word| word.dup.force_encoding("UTF-8").scrub }) : []
+    end
+
+    # Other commands have flags that look alike: `brew cleanup -s` asks for no source build.
+    def installing?
+      INSTALLING.include?(command)
+    end
+
+    def names?(formula)
+      @names.any? { |name| File.basename(name, ".rb").casecmp?(formula) }
+    end
+
+    private
+
+    def parse(words)
+      parser = OptionParser.new
+      parser.base.long.clear
+      options.declare(parser)
+      # Homebrew's other short flags, so that the s of -vs is found.
+      [*"a".."r", *"t".."z"].each { |letter| parser.on("-#{letter}") }
+      names = []
+      begin
+        parser.order!(words) { |name| names << name }
+      rescue OptionParser::ParseError
+        retry
+      end
+      names + words
+    end
+  end
+end

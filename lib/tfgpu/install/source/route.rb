@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+require_relative "offer"
+require_relative "readiness"
+
+module TFGPU
+  module Source
+    # TensorFlow compiled here. It answers to what Wheel::Route does.
+    class Route
+      # `unasked`: the command would compile, and the user did not say so. That is the cause to mend first.
+      def self.problems(plan, own_parts, cache, unasked:, passed_over:)
+        refusal = Offer.new(plan, own_parts, cache).refusal(passed_over) if unasked
+        refusal ? [refusal] : Readiness.new(plan, own_parts, cache).problems
+      end
+
+      def initialize(job)
+        @job = job
+        @plan = job.plan
+      end
+
+      # It outlives a failure.
+      def workspace
+        @job.cache("work-#{@plan.stack.id}")
+      end
+
+      def late_packages
+        []
+      end
+
+      def built_wheel(nvidia, python)
+        build(nvidia, python)
+      end
+
+      def unpack_library(keg)
+        keg.clients.pip(@plan.packages("pip"), python: keg.python)
+        archive = build(keg.nvidia, keg.python)
+        FileUtils.mkdir_p(keg.unpacked)
+        @job.run("tar", "-xf", archive, "-C", keg.unpacked)
+        keg.keep_licences("{,include/tensorflow/c/}{LICENSE,THIRD_PARTY_TF_C_LICENSES}")
+        FileUtils.mv(File.join(keg.unpacked, "lib"), keg.own)
+        FileUtils.mv(File.join(keg.unpacked, "include"), @job.prefix)
+        keg.within(keg.environment, "lib/python*/site-packages").first
+      end
+
+      private
+
+      def build(nvidia, python)
+        require_relative "build"
+        Build.new(@job, nvidia, python).result
+      end
+    end
+  end
+end

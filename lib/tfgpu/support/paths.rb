@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+require_relative "subprocess"
+
+module TFGPU
+  # Paths as users give them, and what is to be found there.
+  module Paths
+    # The system's own programs. Homebrew's PATH has compiler shims first, which break Bazel and nvcc.
+    SYSTEM = ["/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"].freeze
+
+    module_function
+
+    def absolute(text)
+      File.absolute_path(text.sub(%r{\A~(?=/|\z)}) { Dir.home })
+    end
+
+    def url(path)
+      "file://#{path.to_s.b.gsub(%r{[^\w/.@+-]}) { |byte| format("%%%02X", byte.ord) }}"
+    end
+
+    def which(program, folders = SYSTEM)
+      folders.map { |folder| File.join(folder, program) }.find { |file| File.file?(file) && File.executable?(file) }
+    end
+
+    # On the disk that holds or would hold `folder`; nil if that cannot be read.
+    def free_bytes(folder)
+      folder = File.dirname(folder) until File.exist?(folder)
+      blocks = Subprocess.capture(["df", "-Pk", folder], timeout: 30).stdout[/\s(\d+)\s+\d+%/, 1]
+      blocks.to_i * 1024 if blocks
+    end
+  end
+end

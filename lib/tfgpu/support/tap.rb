@@ -1,0 +1,14 @@
+# frozen_string_literal: true
+
+require "json"
+
+# What the formulae and `brew tfgpu` share. docs/architecture.md says what each folder is for.
+module TFGPU
+  ROOT = File.expand_path("../../..", __dir__).freeze
+
+  # A table that the generator wrote to lib/data/, read once.
+  def self.data(name)
+    @data ||= {}
+    @data[name] ||= JSON.parse(File.read(File.join(ROOT, "lib/data/#{name}.json"), encoding: "UTF-8"))
+  end
+end

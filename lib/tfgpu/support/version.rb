@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+module TFGPU
+  # A release, a driver or a compute capability. It compares as numbers, also with text: 2.10 is after "2.9".
+  class Version
+    include Comparable
+
+    def self.[](text)
+      new(text.to_s)
+    end
+
+    attr_reader :numbers
+
+    def initialize(text)
+      @text = text
+      @numbers = text.split(".").map(&:to_i)
+    end
+
+    def <=>(other)
+      numbers <=> Version[other].numbers
+    end
+
+    # 2.14 for 2.14.1.
+    def series
+      @text.split(".").first(2).join(".")
+    end
+
+    def to_s
+      @text
+    end
+  end
+end

@@ -1,0 +1,39 @@
+# frozen_string_literal: true
+
+require_relative "helper"
+
+class FloorsTest < Minitest::Test
+  LIB = File.expand_path("../../lib/tfgpu", __dir__)
+  # From the ground up. Folders on one floor do not use each other.
+  FLOORS = [["support"], ["machine"], ["choice"], ["keg"], ["doctor", "install"], ["cli"], ["homebrew"]].freeze
+  FILES = Dir.glob("**/*.rb", base: LIB).sort.freeze
+
+  def folder(file)
+    file[/\A\w+/]
+  end
+
+  def floor(file)
+    FLOORS.index { |folders| folders.include?(folder(file)) } || flunk("#{file} is on no floor")
+  end
+
+  def required_by(file)
+    text = File.read(File.join(LIB, file), encoding: "UTF-8")
+    text.scan(/(?:require_relative |autoload :\w+, File.expand_path\()"([^"]+)"/).map do |(name)|
+      File.expand_path("#{name}.rb", File.dirname(File.join(LIB, file))).delete_prefix("#{LIB}/")
+    end
+  end
+
+  def test_a_file_requires_only_its_own_folder_and_the_floors_below
+    FILES.each do |file|
+      wrong = required_by(file).reject { |other| folder(other) == folder(file) || floor(other) < floor(file) }
+      assert_empty wrong, file
+    end
+  end
+
+  def test_there_is_no_cycle_and_no_missing_file
+    left = FILES.to_h { |file| [file, required_by(file)] }
+    assert_empty left.values.flatten - FILES
+    nil while left.reject! { |_, needs| needs.none? { |other| left.key?(other) } }
+    assert_empty left
+  end
+end
