@@ -15,7 +15,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "casks": ("writing.casks", "model.macos"),
     "choice": ("judging.choice",),
     "clients": ("measuring.clients",),
-    "commands": ("cli.commands",),
+    "commands": tuple(f"cli.commands.{n}" for n in ("render", "check", "explain", "lock", "outdated", "kernels")),
     "diagnoses": ("writing.diagnoses", "model.diagnoses"),
     "document": ("files.document",),
     "download": ("measuring.download",),

@@ -6,12 +6,12 @@ import pytest
 
 from rubies import ROOT
 from spellings import SPELLINGS
-from tfgpu.cli import commands, main
+from tfgpu.cli import main
 
 
 @pytest.fixture
 def explain(capsys, monkeypatch, table):
-    monkeypatch.setattr(commands, "_table", lambda _: table)
+    monkeypatch.setattr("tfgpu.cli.commands.explain.load_table", lambda _: table)
 
     def run(*arguments, code=0):
         assert main(["explain", "--json", *arguments]) == code

@@ -1,4 +1,4 @@
-"""The table of verdicts: all that the rules decided, in the form that plan.py and lib/tfgpu/choice/choice.rb search."""
+"""The table of verdicts: all that the rules decided, in the form that both searches read."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -1,0 +1,1 @@
+"""One module for each command: its `options`, and a function of its name, whose docstring is its help."""

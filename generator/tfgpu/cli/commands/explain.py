@@ -1,0 +1,59 @@
+"""`tfgpu explain`"""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from tfgpu.cli.arguments import (
+    json_option,
+    load_table,
+    matrix_option,
+    read_request,
+    request_options,
+)
+from tfgpu.judging.choice import Choice
+from tfgpu.judging.plan import title
+
+
+def options(parser: ArgumentParser) -> None:
+    matrix_option(parser)
+    json_option(parser)
+    request_options(parser)
+
+
+def explain(arguments: Namespace) -> int:
+    """Show the stack that a card and a driver get, and why."""
+    table = load_table(arguments)
+    choice = Choice(table, read_request(arguments, table))
+    answer = choice.answer()
+    if arguments.json:
+        print(json.dumps(answer, indent=2))
+    elif choice.plan:
+        print(_plan_text(title(choice.plan.stack), answer))
+    else:
+        nearest = _section("The nearest that works", answer["nearest"])
+        print(
+            "\n".join([f"Error: {answer['error']}", *(f"  {r}" for r in choice.reasons), *nearest]), file=sys.stderr
+        )
+    return 0 if choice.plan else 1
+
+
+def _plan_text(name: str, answer: dict[str, Any]) -> str:
+    driver = f"{answer['oldest_driver']} or newer" if answer["oldest_driver"] else None
+    rows = {
+        "Python": answer["python"],
+        "Driver": driver,
+        "Evidence": answer["evidence"],
+        "Install": answer["command"],
+    }
+    lines = [name, *(f"  {label + ':':10}{value}" for label, value in rows.items() if value)]
+    lines += _section("Warning", answer["warnings"])
+    lines += _section("Configure", [f"{key}={value}" for key, value in answer.get("configure", {}).items()])
+    lines += _section("Bazel flags", answer.get("bazel_flags", []))
+    lines += _section("Passed over", [f"{each['stack']}: {each['why']}" for each in answer["passed_over"]])
+    return "\n".join([*lines, *filter(None, [answer["unlock"]])])
+
+
+def _section(heading: str, items: list[str]) -> list[str]:
+    return [f"{heading}:", *(f"  {item}" for item in items)] if items else []
