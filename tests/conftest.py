@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -83,3 +84,11 @@ def table():
     _, table = verdicts.load(ROOT / "matrix", problems)
     problems.raise_any()
     return table
+
+
+@pytest.fixture(scope="session")
+def released_tap(open_folder):
+    """The tap of release 425d03c, unpacked."""
+    folder = open_folder()
+    subprocess.run(["tar", "-xf", ROOT / "tests/released/425d03c/tap.tar.xz", "-C", folder], check=True)
+    return folder
