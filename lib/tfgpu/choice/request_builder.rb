@@ -2,14 +2,12 @@
 
 require_relative "choice"
 require_relative "../machine/machine"
+require_relative "named_cards"
 require_relative "options"
 
 module TFGPU
   # Turns the options, the installed keg's request and the machine into one request, and so into a choice.
   class RequestBuilder
-    # The cards are not known well enough to choose.
-    class Undecided < Error; end
-
     attr_reader :warnings
 
     # `stored` is called for the installed keg's request, or nil, only if the options leave something open.
@@ -86,21 +84,7 @@ module TFGPU
 
     def named
       @origin = "as you asked"
-      @spelling.capabilities(@options.cc)
-    rescue InputError => e
-      cards = @options.cc.split(/[,;]/).map(&:strip).reject(&:empty?)
-      raise e unless cards.any? { |name| name.match?(/[a-z]/i) && Cards.named(name).any? }
-
-      Cards.in_order(cards.flat_map { |name| by_name(name) })
-    end
-
-    def by_name(name)
-      found = name.match?(/[a-z]/i) ? Cards.named(name, driver: @machine.detection.driver) : []
-      return @spelling.capabilities(name) if found.empty?
-      return found if found.one?
-
-      raise Undecided, "The name #{name} was sold with compute capability #{found.join(", and with ")}.\n" \
-                       "Give the number. `brew tfgpu detect` reads it from the card's PCI id."
+      NamedCards.new(@table, @machine).capabilities(@options.cc)
     end
 
     def detected

@@ -1,16 +1,14 @@
 # frozen_string_literal: true
 
-require "shellwords"
 require_relative "clients"
 require_relative "cuda_folder"
 require_relative "nvidia_archives"
 require_relative "byte_code"
+require_relative "startup"
 
 module TFGPU
   # Fills the keg of tensorflow-gpu: libexec is a Python environment with TensorFlow and CUDA, and tf-python runs it.
   class PythonKeg
-    STARTUP = "tfgpu_startup"
-
     def self.for(job)
       job.system.python_keg(job)
     end
@@ -28,9 +26,10 @@ module TFGPU
         install_packages
         wheel = @job.route.built_wheel(@nvidia, python)
         @clients.built_wheel(wheel, python: python) if wheel
-        install_startup
+        startup = Startup.new(@job, python, site_packages)
+        startup.install
         finish_beside_import
-        write_launcher
+        startup.write_launcher
         @cuda.libraries
       end
     end
@@ -79,21 +78,6 @@ module TFGPU
       end
       searched = ["tensorflow", "tensorflow_core", "nvidia/cublas/lib"]
       @cuda.expose_in(searched.map { |folder| File.join(site_packages, folder) })
-    end
-
-    def install_startup
-      { "startup" => STARTUP, "environment" => "tfgpu_venv" }.each do |file, name|
-        FileUtils.cp(File.join(ROOT, "lib/python/tfgpu_stack/#{file}.py"), File.join(site_packages, "#{name}.py"))
-      end
-      File.write(File.join(site_packages, "#{STARTUP}.pth"), "import #{STARTUP}; #{STARTUP}.prepare()\n")
-    end
-
-    # -s: a NumPy in ~/.local must not replace the keg's.
-    def write_launcher
-      launcher = File.join(@job.prefix, "bin/tf-python")
-      FileUtils.mkdir_p(File.dirname(launcher))
-      File.write(launcher, "#!/bin/sh\nunset PYTHONHOME\nexec #{python.shellescape} -s \"$@\"\n")
-      File.chmod(0o755, launcher)
     end
   end
 end
