@@ -90,7 +90,7 @@ def judge(matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: 
     if last and driver.major > last:
         return Declines((f"it would need driver {driver}, and the last driver for {capability} is {last}",))
     failure = matrix.tensorflow[stack.tensorflow].reported_failure
-    if stack.route is Route.WHEEL and failure and capability >= failure.oldest:
+    if stack.route is Route.WHEEL and failure and failure.oldest and capability >= failure.oldest:
         return Serves(driver, failure.what)
     return Serves(driver)
 

@@ -1,6 +1,7 @@
 """What is known about cards, drivers, CUDA, cuDNN and TensorFlow. Each fact names its sources."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Self
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -52,6 +53,13 @@ class PipSpec(CondaSpec):
         return super().parse(text)
 
 
+class Virtual(StrEnum):
+    """A kind of machine that is not the card's only owner."""
+
+    WSL2 = "wsl2"
+    VGPU = "vgpu"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fact:
     source: tuple[Name, ...]
@@ -97,6 +105,16 @@ class Cudnn(Fact):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FaultyPackage(Fact):
+    """The releases of a Python package from `first` to before `mended` are wrong for the capability `oldest` on."""
+
+    first: Version
+    mended: Version
+    oldest: Capability
+    what: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class DriverFloor(Fact):
     driver: Version
     because: str
@@ -104,9 +122,11 @@ class DriverFloor(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class ReportedFailure(Fact):
-    """The official wheel is reported to fail from this capability on."""
+    """What cannot be rehearsed: the official wheel is reported to fail from the capability `oldest` on, or on a
+    `virtual` kind of machine."""
 
-    oldest: Capability
+    oldest: Capability | None = None
+    virtual: tuple[Virtual, ...] = ()
     what: str
 
 

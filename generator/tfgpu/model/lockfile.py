@@ -1,6 +1,7 @@
 """A stack's lock: every package by SHA-256, with no address, and what was measured in them."""
 
 import dataclasses
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,6 +81,19 @@ class Inputs:
 
 
 @dataclass(frozen=True)
+class Rehearsal:
+    """One run against the rehearsal driver, on the packages that have this `fingerprint`.
+
+    `failure` is the error that ended it. Without `virtual_memory` the card was played as a vGPU.
+    """
+
+    capability: Capability
+    fingerprint: Word
+    virtual_memory: bool = True
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
 class Lock:
     revision: int
     inputs: Inputs
@@ -90,6 +104,17 @@ class Lock:
     kernels: tuple[Kernels, ...] = ()
     libraries: tuple[Word, ...] = ()
     where: Location = field(default=NOWHERE, compare=False)
+    rehearsals: tuple[Rehearsal, ...] = ()
+
+    @property
+    def fingerprint(self) -> Word:
+        """Changes with what a keg is filled with."""
+        files: list[Package | PinnedArchive] = [*self.conda, *self.pip, *self.archives.values()]
+        return Word(hashlib.sha256(" ".join(sorted(file.sha256 for file in files)).encode()).hexdigest()[:16])
+
+    @property
+    def current_rehearsals(self) -> tuple[Rehearsal, ...]:
+        return tuple(each for each in self.rehearsals if each.fingerprint == self.fingerprint)
 
     @property
     def cudnn(self) -> Version | None:

@@ -11,7 +11,7 @@ from tfgpu.files import document, yaml_tree
 from tfgpu.files.yaml_tree import Location, Problems
 from tfgpu.model import recipe
 from tfgpu.model.capability import Capability
-from tfgpu.model.facts import Archive, Card, Cuda, Cudnn, DriverBranch, Fact, Name, Release, TapName
+from tfgpu.model.facts import Archive, Card, Cuda, Cudnn, DriverBranch, Fact, FaultyPackage, Name, Release, TapName
 from tfgpu.model.lockfile import Inputs, Lock, lock_path
 from tfgpu.model.recipe import Recipe
 from tfgpu.model.stack import Level, Stack, Supplier, System
@@ -32,6 +32,7 @@ class Matrix:
     archives: Mapping[Name, Archive] = field(default_factory=dict)
     recipes: Mapping[Name, Recipe] = field(default_factory=dict)
     stacks: Mapping[Name, Stack] = field(default_factory=dict)
+    faulty: Mapping[Name, FaultyPackage] = field(default_factory=dict)
 
     def inputs(self, stack: Stack) -> Inputs:
         """What the stack asks of uv, micromamba and Homebrew."""

@@ -41,6 +41,7 @@ class Level(StrEnum):
     DOCUMENTED = "documented"
     INSPECTED = "inspected"
     INSTALLED = "installed"
+    REHEARSED = "rehearsed"
     GPU_VERIFIED = "gpu-verified"
 
 
@@ -48,6 +49,7 @@ LEVEL_MEANINGS = {
     Level.DOCUMENTED: "The versions agree with upstream's documents. Nothing was run.",
     Level.INSPECTED: "Kernels were read from the binary, or the release's own configure took the variables.",
     Level.INSTALLED: "Installed from its lock; the real CUDA libraries load; the MatMul is right on the CPU.",
+    Level.REHEARSED: "Installed, and run on a stand-in driver: each kernel that it loaded had code for the card.",
     Level.GPU_VERIFIED: "The placement probe passed on a real card.",
 }
 
