@@ -10,6 +10,7 @@ module TFGPU
     class Detect < Command
       USAGE = "detect [--from FILE] [--json]"
       SUMMARY = "Show this machine's NVIDIA cards, their compute capabilities and the driver."
+      VIRTUAL = { "wsl2" => " (WSL2)", "vgpu" => " (virtual GPU)" }.freeze
 
       def initialize(**)
         super
@@ -37,11 +38,15 @@ module TFGPU
       def show(detection)
         detection.gpus.each_with_index { |gpu, index| out.puts "#{paint("GPU #{index}:", :bold)} #{describe(gpu)}" }
         out.puts no_card if detection.gpus.empty?
-        out.puts "#{paint("Driver:", :bold)} #{detection.driver || "not found"}#{" (WSL2)" if detection.wsl?}"
+        out.puts "#{paint("Driver:", :bold)} #{detection.driver || "not found"}#{VIRTUAL[detection.virtual]}"
         detection.notes.each { |note| out.puts "#{paint("Note:", :yellow)} #{note}" }
-        return if detection.ambiguous? || detection.capabilities.empty?
+        out.puts "Next: #{plan_command(detection)}" unless detection.ambiguous? || detection.capabilities.empty?
+      end
 
-        out.puts "Next: brew tfgpu plan --with-cc=#{detection.capabilities.join(",")}"
+      # `plan` would otherwise take the driver and the kind of machine from the one that it runs on.
+      def plan_command(detection)
+        known = @source ? { "--driver" => detection.driver, "--virtual" => detection.virtual }.compact : {}
+        ["brew tfgpu plan --with-cc=#{detection.capabilities.join(",")}", *known.flatten].join(" ")
       end
 
       def describe(gpu)

@@ -21,6 +21,8 @@ module TFGPU
     # As in "geforce|gtx1080|ti", and in a virtual GPU's "v100|d-8q". The "MX" of a 920MX belongs to its number.
     WORD_BREAK = /(?<=nvidia|geforce)|(?<=\d)(?=[a-z]{2}|[a-z]-\d+[abcq]\b)(?!mx)/.freeze
     CUT_OFF = /(?:\.\.\.|\u2026)\z/.freeze
+    # A virtual GPU is named after its card and its share, as in "GRID A100D-1-10C" and "NVIDIA A10-4Q".
+    VIRTUAL_PROFILE = /-\d{1,3}[ABCQ]\d?\b|\bK[12]\d0Q\b/i.freeze
     MAX_NAME = 120
 
     class << self

@@ -41,8 +41,13 @@ module TFGPU
       gpus.any? { |gpu| gpu.capabilities.size > 1 }
     end
 
+    # "wsl2", "vgpu" for a guest's share of a card, or nil. A whole card that is passed through counts as neither.
+    def virtual
+      @survey.virtual || ("vgpu" if gpus.any? { |gpu| gpu.name.match?(Cards::VIRTUAL_PROFILE) })
+    end
+
     def wsl?
-      @survey.wsl
+      virtual == "wsl2"
     end
 
     def notes
@@ -51,7 +56,7 @@ module TFGPU
 
     def to_h
       { "gpus" => gpus.map { |gpu| gpu.to_h.transform_keys(&:to_s) }, "capabilities" => capabilities,
-        "driver" => driver, "ambiguous" => ambiguous?, "wsl" => wsl?, "notes" => notes }
+        "driver" => driver, "ambiguous" => ambiguous?, "wsl" => wsl?, "virtual" => virtual, "notes" => notes }
     end
 
     private

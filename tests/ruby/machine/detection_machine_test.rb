@@ -20,7 +20,7 @@ class DetectionMachineTest < Minitest::Test
     gpu = { "name" => "NVIDIA GeForce RTX 3090", "capabilities" => ["8.6"], "memory_mb" => 24576,
             "pci_id" => "10de:2204" }
     assert_equal({ "gpus" => [gpu], "capabilities" => ["8.6"], "driver" => "535.183.01", "ambiguous" => false,
-                   "wsl" => false, "notes" => [] }, detect.to_h)
+                   "wsl" => false, "virtual" => nil, "notes" => [] }, detect.to_h)
   end
 
   def test_driver_470_refuses_compute_cap_and_the_id_settles_the_name
@@ -88,7 +88,12 @@ class DetectionMachineTest < Minitest::Test
     write "proc/sys/kernel/osrelease", "5.15.167.4-microsoft-standard-WSL2\n"
     tool "usr/lib/wsl/lib/nvidia-smi", "cat '#{SAMPLES}/query-csv-noheader-wsl2-two-cards.txt'"
     assert_equal [["6.1", "12.0"], "581.29", []], facts(detect)
-    assert_predicate detect, :wsl?
+    assert_equal [true, "wsl2"], detect.to_h.values_at("wsl", "virtual")
+  end
+
+  def test_a_guests_share_of_a_card_is_a_virtual_gpu
+    tool "bin/nvidia-smi", "echo 'NVIDIA A10-4Q, 8.6, 535.161.08, 0x223610DE, 00000002:00:00.0, 4096 MiB'"
+    assert_equal [["8.6"], false, "vgpu"], detect.to_h.values_at("capabilities", "wsl", "virtual")
   end
 
   def test_a_mac_is_asked_through_system_profiler

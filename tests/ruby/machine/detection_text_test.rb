@@ -38,6 +38,25 @@ class DetectionTextTest < Minitest::Test
     define_method("test_reads_#{kind}") { assert_equal capabilities, read(text).capabilities }
   end
 
+  {
+    "wsl2" => ["OS: Linux-5.15.133.1-microsoft-standard-WSL2-x86_64", "### OS platform and distribution\n\nWSL2",
+               "| NVIDIA-SMI 550.54.10      Driver Version: 551.61      CUDA Version: 12.4 |", "Ubuntu 22.04 on WSL"],
+    "vgpu" => ["GPU 0: GRID A100D-1-10C (UUID: GPU-1)", "NVIDIA L40S-48Q, 8.9, 550.90.07",
+               "Product Name  : NVIDIA A16\n  Virtualization Mode   : VGPU"],
+    nil    => ["GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-1)", "Virtualization Mode   : Pass-Through",
+               "Virtualization Mode   : Host VGPU", "Please use WSL2 or the TensorFlow-DirectML plugin.",
+               "| NVIDIA-SMI 551.61      Driver Version: 551.61      CUDA Version: 12.4 |"],
+  }.each do |kind, texts|
+    define_method("test_virtual_is_#{kind.inspect}") do
+      texts.each { |text| assert_equal [kind], [read(text).virtual], text }
+    end
+  end
+
+  def test_a_virtual_gpus_licence_is_not_a_card
+    text = "Product Name  : GRID T4-8C\nvGPU Software Licensed Product\nProduct Name  : NVIDIA Virtual Compute Server"
+    assert_equal ["GRID T4-8C"], read(text).gpus.map(&:name)
+  end
+
   def test_lspci_settles_an_ambiguous_name_and_the_card_counts_once
     detection = read(sample("smi-390-gt730") + sample("lspci-gt730-fermi"))
     assert_equal [["GeForce GT 730", ["2.1"], 1999, nil]], detection.gpus.map(&:to_a)
@@ -87,7 +106,8 @@ class DetectionTextTest < Minitest::Test
     assert_equal [0, ["5.2", "8.6"], "535.183.01"], [code, *JSON.parse(out).values_at("capabilities", "driver")]
     _, out = detect("--from", "-", input: sample("smi-535-two-cards"))
     assert_includes out, "GPU 1: NVIDIA GeForce GTX 970, compute capability 5.2, 4096 MiB"
-    assert_includes out, "--with-cc=5.2,8.6"
+    assert_includes out, "plan --with-cc=5.2,8.6 --driver 535.183.01\n"
+    assert_match(/--driver [\d.]+ --virtual wsl2$/, detect("--from", "-", input: sample("smi-535-wsl2-rtx4070")).last)
   end
 
   def test_the_command_suggests_nothing_for_an_ambiguous_name

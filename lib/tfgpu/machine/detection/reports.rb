@@ -55,6 +55,9 @@ module TFGPU
         # nvidia-smi -q. The address stands on a line above the name, and again far below it.
         def smi_query(text)
           each_section(text, /GPU #{ADDRESS}\s{1,200}Product Name|Product Name(?= {2,80}:)/, 8000) do |section|
+            # A virtual GPU's licence has a "Product Name" too.
+            next if field(section, "Product Name")&.match?(/Virtual|vGaming|Cloud Gaming/)
+
             id = field(section, "Device Id")&.slice(/\A0x(\h{4})10DE/i, 1)
             yield Sighting.new(name: field(section, "Product Name"), id: id, address: address(section),
                                memory_mb: megabytes(section[/FB Memory Usage\s+Total +:(.*)/, 1]))

@@ -34,7 +34,7 @@ module TFGPU
       def survey
         @deadline = now + @timeout
         @survey = Survey.new
-        @survey.wsl = @kernel.wsl?
+        @survey.virtual = "wsl2" if @kernel.wsl?
         ask_smi
         ask_libcuda if @survey.sightings.empty? || @survey.sightings.any? { |seen| seen.candidates.size != 1 }
         @survey.driver ||= @kernel.driver
@@ -77,6 +77,7 @@ module TFGPU
         answer = Transcript.new(Paste.plain("#{result.stdout}\n#{result.stderr}")).survey
         @survey.add(answer.sightings)
         @survey.driver ||= answer.driver
+        @survey.virtual ||= answer.virtual if answer.virtual == "vgpu"
         answer.faults.each { |cause, sentence| @survey.fault(cause, sentence) }
       end
 

@@ -7,13 +7,13 @@ module TFGPU
     # Gathers what several sources say, so that a GPU which they all mention counts once.
     class Survey
       attr_reader :sightings, :notes, :faults
-      attr_accessor :driver, :wsl
+      attr_accessor :driver, :virtual
 
       def initialize
         @sightings = []
         @notes = []
         @faults = {}
-        @wsl = false
+        @driver = @virtual = nil
       end
 
       # Takes the GPUs of one source. Earlier sources win where they disagree.

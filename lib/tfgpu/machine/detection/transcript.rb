@@ -20,6 +20,16 @@ module TFGPU
       ].freeze
       LOGGED_DRIVER = /(?:kernel (?:reported version is:|version)|insufficient driver version:) #{VERSION}/.freeze
 
+      WSL = Regexp.union(
+        %r{Microsoft Corporation (?:Basic Render|Device 008e)|/usr/lib/wsl/|microsoft-standard|/dev/dxg},
+        # An issue form's answer, and prose that names the distribution.
+        /\b(?:OS|platform|distribution)\b.{0,60}(?::|\n\n).{0,40}\bWSL ?2?\b|\bWSL ?2?\W{1,3}(?:Ubuntu|Debian)/i,
+        /\b(?:Ubuntu|Debian)[ \d.LTS]{0,14}(?:on |in |under |via |\()WSL/i,
+        # There nvidia-smi is a Linux program with a version of its own, and the driver is that of Windows.
+        /NVIDIA-SMI (\d{3}[\d.]{2,8}) {1,30}(?:Driver|KMD) Version: (?!\1 )\d{3}\.\d\d /,
+      )
+      VGPU_GUEST = /Virtualization Mode {0,80}: VGPU/i.freeze
+
       FAULTS = {
         "driver-mismatch"   => [%r{Driver/library version mismatch},
                                 "nvidia-smi says that the loaded driver and its libraries differ in version."],
@@ -45,7 +55,7 @@ module TFGPU
           survey.add(distinct(source, survey))
         end
         survey.driver = stated_driver || csv.driver || tensorflow_driver
-        survey.wsl = @text.match?(%r{Microsoft Corporation Basic Render|/usr/lib/wsl/|microsoft-standard-WSL})
+        survey.virtual = virtual
         FAULTS.each { |cause, (pattern, sentence)| survey.fault(cause, sentence) if @text.match?(pattern) }
         NOTES.each { |pattern, sentence| survey.notes << sentence if @text.match?(pattern) }
         survey
@@ -64,6 +74,12 @@ module TFGPU
           break
         end
         found.values
+      end
+
+      def virtual
+        return "wsl2" if @text.match?(WSL)
+
+        "vgpu" if @text.match?(VGPU_GUEST)
       end
 
       def stated_driver
