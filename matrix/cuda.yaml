@@ -25,6 +25,7 @@ cuda:
       - nvidia-cublas-cu11==11.11.3.6
       - nvidia-cuda-cupti-cu11==11.8.87
       - nvidia-cuda-nvcc-cu11==11.8.89
+      - nvidia-cuda-nvrtc-cu11==11.8.89  # cuDNN 8.7 aborts at first use without it
       - nvidia-cuda-runtime-cu11==11.8.89
       - nvidia-cufft-cu11==10.9.0.58
       - nvidia-cusolver-cu11==11.4.1.48
