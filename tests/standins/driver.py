@@ -24,6 +24,23 @@ int cuGetErrorName(int error, const char **name) { *name = "STAND_IN"; return 0;
 int cuGetErrorString(int error, const char **text) { *text = "stand-in"; return 0; }
 """
 
+CUDNN = """
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+int cudnnCnnInferVersionCheck(void) {
+  if (dlopen("libnvrtc.so", RTLD_NOW)) return 0;
+  fprintf(stderr, "Could not load library. Error: %s\\n", dlerror());
+  abort();
+}
+"""
+
+
+def late_cudnn():
+    """Like cuDNN 8, it loads without NVRTC, and aborts at first use."""
+    cudnn = library("libcudnn.so.8", CUDNN, "-Wl,--enable-new-dtags,-rpath,$ORIGIN", "-ldl")
+    return {"libcudnn.so.8": cudnn, "libnvrtc.so": library("libnvrtc.so.11.2")}
+
 
 def build(folder):
     (folder / "libcuda.so.1").write_bytes(library("libcuda.so.1", DRIVER))

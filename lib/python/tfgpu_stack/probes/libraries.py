@@ -1,8 +1,11 @@
 """Finds each CUDA library as the imported TensorFlow would, and checks that it loads from the keg."""
 
+import contextlib
 import ctypes
 import os
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Set
+
+Result = Dict[str, Optional[str]]
 
 RTLD_DI_LINKMAP, RTLD_DI_SERINFO, RTLD_DI_SERINFOSIZE = 2, 4, 5
 
@@ -17,36 +20,51 @@ class SearchEntry(ctypes.Structure):
     _fields_ = (("folder", ctypes.c_char_p), ("flags", ctypes.c_uint))
 
 
-def resolve(names: List[str], keg: str) -> List[Dict[str, Optional[str]]]:
-    folders = search_path() if names else []
-    inside = os.path.realpath(keg) + os.sep
-    return [{"name": name, "fault": fault(name, folders, inside)} for name in names]
+def resolve(names: List[str], folders: List[str], homes: List[str]) -> List[Result]:
+    return [{"name": name, "fault": fault(name, folders, homes)} for name in names]
 
 
-def fault(name: str, folders: List[str], inside: str) -> Optional[str]:
-    found = [path for path in (os.path.join(folder, name) for folder in folders) if os.path.exists(path)]
+def fault(name: str, folders: List[str], homes: List[str]) -> Optional[str]:
     try:
-        library = ctypes.CDLL(name, os.RTLD_NOLOAD)
-    except OSError:
-        if not found:
-            return "it is in none of the folders that TensorFlow searches"
-        try:
-            library = ctypes.CDLL(found[0])
-        except OSError as error:
-            return f"it does not load: {error}"
+        path = os.path.realpath(path_of(load(name, folders)))
+    except OSError as error:
+        return str(error)
+    return None if is_inside(path, homes) else f"it comes from {path}, outside the keg"
+
+
+def load(name: str, folders: List[str]) -> ctypes.CDLL:
+    """A library that is already loaded wins. Otherwise it is the first in `folders`."""
+    with contextlib.suppress(OSError):
+        return ctypes.CDLL(name, os.RTLD_NOLOAD)
+    found = [path for path in (os.path.join(folder, name) for folder in folders) if os.path.exists(path)]
+    if not found:
+        raise FileNotFoundError("it is in none of the folders that TensorFlow searches")
+    try:
+        return ctypes.CDLL(found[0])
+    except OSError as error:
+        raise OSError(f"it does not load: {error}") from error
+
+
+def path_of(library: ctypes.CDLL) -> str:
+    """As it was opened, links unresolved: that is where the library looks for its neighbours."""
     link_map = ctypes.POINTER(ctypes.c_char_p)()
     dlinfo(library, RTLD_DI_LINKMAP, ctypes.byref(link_map))
-    path = os.path.realpath(os.fsdecode(link_map[1]))
-    return None if path.startswith(inside) else f"it comes from {path}, outside the keg"
+    return os.fsdecode(link_map[1])
+
+
+def is_inside(path: str, homes: List[str]) -> bool:
+    return any((path + os.sep).startswith(os.path.realpath(home) + os.sep) for home in homes)
+
+
+def loaded() -> Set[str]:
+    with open("/proc/self/maps", "rb") as maps:
+        return {os.fsdecode(line[line.find(b"/") :].rstrip()) for line in maps if b"/" in line}
 
 
 def search_path() -> List[str]:
     """The dynamic linker's own list for the library that holds TensorFlow's loader."""
-    with open("/proc/self/maps", "rb") as maps:
-        loaded = {os.fsdecode(line[line.find(b"/") :].rstrip()) for line in maps if b"/" in line}
-    loaders = [
-        path for name in ("libtensorflow_framework", "_pywrap_tensorflow_internal") for path in loaded if name in path
-    ]
+    names = ("libtensorflow_framework", "_pywrap_tensorflow_internal")
+    loaders = [path for name in names for path in loaded() if name in path]
     library = ctypes.CDLL(loaders[0], os.RTLD_NOLOAD)
     head = SearchInfo()
     dlinfo(library, RTLD_DI_SERINFOSIZE, ctypes.byref(head))

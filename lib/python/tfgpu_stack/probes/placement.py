@@ -14,6 +14,7 @@ import re
 import sys
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
+import first_use
 import libraries
 
 Result = Dict[str, Any]
@@ -126,7 +127,9 @@ def probe(arguments: argparse.Namespace) -> Result:
         import tensorflow as tf
 
         report["tensorflow"] = tf.__version__
-        report["libraries"] = libraries.resolve(arguments.library, arguments.keg)
+        folders = libraries.search_path() if arguments.library else []
+        at_first_use = first_use.check(arguments.library, folders, [arguments.keg])
+        report["libraries"] = libraries.resolve(arguments.library, folders, [arguments.keg]) + at_first_use
         devices = [("/cpu:0", "")] if arguments.cpu else list_gpus(tf)
     except Exception as error:
         return {**report, "error": f"{type(error).__name__}: {error}"}
