@@ -24,11 +24,16 @@ def provide() -> None:
     """Call it before cuDNN is used. With no driver it does nothing: that is for TensorFlow to report."""
     with contextlib.suppress(OSError):
         ctypes.CDLL(DRIVER)
-        if not is_loaded(BARE_NAME):
-            with tempfile.NamedTemporaryFile(prefix="tfgpu-driver-name-") as file:
-                file.write(empty_library(BARE_NAME, needs=DRIVER))
-                file.flush()
-                ctypes.CDLL(file.name)
+        alias(BARE_NAME, DRIVER)
+
+
+def alias(name: str, soname: str) -> None:
+    """From now on, `name` leads to the loaded library `soname`."""
+    if not is_loaded(name):
+        with tempfile.NamedTemporaryFile(prefix="tfgpu-alias-") as file:
+            file.write(empty_library(name, needs=soname))
+            file.flush()
+            ctypes.CDLL(file.name)
 
 
 def is_loaded(name: str) -> bool:
