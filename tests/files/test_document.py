@@ -16,6 +16,7 @@ class Entry:
     python: Version
     notes: tuple[str, ...] = ()
     avx: bool = False
+    instead: str | None = None
     where: Location = NOWHERE
 
 
@@ -74,6 +75,14 @@ def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("blank", ["", '""', "' '", "  # to do"])
+def test_optional_text_that_is_left_blank_is_an_error_and_null_is_none(tmp_path, blank):
+    assert problems_of(tmp_path, f"{PLAIN}    instead: {blank}\n") == [
+        "m.yaml:6: instead: has no value; give it one, or remove the key"
+    ]
+    assert read(tmp_path, f"{PLAIN}    instead: null\n").entries["a"].instead is None
+
+
 BOMB = "format: 1\na0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
@@ -89,7 +98,7 @@ BOMB = "format: 1\na0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("format: 1\n---\nformat: 1\n", "m.yaml:2: a second document"),
         ("format: 1\nentries: &a {b: *a}\n", "*a names no anchor"),
         ("format: 1\n# caf\xe9\n".encode("cp1252"), "m.yaml:2: is not UTF-8"),
-        ("format: 1\n\0", "not valid YAML"),
+        ("format: 1\n\0", "m.yaml:2: is not UTF-8"),
         pytest.param("format: 1\n" + "#" * 5_000_000, "is over 5 MB", id="large"),
         pytest.param("format: 1\nentries: " + "[" * 100_000, "more than 20 levels", id="deep"),
         pytest.param(BOMB, "aliases repeat over 100,000 values", id="aliases"),

@@ -1,4 +1,4 @@
-"""Reads a file of the matrix into frozen dataclasses, guided by their type hints.
+"""Reads a file of the matrix into frozen dataclasses, which pydantic validates by their type hints.
 
 A field may be `str`, `int`, `bool`, an Enum, a class with a `parse(text)` classmethod that raises ValueError,
 another dataclass, `X | None`, `tuple[X, ...]` or `Mapping[K, V]`. A field named `where` is given the entry's
@@ -7,22 +7,33 @@ file and line. Every file starts with `format: 1`.
 
 import dataclasses
 import difflib
-import enum
-import functools
+import inspect
 import re
 import types
 import typing
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from tfgpu.files.yaml_tree import Location, Node, Problems, parse
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError
+from pydantic_core import core_schema as core
+
+from tfgpu.files.yaml_tree import Node, Problems, parse
 
 FORMAT = "1"
 T = TypeVar("T")
 
-_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+_PLAIN = {str: core.str_schema(), bool: core.bool_schema(), int: core.int_schema(ge=0, lt=2**63)}
+_CAUSES = {
+    "missing": "{name} lacks {key}",
+    "bool_parsing": "{name}: {input!r} is neither true nor false",
+    "int_parsing": "{name}: {input!r} is not a whole number",
+    "enum": "{name}: {input!r} is unknown; use {ctx[expected]}",
+    "value_error": "{name}: {ctx[error]}",
+}
 _INVALID: Any = object()
+_NO_VALUE = "has no value; give it one, or remove the key"
 
 
 class Text(str):
@@ -54,7 +65,7 @@ def read(path: Path, kind: type[T], problems: Problems) -> T | None:
     if version.value != FORMAT:
         problems.add(version.where, f"this tfgpu reads format {FORMAT} only; upgrade tfgpu, or correct the number")
         return None
-    result = _convert(Node(entries, root.where), kind, "the file", problems)
+    result = _validate(Node(entries, root.where), kind, "the file", problems)
     return None if result is _INVALID else typing.cast(T, result)
 
 
@@ -66,84 +77,89 @@ def suggestion(word: str, known: Iterable[object]) -> str:
     return f"use one of: {', '.join(names)}" if names else "none is defined"
 
 
-def _convert(node: Node, kind: Any, name: str, problems: Problems) -> Any:
+def _validate(root: Node, kind: Any, root_name: str, problems: Problems) -> Any:
+    try:
+        return _validator(kind).validate_python(root, context=problems)
+    except ValidationError as failure:
+        for error in failure.errors():
+            node, name, key = root, root_name, None
+            for key in error["loc"]:
+                if isinstance(key, int):
+                    node = _items(node)[key]
+                elif key in _entries(node):
+                    node, name = _entries(node)[key], key
+            problems.add(node.where, _CAUSES.get(error["type"], "{name}: {msg}").format(name=name, key=key, **error))
+        return _INVALID
+
+
+@cache
+def _validator(kind: Any) -> SchemaValidator:
+    return SchemaValidator(_schema(kind))
+
+
+def _schema(kind: Any) -> CoreSchema:
+    """How a Node becomes a `kind`."""
+    before, after = core.no_info_before_validator_function, core.no_info_after_validator_function
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
-        return None if node.value is None else _convert(node, arguments[0], name, problems)
+        return before(partial(_optional, arguments[0]), core.nullable_schema(_schema(arguments[0])))
     if origin is tuple:
-        items = node.value if isinstance(node.value, list) else [] if node.value is None else [node]
-        values = tuple(_convert(item, arguments[0], name, problems) for item in items)
-        return _INVALID if any(value is _INVALID for value in values) else values
-    if origin is not Mapping and (hasattr(kind, "parse") or not dataclasses.is_dataclass(kind)):
-        return _scalar(node, kind, name, problems)
-    if not isinstance(node.value, dict | None):
-        problems.add(node.where, f"{name} must hold `key: value` lines")
-        return _INVALID
+        return before(_items, core.tuple_schema([_schema(arguments[0])], variadic_item_index=0))
     if origin is Mapping:
-        return _mapping(node.value or {}, arguments[0], arguments[1], name, problems)
-    return _record(node.value or {}, node.where, kind, name, problems)
+        return core.with_info_plain_validator_function(partial(_mapping, *arguments))
+    if hasattr(kind, "parse"):
+        return before(_text, after(kind.parse, core.str_schema(strip_whitespace=True)))
+    if not dataclasses.is_dataclass(kind):
+        return before(_text, _PLAIN.get(kind) or core.enum_schema(kind, list(kind)))
+    return _record(kind)
 
 
-def _scalar(node: Node, kind: Any, name: str, problems: Problems) -> Any:
-    text = node.value
-    if not isinstance(text, str):
-        cause = "has no value" if text is None else "must be one value; quote it if it starts with '{' or '['"
-        problems.add(node.where, f"{name} {cause}")
-        return _INVALID
-    try:
-        if kind is str:
-            return text
-        if kind is bool:
-            if text.lower() not in _BOOLEANS:
-                raise ValueError(f"{text!r} is neither true nor false")
-            return _BOOLEANS[text.lower()]
-        if kind is int:
-            if not re.fullmatch(r"[0-9]{1,18}", text):
-                raise ValueError(f"{text!r} is not a whole number")
-            return int(text)
-        if issubclass(kind, enum.Enum):
-            if text not in (names := [member.value for member in kind]):
-                raise ValueError(f"{text!r} is unknown; {suggestion(text, names)}")
-            return kind(text)
-        return kind.parse(text.strip())
-    except ValueError as error:
-        problems.add(node.where, f"{name}: {error}")
-        return _INVALID
+def _record(kind: Any) -> CoreSchema:
+    hints, parameters = typing.get_type_hints(kind), inspect.signature(kind).parameters
+    fields = {
+        name: core.typed_dict_field(_schema(hints[name]), required=each.default is each.empty)
+        for name, each in parameters.items()
+        if name != "where"
+    }
+
+    def build(node: Node, validate: core.ValidatorFunctionWrapHandler, info: core.ValidationInfo[Problems]) -> Any:
+        # Reported apart, so that the rest of an entry with an unknown key can still be cross-checked.
+        for key in _entries(node).keys() - fields.keys():
+            info.context.add(_entries(node)[key].where, f"unknown key {key!r}; {suggestion(key, fields)}")
+        return kind(**validate(_entries(node)), **({"where": node.where} if "where" in parameters else {}))
+
+    return core.with_info_wrap_validator_function(build, core.typed_dict_schema(fields))
 
 
-def _mapping(entries: dict[str, Node], key_kind: Any, value_kind: Any, name: str, problems: Problems) -> Any:
-    result: dict[Any, Any] = {}
-    for text, node in entries.items():
-        key = _scalar(Node(text, node.where), key_kind, name, problems)
-        value = _convert(node, value_kind, text, problems)
+def _optional(kind: Any, node: Node) -> Node | None:
+    if node.is_blank and (hasattr(kind, "parse") or not (typing.get_origin(kind) or dataclasses.is_dataclass(kind))):
+        raise ValueError(_NO_VALUE)
+    return None if node.value is None else node
+
+
+def _items(node: Node) -> list[Node]:
+    return node.value if isinstance(node.value, list) else [] if node.value is None else [node]
+
+
+def _entries(node: Node) -> dict[str, Node]:
+    if not isinstance(node.value, dict | None):
+        raise ValueError("must hold `key: value` lines")
+    return node.value or {}
+
+
+def _text(node: Node) -> str:
+    if isinstance(node.value, str):
+        return node.value
+    raise ValueError(_NO_VALUE if node.value is None else "must be one value; quote it if it starts with '{' or '['")
+
+
+def _mapping(key_kind: Any, value_kind: Any, node: Node, info: core.ValidationInfo[Problems]) -> dict[Any, Any]:
+    result = {}
+    for text, child in _entries(node).items():
+        key = _validate(Node(text, child.where), key_kind, info.field_name or "a key", info.context)
+        value = _validate(child, value_kind, text, info.context)
         if key in result:
-            problems.add(node.where, f"duplicate key {text!r}, in another spelling; keep one")
+            info.context.add(child.where, f"duplicate key {text!r}, in another spelling; keep one")
         elif key is not _INVALID and value is not _INVALID:
             result[key] = value
     return result
-
-
-@functools.cache
-def _fields(kind: Any) -> dict[str, tuple[Any, bool]]:
-    """Each field's type, and whether it is required."""
-    hints, missing = typing.get_type_hints(kind), dataclasses.MISSING
-    return {
-        field.name: (hints[field.name], field.default is missing and field.default_factory is missing)
-        for field in dataclasses.fields(kind)
-    }
-
-
-def _record(entries: dict[str, Node], where: Location, kind: Any, name: str, problems: Problems) -> Any:
-    fields = dict(_fields(kind))
-    values: dict[str, Any] = {"where": where} if fields.pop("where", None) else {}
-    for key, node in entries.items():
-        if key in fields:
-            values[key] = _convert(node, fields[key][0], key, problems)
-        else:
-            problems.add(node.where, f"unknown key {key!r}; {suggestion(key, fields)}")
-    missing = [key for key, (_, required) in fields.items() if required and key not in values]
-    if missing:
-        problems.add(where, f"{name} lacks {', '.join(missing)}")
-    if missing or any(value is _INVALID for value in values.values()):
-        return _INVALID
-    return kind(**values)

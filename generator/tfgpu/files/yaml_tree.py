@@ -3,14 +3,14 @@
 Scalars stay text, so `3.10` is 3.10 with or without quotes. document.py gives them their types.
 """
 
-import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
 
 from tfgpu.errors import MatrixError
 
@@ -50,12 +50,16 @@ class Problems:
 
 @dataclass(frozen=True)
 class Node:
-    """A value. One that stands under a key has that key's line. `size` and `depth` count through aliases."""
+    """A value. One that stands under a key has that key's line. `size` and `depth` count through aliases.
+
+    `is_blank`: nothing was written, or only spaces in quotes. An explicit `null` is not blank.
+    """
 
     value: "str | list[Node] | dict[str, Node] | None"
     where: Location
     size: int = 1
     depth: int = 0
+    is_blank: bool = False
 
 
 class _UnreadableError(Exception):
@@ -66,37 +70,29 @@ class _UnreadableError(Exception):
 def parse(path: Path, problems: Problems) -> Node | None:
     """The file's one document, or None once `problems` says why not."""
     try:
-        return _Builder(str(path), _text(path), problems).document()
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise _UnreadableError(1, f"is over {MAX_BYTES // 1_000_000} MB; split it into several files")
+        return _Builder(str(path), data, problems).document()
+    except OSError as error:
+        problems.add(Location(str(path), 1), f"cannot be read: {error.strerror}")
     except _UnreadableError as error:
         problems.add(Location(str(path), error.line), error.cause)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "check the indentation (spaces, no tabs), and quote text that holds ': ' or starts with a symbol"
         problems.add(Location(str(path), line), f"not valid YAML ({error.problem}); {hint}")
-    except YAMLError as error:
-        problems.add(Location(str(path), 1), f"not valid YAML ({str(error).splitlines()[0]}); save it as UTF-8 text")
+    except ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        problems.add(Location(str(path), line), f"is not UTF-8 text ({error.reason}); save it as UTF-8")
     return None
 
 
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise _UnreadableError(1, f"cannot be read: {error.strerror}") from error
-    if len(data) > MAX_BYTES:
-        raise _UnreadableError(1, f"is over {MAX_BYTES // 1_000_000} MB; split it into several files")
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise _UnreadableError(data.count(b"\n", 0, error.start) + 1, "is not UTF-8; save it as UTF-8") from error
-
-
 class _Builder:
-    def __init__(self, file: str, text: str, problems: Problems) -> None:
+    def __init__(self, file: str, data: bytes, problems: Problems) -> None:
         self._file, self._problems = file, problems
-        self._events: Iterator[Any] = YAML(typ="safe").parse(text)
+        self._events: Iterator[Any] = YAML(typ="safe").parse(data)
         self._anchors: dict[str, Node] = {}
         self._aliased = 0
 
@@ -116,7 +112,7 @@ class _Builder:
         self._check_depth(depth, where)
         if isinstance(event, events.ScalarEvent):
             is_null = not event.style and event.value in ("", "~", "null")
-            node = Node(None if is_null else event.value, where)
+            node = Node(None if is_null else event.value, where, is_blank=not event.value.strip())
         else:
             children = []
             while not isinstance(child := next(self._events), events.CollectionEndEvent):
@@ -158,5 +154,5 @@ class _Builder:
                 first = own[key.value].where.line
                 self._problems.add(key.where, f"duplicate key {key.value!r} (first on line {first}); keep one")
             else:
-                own[key.value] = Node(value.value, key.where, value.size, value.depth)
+                own[key.value] = Node(value.value, key.where, value.size, value.depth, value.is_blank)
         return merged | own
