@@ -193,10 +193,10 @@ def test_a_chunked_answer_counts_only_with_its_last_chunk(server, tmp_path):
 
 def test_a_busy_server_is_asked_again_after_growing_pauses(server, tmp_path, monkeypatch):
     pauses = []
-    monkeypatch.setattr(download.time, "sleep", pauses.append)
+    monkeypatch.setattr("time.sleep", pauses.append)
     server.answers = [answer(503), answer(429), answer(502), archive()]
     assert_is(download.measure(server.url, tmp_path), BODY)
-    assert pauses == [1, 2, 4]
+    assert pauses == [2, 4]
 
 
 @pytest.mark.parametrize(

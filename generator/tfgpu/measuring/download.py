@@ -8,7 +8,6 @@ import fcntl
 import hashlib
 import os
 import re
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -34,15 +33,11 @@ class Measured:
 
 @dataclass(frozen=True)
 class Patience:
-    """Seconds of `silence` end an attempt. The `pause` between attempts doubles each time."""
+    """Seconds of `silence` end an attempt. The next comes at once, and later ones after 2, 4, 8... `pause`s."""
 
     attempts: int = 5
     silence: float = 30
     pause: float = 1
-
-
-class _SetbackError(Exception):
-    """A failure that another attempt may not meet."""
 
 
 def measure(url: str, cache: Path, patience: Patience | None = None) -> Measured:
@@ -54,6 +49,8 @@ def measure(url: str, cache: Path, patience: Patience | None = None) -> Measured
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             return download.cached() or download.fetch()
+    except (requests.RequestException, ValueError) as error:
+        raise ClientError(f"{url} cannot be requested ({error}). {_BY_HAND}") from error
     except OSError as error:
         raise ClientError(
             f"{url} cannot be saved in {cache}: {error.strerror}. Make room there, or choose another folder."
@@ -63,7 +60,8 @@ def measure(url: str, cache: Path, patience: Patience | None = None) -> Measured
 class _Download:
     def __init__(self, url: str, folder: Path, patience: Patience) -> None:
         self.url, self.patience = url, patience
-        self.whole = folder / "whole" / _file_name(url)
+        name = re.sub(r"[^A-Za-z0-9._+-]", "_", urlsplit(url).path.rpartition("/")[2])[-200:].lstrip(".")
+        self.whole = folder / "whole" / (name or "archive")
         self.partial, self.validator, self.checksum = folder / "partial", folder / "validator", folder / "sha256"
 
     def cached(self) -> Measured | None:
@@ -73,20 +71,17 @@ class _Download:
         return measured if measured.sha256 == _text(self.checksum) else None
 
     def fetch(self) -> Measured:
-        attempt = 1
-        while True:
-            try:
-                self._attempt()
-                break
-            except _SetbackError as setback:
-                if attempt >= self.patience.attempts:
-                    kept = " It will resume." if self._resume_at() else ""
-                    raise ClientError(
-                        f"{self.url} was not downloaded in {attempt} attempts: {setback}. "
-                        f"Check the network and any proxy, and run the command again.{kept}"
-                    ) from setback
-            time.sleep(self.patience.pause * 2 ** (attempt - 1))
-            attempt += 1
+        # Given to requests, this would repeat a request but never resume a body that was cut.
+        retry = urllib3.Retry(self.patience.attempts - 1, backoff_factor=self.patience.pause)
+        while setback := self._attempt():
+            if not retry.total:
+                kept = " It will resume." if self._resume_at() else ""
+                raise ClientError(
+                    f"{self.url} was not downloaded in {self.patience.attempts} attempts: {setback}. Check the "
+                    f"network and any proxy, and run the command again.{kept}"
+                )
+            retry = retry.increment()
+            retry.sleep()
         measured = self._measured(self.partial)
         self.checksum.write_text(measured.sha256)
         self.partial.replace(self.whole)
@@ -100,52 +95,49 @@ class _Download:
         """Without a validator, the rest might belong to another file: NVIDIA has replaced archives in place."""
         return self.partial.stat().st_size if _text(self.validator) and self.partial.is_file() else 0
 
-    def _attempt(self) -> None:
+    def _attempt(self) -> str | None:
+        """The cause of a failure that another attempt may not meet; None once the file is whole."""
         start = self._resume_at()
         headers = {"Accept-Encoding": "identity"}
         if start:
             headers |= {"Range": f"bytes={start}-", "If-Range": _text(self.validator)}
         try:
             with requests.get(self.url, headers=headers, stream=True, timeout=self.patience.silence) as response:
-                if start and response.status_code in (206, 416):
-                    self._receive(response, start, self._resumed_size(response, start))
-                else:
-                    self._require_archive(response)
-                    self.partial.unlink(missing_ok=True)
-                    self.validator.write_text(_validator(response), "utf-8")
-                    self._receive(response, 0, response.raw.length_remaining)
+                resumed = start and response.status_code in (206, 416)
+                return self._resume(response, start) if resumed else self._begin(response)
         except requests.exceptions.SSLError as error:
             raise ClientError(
                 f"{self.url} has no trusted TLS connection. Behind a proxy, name its certificate in "
                 "REQUESTS_CA_BUNDLE."
             ) from error
-        except (requests.Timeout, urllib3.exceptions.TimeoutError) as error:
-            raise _SetbackError(f"the server sent nothing for {self.patience.silence:g} seconds") from error
-        except requests.ConnectionError as error:
-            raise _SetbackError("the server could not be reached, or hung up without an answer") from error
-        except (requests.RequestException, ValueError) as error:
-            raise ClientError(f"{self.url} cannot be requested ({error}). {_BY_HAND}") from error
-        except urllib3.exceptions.HTTPError as error:
-            raise _SetbackError("the connection was cut before the end of the file") from error
+        except (requests.Timeout, urllib3.exceptions.TimeoutError):
+            return f"the server sent nothing for {self.patience.silence:g} seconds"
+        except requests.ConnectionError:
+            return "the server could not be reached, or hung up without an answer"
+        except (urllib3.exceptions.ProtocolError, urllib3.exceptions.SSLError):
+            return "the connection was cut before the end of the file"
 
-    def _require_archive(self, response: requests.Response) -> None:
+    def _begin(self, response: requests.Response) -> str | None:
         answer = f"the server answered {response.status_code} {response.reason}".strip()
         if response.status_code in _WORTH_RETRYING:
-            raise _SetbackError(answer)
+            return answer
         if response.status_code != 200:
             login = ", so it may be behind a login" if response.status_code in (401, 403) else ""
             raise ClientError(f"{self.url} cannot be downloaded: {answer}{login}. {_BY_HAND}")
         if "html" in response.headers.get("Content-Type", "").lower():
             raise self._web_page()
+        self.partial.unlink(missing_ok=True)
+        self.validator.write_text(_validator(response), "utf-8")
+        return self._receive(response, 0, response.raw.length_remaining)
 
-    def _resumed_size(self, response: requests.Response, start: int) -> int:
+    def _resume(self, response: requests.Response, start: int) -> str | None:
         extent = re.fullmatch(rf"bytes {start}-[0-9]+/([0-9]+)", response.headers.get("Content-Range", ""))
         if not extent or _validator(response) not in ("", _text(self.validator)):
             self.partial.unlink()
-            raise _SetbackError("the server would not resume where the download had stopped")
-        return int(extent[1])
+            return "the server would not resume where the download had stopped"
+        return self._receive(response, start, int(extent[1]))
 
-    def _receive(self, response: requests.Response, start: int, total: int | None) -> None:
+    def _receive(self, response: requests.Response, start: int, total: int | None) -> str | None:
         with self.partial.open("ab") as file, _progress() as progress:
             task = progress.add_task(self.whole.name, total=total, completed=start)
             # Not decoded: some servers call a .tgz "Content-Encoding: gzip", and Homebrew hashes it as it is sent.
@@ -158,21 +150,12 @@ class _Download:
             file.flush()
             os.fsync(file.fileno())
             size = file.tell()
-        if total is not None and size != total:
-            raise _SetbackError(f"the connection was cut after {size:,} of {total:,} bytes")
         if not size:
             raise ClientError(f"{self.url} is an empty file. {_BY_HAND}")
+        return None if total in (None, size) else f"the connection was cut after {size:,} of {total:,} bytes"
 
     def _web_page(self) -> ClientError:
         return ClientError(f"{self.url} gives a web page in place of an archive, most likely a login. {_BY_HAND}")
-
-
-def _file_name(url: str) -> str:
-    try:
-        name = urlsplit(url).path.rpartition("/")[2]
-    except ValueError as error:
-        raise ClientError(f"{url} cannot be requested ({error}). {_BY_HAND}") from error
-    return re.sub(r"[^A-Za-z0-9._+-]", "_", name)[-200:].lstrip(".") or "archive"
 
 
 def _text(path: Path) -> str:
