@@ -78,6 +78,7 @@ class Inputs:
     conda: tuple[str, ...] = ()
     toolchain: tuple[str, ...] = ()
     archives: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Lock:
     libraries: tuple[Word, ...] = ()
     where: Location = field(default=NOWHERE, compare=False)
     rehearsals: tuple[Rehearsal, ...] = ()
+    headers: tuple[Package, ...] = ()  # the wheel that lends libtensorflow its C headers, where its own has none
 
     @property
     def fingerprint(self) -> Word:
