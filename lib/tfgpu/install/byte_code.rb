@@ -12,12 +12,11 @@ module TFGPU
     # Runs beside the block, if there is one.
     # A failure costs only time later: 1.4 cannot be imported without a driver, and `verify` is the check.
     def self.write(python)
-      streams = { in: File::NULL, out: File::NULL, err: File::NULL }
-      import = Process.detach(Process.spawn(QUIET, python, "-I", "-c", "import tensorflow", streams))
+      import = Subprocess.new([python, "-I", "-c", "import tensorflow"], env: QUIET)
       yield if block_given?
-      import.join(SECONDS)
+      import.wait(SECONDS)
     ensure
-      Subprocess.stop(import)
+      import&.stop
     end
   end
 end

@@ -88,28 +88,26 @@ module TFGPU
     end
 
     # Runs a program, with no shell and no input, and returns what it printed. `name` is what messages call it.
+    # The block is given the running Subprocess every second, and may raise to stop it.
     def run(*argv, env: {}, chdir: buildpath, name: File.basename(argv.first.to_s))
-      program, *arguments = argv.map(&:to_s)
       log = new_log(name)
-      streams = { in: File::NULL, [:out, :err] => [log, "w"] }
-      succeeded = success_of(env, [program, program], *arguments, streams.merge(chdir: chdir))
+      child = start(argv, name, env: env, chdir: chdir, out: log)
+      (yield child if block_given?) until child.wait(1)
       output = File.read(log, encoding: "UTF-8").scrub
-      return output if succeeded
+      return output if child.wait.success?
 
-      tail = succeeded.nil? ? "It could not be started." : output.lines.last(TAIL_LINES).join.chomp
-      raise Failed.new("#{name} failed:\n#{tail}\nIts log is #{log}", output)
+      raise Failed.new("#{name} failed:\n#{output.lines.last(TAIL_LINES).join.chomp}\nIts log is #{log}", output)
+    ensure
+      # micromamba can spin for ever on a SIGINT during a download.
+      child&.stop
     end
 
     private
 
-    # As `system`, but an interrupt leaves no process: micromamba can spin for ever on a SIGINT during a download.
-    def success_of(*command)
-      child = Process.detach(Process.spawn(*command))
-      child.value.success? == true
-    rescue SystemCallError
-      nil
-    ensure
-      Subprocess.stop(child)
+    def start(argv, name, **options)
+      Subprocess.new(argv, **options)
+    rescue SystemCallError => e
+      raise Failed.new("#{name} could not be started: #{e.message}", "")
     end
 
     def folder(path)

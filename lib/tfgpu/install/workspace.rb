@@ -3,6 +3,7 @@
 require "digest"
 require "fileutils"
 require_relative "../support/errors"
+require_relative "../support/subprocess"
 require_relative "../support/tap"
 
 module TFGPU
@@ -46,7 +47,7 @@ module TFGPU
     def remove(path)
       return unless File.exist?(path)
 
-      system("find", path, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";")
+      Subprocess.new(["find", path, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]).wait
       FileUtils.rm_rf(path)
     end
   end

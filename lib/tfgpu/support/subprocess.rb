@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TFGPU
-  # Runs a program that may hang, flood its output or not exist.
+  # The one way to start a program. No shell is involved, and the program may hang, flood its output or not exist.
   class Subprocess
     MAX_BYTES = 16 * 1024 * 1024
     POLL_SECONDS = 0.05
@@ -15,55 +15,63 @@ module TFGPU
       end
     end
 
-    # No shell is involved. Each stream keeps its first MAX_BYTES.
+    # Runs it to its end, or for `timeout` seconds. Each stream keeps its first MAX_BYTES.
     def self.capture(argv, timeout:, env: {})
-      new(timeout).capture(argv.map(&:to_s), env)
+      readers, writers = [IO.pipe, IO.pipe].transpose
+      child = new(argv, env: env, out: writers.first, err: writers.last, group: true)
+      writers.each(&:close)
+      child.collect(readers, timeout)
+    rescue SystemCallError => e
+      Result.new("", e.message.dup.force_encoding("UTF-8").scrub, nil, false)
+    ensure
+      child&.stop
+      [*readers, *writers].each(&:close)
     end
 
-    # `child` is what Process.detach returned, or nil. It may have ended already.
-    def self.stop(child)
-      return unless child&.alive?
+    attr_reader :pid
 
-      Process.kill("KILL", child.pid)
-      child.join(1)
-    rescue Errno::ESRCH
+    # Starts it, or raises SystemCallError. A stream is an IO or a file's name.
+    # With `group` it leads a process group: `stop` then ends its children too, and Ctrl-C does not reach it.
+    def initialize(argv, env: {}, chdir: ".", input: File::NULL, out: File::NULL, err: [:child, :out], group: false)
+      program, *arguments = argv.map(&:to_s)
+      options = { in: input, out: out, err: err, pgroup: group }
+      options[:chdir] = chdir.to_s if chdir != "."
+      @group = group
+      @pid = Process.spawn(env, [program, program], *arguments, options)
+      @waiter = Process.detach(pid)
+    end
+
+    # Its Process::Status, or nil if it still runs after so many seconds.
+    def wait(seconds = nil)
+      @waiter.join(seconds)&.value
+    end
+
+    # A process stuck in the driver ignores even SIGKILL, so this does not wait long.
+    def stop
+      return unless @waiter.alive?
+
+      Process.kill("KILL", @group ? -pid : pid)
+      wait(1)
+    rescue Errno::ESRCH, Errno::EPERM
       nil
     end
 
-    def initialize(timeout)
+    # The Result, from the pipes that it writes to.
+    def collect(readers, timeout)
       @deadline = now + timeout
-    end
-
-    def capture(argv, env)
-      readers, writers = [IO.pipe, IO.pipe].transpose
-      pid = Process.spawn(env, [argv.first, argv.first], *argv.drop(1),
-                          in: File::NULL, out: writers.first, err: writers.last, pgroup: true)
-      writers.each(&:close)
-      watch(pid, readers)
-    rescue SystemCallError => e
-      Result.new("", utf8(e.message), nil, false)
-    ensure
-      [*readers, *writers].each(&:close)
+      output = drain(readers).map { |bytes| bytes.byteslice(0, MAX_BYTES).force_encoding("UTF-8").scrub }
+      status = wait(seconds_left)
+      Result.new(*output, status, status.nil?)
     end
 
     private
 
-    # A process stuck in the driver ignores even SIGKILL, so it is left to a thread rather than waited for.
-    def watch(pid, readers)
-      waiter = Process.detach(pid)
-      output = drain(readers, waiter)
-      status = waiter.join(seconds_left)&.value
-      Result.new(*output.map { |bytes| utf8(bytes) }, status, status.nil?)
-    ensure
-      kill_group(pid) unless status
-    end
-
     # Stops at the program's exit too, since a daemon that it started may hold the pipes open.
-    def drain(readers, waiter)
+    def drain(readers)
       output = readers.to_h { |reader| [reader, "".b] }
       open = readers.dup
       until open.empty? || seconds_left.zero?
-        running = waiter.alive?
+        running = @waiter.alive?
         ready, = IO.select(open, nil, nil, running ? POLL_SECONDS : 0)
         break unless ready || running
 
@@ -74,16 +82,6 @@ module TFGPU
         end
       end
       output.values
-    end
-
-    def kill_group(pid)
-      Process.kill("KILL", -pid)
-    rescue Errno::ESRCH, Errno::EPERM
-      nil
-    end
-
-    def utf8(bytes)
-      bytes.byteslice(0, MAX_BYTES).force_encoding("UTF-8").scrub
     end
 
     def seconds_left
