@@ -35,7 +35,7 @@ capabilities:
   8.9: {architecture: Ada, examples: "RTX 40 series, L4", source: nvidia-gpus}
   9.0: {architecture: Hopper, examples: H100, source: nvidia-gpus}
   10.0: {architecture: Blackwell, examples: B200, source: nvidia-gpus}
-  10.3: {architecture: Blackwell, examples: GB300, source: nvidia-gpus}
+  10.3: {architecture: Blackwell, examples: B300, source: nvidia-gpus}
   11.0: *jetson
   12.0: {architecture: Blackwell, examples: RTX 50 series, source: nvidia-gpus}
   12.1:

@@ -35,7 +35,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "recipe": ("model.recipe",),
     "rendering": ("writing.rendering",),
     "request": ("judging.request",),
-    "rules": ("judging.rules",),
+    "rules": ("judging.rules", "judging.editions"),
     "sentences": ("judging.sentences",),
     "stack": ("model.stack",),
     "tap": ("files.tap",),

@@ -22,12 +22,13 @@ def test_every_formula_and_cask_loads_on_every_system(brew):
     assert "rror" not in brew("readall", "--os=all", "--arch=all", TAP).output
 
 
-def test_info_shows_each_stacks_evidence_and_asks_the_machine_nothing(brew, open_folder):
+def test_info_says_how_far_it_was_tested_and_asks_the_machine_nothing(brew, open_folder):
     folder = open_folder()
     (folder / "nvidia-smi").write_text(f"#!/bin/sh\ntouch {folder}/asked")
     (folder / "nvidia-smi").chmod(0o755)
     said = brew("info", "tensorflow-gpu@2.14", path=folder).stdout
-    assert "TensorFlow 2.14.1 (CUDA 11.8, cuDNN 8.7, official wheel), linux: installed" in said
+    assert "TensorFlow 2.14.1 (CUDA 11.8, cuDNN 8.7, official wheel).\nTested without a GPU" in said
+    assert said.count("installed") == said.count("Not installed")
     assert not (folder / "asked").exists()
 
 

@@ -38,14 +38,14 @@ def in_ruby(ruby, program, values):
 
 
 def grid(table):
-    """Every capability, driver branch, route and formula; then seeded mixtures of cards, pins and systems."""
+    """Every capability, route and formula, the two main ones on every driver; then seeded mixtures."""
     drivers = [None, *map(str, table.drivers)]
     served = [card for card, facts in table.cards.items() if not facts.instead]
-    for formula, card, driver, source in itertools.product(formulae(table), served, drivers, (False, True)):
-        yield Request(
-            capabilities=(card,), formula=formula.family.value, release=formula.series, driver=driver, source=source
-        )
     pick = random.Random(1)
+    for formula, card, source in itertools.product(formulae(table), served, (False, True)):
+        asked = Request(capabilities=(card,), formula=formula.family.value, release=formula.series, source=source)
+        for driver in (None, pick.choice(drivers)) if formula.series else drivers:
+            yield dataclasses.replace(asked, driver=driver)
 
     def sometimes(values):
         return pick.choice(values) if pick.random() < 0.35 else None
@@ -64,6 +64,7 @@ def grid(table):
             cuda=sometimes([*table.cuda_releases, "12", "10.1.243"]),
             cudnn=sometimes([*(stack.cudnn for stack in table.stacks), "8", "3"]),
             source=pick.random() < 0.3,
+            virtual=sometimes(["wsl2", "vgpu"]),
             avx=pick.random() < 0.9,
         )
 

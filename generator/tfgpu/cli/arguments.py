@@ -8,7 +8,7 @@ from tfgpu.errors import InputError
 from tfgpu.files import assets, document, tap
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging import verdicts
-from tfgpu.judging.request import Request, parse_capabilities, parse_formula, parse_version
+from tfgpu.judging.request import Request, parse_capabilities, parse_formula, parse_version, parse_virtual
 from tfgpu.judging.sentences import say
 from tfgpu.judging.verdicts import Table
 from tfgpu.model import matrix as matrices
@@ -39,6 +39,7 @@ def request_options(parser: ArgumentParser) -> None:
     cards.add_argument("--cc", metavar="LIST", nargs="+", help="compute capabilities, such as 8.6 or 3.0,6.1")
     cards.add_argument("--without-cuda", action="store_true", help="libtensorflow for the CPU alone")
     parser.add_argument("--driver", metavar="V", help="the NVIDIA driver, such as 535.183.01 (default: any)")
+    parser.add_argument("--virtual", metavar="KIND", help="the kind of machine: none (the default), wsl2 or vgpu")
     parser.add_argument("--os", type=str.lower, choices=[each.value for each in System], default="linux")
     parser.add_argument("--source", action="store_true", help="as with --build-from-source")
     parser.add_argument("--formula", metavar="NAME", default=Family.PYTHON.value, help="(default: %(default)s)")
@@ -98,6 +99,7 @@ def read_request(arguments: Namespace, table: Table) -> Request:
         cudnn=parse_version(arguments.cudnn, "cuDNN"),
         source=arguments.source,
         avx=not arguments.no_avx,
+        virtual=parse_virtual(getattr(arguments, "virtual", None)) if arguments.cc else None,
     )
 
 

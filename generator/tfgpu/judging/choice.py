@@ -3,23 +3,21 @@
 Each test in turn narrows the stacks. One that would leave none adds a reason instead, so a refusal has them all.
 """
 
-import itertools
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from tfgpu.judging import nearest
 from tfgpu.judging.plan import Plan, title
 from tfgpu.judging.request import Request, numbers
-from tfgpu.judging.sentences import say
+from tfgpu.judging.sentences import Sentence, say
 from tfgpu.judging.verdicts import Row, Table
 
-_TESTS = ("release", "source", "cards", "cuda", "cudnn", "avx", "driver", "reported")
+_TESTS = ("release", "source", "cards", "cuda", "cudnn", "avx", "driver", "reported", "virtual")
 _LIBRARIES = {"cuda": "CUDA", "cudnn": "cuDNN"}
-_PINS = {"cudnn": None, "cuda": None, "release": None, "source": False}
 
 
 class Choice:
-    """`plan` is the answer, or None with the `reasons`."""
+    """`plan` is the answer, or None with the `reasons`. `fitting` is every stack that would do, the best first."""
 
     def __init__(self, table: Table, request: Request) -> None:
         self._table, self._request = table, request
@@ -36,15 +34,21 @@ class Choice:
                 pool = passing
             else:
                 self.reasons += self._reasons(test, pool)
-        self.plan = None if self.reasons else Plan(table, pool[0], request)
+        self.fitting = [] if self.reasons else pool
+        self.plan = Plan(table, pool[0], request) if self.fitting else None
 
     def answer(self) -> dict[str, Any]:
         """What `--json` prints."""
         if not self.plan:
-            return {"error": say("refusal"), "reasons": self.reasons, "nearest": self._nearest()}
+            codes = [reason.code for reason in self.reasons]
+            offers = nearest.offers(self._request, self._cards, self._plans)
+            return {"error": say("refusal"), "reasons": self.reasons, "codes": codes, "nearest": offers}
         return {**self.plan.facts(), "passed_over": self._passed_over(self.plan), "unlock": self._unlock(self.plan)}
 
-    def _card_reason(self, card: str) -> str | None:
+    def _plans(self, request: Request) -> list[Plan]:
+        return [Plan(self._table, stack, request) for stack in Choice(self._table, request).fitting]
+
+    def _card_reason(self, card: str) -> Sentence | None:
         facts, driver = self._table.cards.get(card), self._request.driver
         if facts is None:
             if card in self._table.cuda_releases or 9 <= numbers(card)[0] < 20:
@@ -58,7 +62,7 @@ class Choice:
             return say("dropped", driver=driver, card=card, architecture=facts.architecture, last=facts.last_driver)
         return None
 
-    def _objection(self, test: str, stack: Row) -> str | None:
+    def _objection(self, test: str, stack: Row) -> Sentence | None:
         request = self._request
         match test:
             case "release" if request.release and not _matches(request.release, stack.tensorflow):
@@ -66,7 +70,9 @@ class Choice:
             case "source" if request.source and not stack.build:
                 return say("not_source")
             case "cards":
-                return "; ".join(filter(None, (stack.verdicts[c].why for c in self._cards))) or self._gap(stack)
+                cells = [stack.verdicts[card] for card in self._cards if stack.verdicts[card].why]
+                why = "; ".join(str(cell.why) for cell in cells)
+                return Sentence(why, str(cells[0].code)) if cells else self._gap(stack)
             case "cuda" | "cudnn" if (asked := getattr(request, test)) and not _matches(asked, getattr(stack, test)):
                 return say(f"other_{test}", asked=asked)
             case "avx" if stack.avx and not request.avx:
@@ -78,9 +84,11 @@ class Choice:
             ):
                 warning = stack.verdicts[warned[0]].warning
                 return say("reported", card=warned[0], warning=warning, formula=request.formula, series=stack.series)
+            case "virtual" if not request.release and (failure := stack.virtual.get(request.virtual or "")):
+                return say("virtual", failure=failure, formula=request.formula, series=stack.series)
         return None
 
-    def _gap(self, stack: Row) -> str | None:
+    def _gap(self, stack: Row) -> Sentence | None:
         """Mixed cards share one driver."""
         oldest = self._oldest(stack)
         for card in self._cards:
@@ -91,7 +99,7 @@ class Choice:
     def _oldest(self, stack: Row) -> str:
         return max(["0", *(stack.verdicts[card].driver or "0" for card in self._cards)], key=numbers)
 
-    def _reasons(self, test: str, pool: list[Row]) -> list[str]:
+    def _reasons(self, test: str, pool: list[Row]) -> list[Sentence]:
         request = self._request
         match test:
             case "release":
@@ -115,58 +123,31 @@ class Choice:
                 return [say("no_driver", driver=request.driver, stack=title(stack), oldest=self._oldest(stack))]
         return [say("no_default", stack=title(pool[0]), objection=self._objection(test, pool[0]))]
 
-    def _unserved(self, pool: list[Row]) -> list[str]:
+    def _unserved(self, pool: list[Row]) -> list[Sentence]:
         request = self._request
         scope = "source build" if request.source else "stack"
         scope += f" of {request.formula}" + (f" {request.release}" if request.release else "")
-        return [
-            say("no_card", scope=scope, card=card, stack=title(pool[0]), why=pool[0].verdicts[card].why)
-            for card in self._cards
-            if all(stack.verdicts[card].why for stack in pool)
-        ] or [say("no_mix", scope=scope, cards=" and ".join(self._cards))]
-
-    def _nearest(self) -> list[str]:
-        """The least change that serves all the cards; failing that, one for each card."""
-        if not self._cards and self._request.capabilities:
-            return []
-        together = next(self._relaxed(tuple(self._cards)), None)
-        plans = [together] if together else [next(self._relaxed((card,)), None) for card in self._cards]
-        return [self._offer(plan) for plan in plans if plan]
-
-    def _relaxed(self, cards: tuple[str, ...]) -> Iterator[Plan]:
-        pins = [pin for pin in _PINS if getattr(self._request, pin)]
-        for driver in (self._request.driver, None):
-            for count in range(len(pins) + 1):
-                for dropped in itertools.combinations(pins, count):
-                    changes: dict[str, Any] = {pin: _PINS[pin] for pin in dropped}
-                    request = replace(self._request, capabilities=cards, driver=driver, **changes)
-                    if plan := Choice(self._table, request).plan:
-                        yield plan
-
-    def _offer(self, plan: Plan) -> str:
-        driver = ""
-        if self._request.driver and not plan.request.driver:
-            last = min(filter(None, (self._table.cards[c].last_driver for c in plan.request.capabilities)), default=0)
-            if plan.oldest_driver:
-                driver = say("driver_range" if last else "driver_from", oldest=plan.oldest_driver, last=last)
-            elif last:
-                driver = say("driver_until", last=last)
-        return say("nearest", stack=title(plan.stack), driver=driver, command=plan.command)
+        cells = {c: pool[0].verdicts[c] for c in self._cards if all(stack.verdicts[c].why for stack in pool)}
+        advice = {Sentence(cell.advice, "advice"): None for cell in cells.values() if cell.advice and request.release}
+        reasons = [say("no_card", scope=scope, card=c, stack=title(pool[0]), why=cells[c].why) for c in cells]
+        return [*reasons, *advice] or [say("no_mix", scope=scope, cards=" and ".join(self._cards))]
 
     def _passed_over(self, plan: Plan) -> list[dict[str, str]]:
         """The stacks that would have been preferred, less those that the formula's name or the route rules out."""
         ahead = self._offered[: self._offered.index(plan.stack)]
-        return [
-            {"stack": title(stack), "why": "; ".join(filter(None, (self._objection(t, stack) for t in _TESTS)))}
-            for stack in ahead
-            if not self._objection("release", stack) and not self._objection("source", stack)
-        ]
+        entries = []
+        for stack in ahead:
+            if not self._objection("release", stack) and not self._objection("source", stack):
+                whys = [why for test in _TESTS if (why := self._objection(test, stack))]
+                name = stack.titles[self._request.edition]
+                entries.append({"stack": name, "id": stack.id, "why": "; ".join(whys), "code": whys[0].code})
+        return entries
 
     def _unlock(self, plan: Plan) -> str | None:
         better = Choice(self._table, replace(self._request, driver=None)).plan
         if better is None or better.stack is plan.stack:
             return None
-        return say("unlock", oldest=better.oldest_driver, stack=title(better.stack))
+        return say("unlock", oldest=better.oldest_driver, stack=better.title)
 
 
 def _matches(asked: str, version: str) -> bool:

@@ -10,8 +10,7 @@ from tfgpu.model import recipe
 
 
 def title(stack: Row) -> str:
-    route = "built from source" if stack.build else "official wheel"
-    return say("stack", tensorflow=stack.tensorflow, cuda=stack.cuda, cudnn=stack.cudnn, route=route)
+    return next(iter(stack.titles.values()))
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,20 @@ class Plan:
     request: Request
 
     @property
+    def title(self) -> str:
+        return self.stack.titles[self.request.edition]
+
+    @property
+    def evidence(self) -> str:
+        levels = (self.stack.verdicts[card].evidence for card in self.request.capabilities)
+        return min(filter(None, levels), key=self.table.levels.index, default=self.stack.evidence)
+
+    @property
+    def notes(self) -> list[str]:
+        cards = [card for card in self.request.capabilities if self.stack.verdicts[card].compiles]
+        return [say("first_use", cards=" and ".join(cards))] if cards else []
+
+    @property
     def oldest_driver(self) -> str | None:
         drivers = (self.stack.verdicts[card].driver for card in self.request.capabilities)
         return max(filter(None, drivers), key=numbers, default=None)
@@ -28,9 +41,10 @@ class Plan:
     @property
     def warnings(self) -> list[str]:
         cells = {card: self.stack.verdicts[card] for card in self.request.capabilities}
-        name = title(self.stack)
-        reported = [say("warning", stack=name, card=k, warning=c.warning) for k, c in cells.items() if c.warning]
-        return reported + ([self.stack.caution] if self.stack.caution else [])
+        found = [say("warning", stack=self.title, card=k, warning=c.warning) for k, c in cells.items() if c.warning]
+        if failure := self.stack.virtual.get(self.request.virtual or ""):
+            found.append(say("virtual_warning", stack=self.title, failure=failure))
+        return [*found, *filter(None, [self.stack.caution])]
 
     @property
     def command(self) -> str:
@@ -49,6 +63,7 @@ class Plan:
         download = stack.downloads[request.edition]
         facts: dict[str, object] = {
             "stack": stack.id,
+            "title": self.title,
             "tensorflow": stack.tensorflow,
             "route": stack.route,
             "os": stack.os,
@@ -56,10 +71,11 @@ class Plan:
             "cudnn": stack.cudnn if request.capabilities else None,
             "python": stack.python,
             "capabilities": list(request.capabilities),
-            "evidence": stack.evidence,
+            "evidence": self.evidence,
             "oldest_driver": self.oldest_driver,
             "download": dataclasses.asdict(download),
             "warnings": self.warnings,
+            "notes": self.notes,
             "command": self.command,
         }
         if stack.build:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tfgpu.errors import InputError
 from tfgpu.judging.sentences import say
 from tfgpu.judging.verdicts import Table
+from tfgpu.model.facts import Virtual
 from tfgpu.model.stack import Family
 
 _EXAMPLES = {"CUDA": "12.5", "cuDNN": "9.10", "TensorFlow": "2.16", "driver": "535.183.01"}
@@ -25,6 +26,7 @@ class Request:
     cudnn: str | None = None
     source: bool = False
     avx: bool = True
+    virtual: str | None = None
 
     @property
     def edition(self) -> str:
@@ -57,6 +59,13 @@ def parse_version(text: str | None, what: str) -> str | None:
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,6}){0,3}", bare):
         raise InputError(say("not_a_version", text=typed, what=what, example=_EXAMPLES[what]))
     return bare
+
+
+def parse_virtual(text: str | None) -> str | None:
+    typed = " ".join((text or "none").lower().split())
+    if typed not in (*Virtual, "wsl", "none"):
+        raise InputError(say("not_a_machine", text=typed))
+    return {"none": None, "wsl": Virtual.WSL2.value}.get(typed, typed)
 
 
 def parse_formula(text: str) -> tuple[str, str | None]:

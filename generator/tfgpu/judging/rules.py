@@ -1,14 +1,14 @@
-"""Every compatibility rule, as pure functions. A rule that says no gives its reason as a sentence."""
+"""Every compatibility rule, as pure functions. A rule that says no gives its reason as a sentence, with a code."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tfgpu.judging.sentences import Sentence, say
 from tfgpu.model.capability import Capability
-from tfgpu.model.facts import Name
-from tfgpu.model.lockfile import Kernels, Lock, Package, PinnedArchive
+from tfgpu.model.facts import Name, Virtual
+from tfgpu.model.lockfile import Kernels, Lock
 from tfgpu.model.matrix import Matrix
-from tfgpu.model.stack import WITHOUT_CUDA, Evidence, Family, Level, Route, Stack, System
+from tfgpu.model.stack import Evidence, Level, Route, Stack, System
 from tfgpu.model.version import Version
 
 
@@ -22,7 +22,10 @@ class Serves:
 
 @dataclass(frozen=True)
 class Declines:
+    """`code` is that of the first reason."""
+
     reasons: tuple[str, ...]
+    code: str = ""
 
 
 Verdict = Serves | Declines
@@ -44,31 +47,6 @@ def in_order_of_preference(matrix: Matrix) -> list[Name]:
     return sorted(newest_first, key=lambda name: matrix.stacks[name].route is Route.SOURCE)
 
 
-def families(matrix: Matrix, stack: Stack) -> list[Family]:
-    if stack.recipe:
-        return [family for family in Family if family in matrix.recipes[stack.recipe].targets]
-    return list(Family) if stack.c_library else [Family.PYTHON]
-
-
-def editions(matrix: Matrix, stack: Stack) -> list[str]:
-    """What the stack can install: its formulae, and perhaps libtensorflow for the CPU alone."""
-    offered = [family.value for family in families(matrix, stack)]
-    can_omit_cuda = not stack.recipe or matrix.recipes[stack.recipe].without_cuda is not None
-    return [*offered, WITHOUT_CUDA] if Family.LIBRARY in offered and can_omit_cuda else offered
-
-
-def fetched(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> list[Package | PinnedArchive]:
-    """The part of the lock that an edition downloads. lib/tfgpu/install/library_keg.rb takes the same part."""
-    pip = list(lock.pip)
-    if edition != Family.PYTHON and stack.route is Route.WHEEL:
-        wheel = str(matrix.tensorflow[stack.tensorflow].package)
-        pip = [package for package in pip if package.name == wheel or _is_nvidias(package.name)]
-    named: list[tuple[str, Package | PinnedArchive]] = [(p.name, p) for p in (*lock.conda, *lock.toolchain, *pip)]
-    named += lock.archives.items()
-    kept = [file for name, file in named if edition != WITHOUT_CUDA or not _is_nvidias(name)]
-    return list({file.sha256: file for file in kept}.values())
-
-
 def needs_avx(matrix: Matrix, stack: Stack) -> bool:
     return stack.route is Route.WHEEL and matrix.tensorflow[stack.tensorflow].avx
 
@@ -79,16 +57,46 @@ def evidence(stack: Stack, lock: Lock) -> Evidence:
     return stack.evidence or Evidence(level=Level.INSPECTED if measured else Level.DOCUMENTED)
 
 
+def level(stack: Stack, lock: Lock, capability: Capability) -> Level:
+    """A rehearsal stands in for CUDA's libraries, so it counts only once the real ones have been loaded."""
+    recorded = evidence(stack, lock).level
+    runs = [run for run in lock.current_rehearsals if run.capability == capability and run.virtual_memory]
+    passed = runs and not any(run.failure for run in runs)
+    return Level.REHEARSED if passed and recorded is Level.INSTALLED else recorded
+
+
+def compiles_at_first_use(kernels: Iterable[Kernels], capability: Capability) -> bool:
+    return not all(_has_machine_code(part, capability) for part in kernels)
+
+
+def on_virtual_machines(matrix: Matrix, stack: Stack, lock: Lock) -> dict[str, str]:
+    """How the stack fails on each kind of machine where it does. There it is only for a user who names it."""
+    reported = matrix.tensorflow[stack.tensorflow].reported_failure
+    kinds = reported.virtual if reported and stack.route is Route.WHEEL else ()
+    failures = {kind.value: say("reported_on", place=say(kind), what=reported.what) for kind in kinds if reported}
+    if any(run.failure and not run.virtual_memory for run in lock.current_rehearsals):
+        failures[Virtual.VGPU.value] = say("needs_virtual_memory")
+    return dict(failures)
+
+
+def judge_locked(matrix: Matrix, stack: Stack, lock: Lock, capability: Capability) -> Verdict:
+    """As `judge`, and also by the lock's packages and rehearsals."""
+    verdict = judge(matrix, stack, lock.kernels, capability)
+    if isinstance(verdict, Declines):
+        return verdict
+    return _declines([*_faulty_packages(matrix, lock, capability), *_failed_rehearsals(lock, capability)]) or verdict
+
+
 def judge(matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability) -> Verdict:
     """Whether the stack runs on such a card, and from which driver."""
     parts = list(kernels)
-    if reasons := [*_out_of_range(matrix, stack, capability)] or [*_without_kernels(parts, capability)]:
-        return Declines(tuple(dict.fromkeys(reasons)))
+    if declined := _declines([*_out_of_range(matrix, stack, capability)] or [*_without_kernels(parts, capability)]):
+        return declined
     if stack.system is System.MACOS:
         return Serves(None)
     driver, last = max(_driver_floors(matrix, stack, parts, capability)), last_driver(matrix, capability)
     if last and driver.major > last:
-        return Declines((f"it would need driver {driver}, and the last driver for {capability} is {last}",))
+        return Declines((say("past_last_driver", oldest=driver, card=capability, last=last),), "past_last_driver")
     failure = matrix.tensorflow[stack.tensorflow].reported_failure
     if stack.route is Route.WHEEL and failure and failure.oldest and capability >= failure.oldest:
         return Serves(driver, failure.what)
@@ -99,27 +107,40 @@ def has_kernels(part: Kernels, capability: Capability) -> bool:
     return _has_machine_code(part, capability) or bool(_usable_ptx(part, capability))
 
 
-def _is_nvidias(name: str) -> bool:
-    return bool(re.match(r"nvidia-|cuda|cudnn|libcu(blas|fft|rand|solver|sparse)|libnv", name))
+def _declines(reasons: list[Sentence]) -> Declines | None:
+    return Declines(tuple(dict.fromkeys(reasons)), reasons[0].code) if reasons else None
 
 
-def _out_of_range(matrix: Matrix, stack: Stack, capability: Capability) -> Iterator[str]:
+def _faulty_packages(matrix: Matrix, lock: Lock, capability: Capability) -> Iterator[Sentence]:
+    for package in lock.pip:
+        fault = matrix.faulty.get(Name(package.name))
+        if fault and capability >= fault.oldest and fault.first <= Version.parse(package.version) < fault.mended:
+            yield say("faulty_package", package=package.name, version=package.version, what=fault.what)
+
+
+def _failed_rehearsals(lock: Lock, capability: Capability) -> Iterator[Sentence]:
+    for run in lock.current_rehearsals:
+        if run.capability == capability and run.virtual_memory and run.failure:
+            yield say("rehearsal_failed", card=capability, error=run.failure.rstrip("."))
+
+
+def _out_of_range(matrix: Matrix, stack: Stack, capability: Capability) -> Iterator[Sentence]:
     if not matrix.cuda[stack.cuda].targets(capability):
         fitting = [version for version, cuda in matrix.cuda.items() if cuda.targets(capability)]
         if not fitting:
-            yield f"no CUDA release supports {capability}"
+            yield say("no_cuda", card=capability)
         elif max(fitting) < stack.cuda:
-            yield f"{capability} needs CUDA {max(fitting)} or older"
+            yield say("cuda_too_new", card=capability, cuda=max(fitting))
         else:
-            yield f"{capability} needs CUDA {min(fitting)} or newer"
+            yield say("cuda_too_old", card=capability, cuda=min(fitting))
     if capability < (oldest := matrix.cudnn[stack.cudnn.major].oldest):
-        yield f"cuDNN {stack.cudnn.major} needs {oldest} or newer"
+        yield say("cudnn_too_new", cudnn=stack.cudnn.major, oldest=oldest)
 
 
-def _without_kernels(parts: list[Kernels], capability: Capability) -> Iterator[str]:
+def _without_kernels(parts: list[Kernels], capability: Capability) -> Iterator[Sentence]:
     for part in parts:
         if not has_kernels(part, capability):
-            yield f"the {part.package} binary has no kernels for {capability}"
+            yield say("no_kernels", package=part.package, card=capability)
 
 
 def _has_machine_code(part: Kernels, capability: Capability) -> bool:

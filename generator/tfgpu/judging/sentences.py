@@ -1,4 +1,7 @@
-"""The wording of the search. It travels in the table, so that `tfgpu explain` and the Ruby say the same."""
+"""The wording of the search. It travels in the table, so that `tfgpu explain` and the Ruby say the same.
+
+A sentence's key is its code in `--json`, which programs rely on. Its words may change.
+"""
 
 SENTENCES = {
     # Input that cannot be read.
@@ -10,6 +13,7 @@ SENTENCES = {
     "no_formula": "This tap has no formula '{text}'. It has tensorflow-gpu and libtensorflow, and their @X.Y.",
     "needs_cuda": "tensorflow-gpu always has CUDA. For the CPU alone, use `pip install tensorflow-cpu`.",
     "contradiction": "--without-cuda leaves no CUDA or cuDNN to choose. Drop it, or the other options.",
+    "not_a_machine": "'{text}' is not a kind of machine. Write none, wsl2 or vgpu.",
     # Why a card is refused, whatever the stack.
     "unknown": "There is no compute capability {card}; the nearest that the tap serves: {near}. "
     "`brew tfgpu detect` shows yours.",
@@ -18,6 +22,20 @@ SENTENCES = {
     "instead": "Compute capability {card} ({architecture}) is not served: {instead}.",
     "dropped": "Driver {driver} no longer drives compute capability {card} ({architecture}). "
     "Its last driver branch is {last}.",
+    # Why a stack does not serve a card.
+    "no_cuda": "no CUDA release supports {card}",
+    "cuda_too_new": "{card} needs CUDA {cuda} or older",
+    "cuda_too_old": "{card} needs CUDA {cuda} or newer",
+    "cudnn_too_new": "cuDNN {cudnn} needs {oldest} or newer",
+    "no_kernels": "the {package} binary has no kernels for {card}",
+    "past_last_driver": "it would need driver {oldest}, and the last driver for {card} is {last}",
+    "faulty_package": "it has {package} {version}: {what}",
+    "rehearsal_failed": "a trial run for {card} ended with: {error}",
+    # How a stack fails on a kind of machine.
+    "wsl2": "under WSL2",
+    "vgpu": "on a vGPU",
+    "reported_on": "is reported to fail {place}: {what}",
+    "needs_virtual_memory": "needs CUDA's virtual memory management, which a vGPU may lack",
     # Why one stack is passed over.
     "other_release": "it is not release {release}",
     "not_source": "it is a wheel, and you asked for a source build",
@@ -27,6 +45,7 @@ SENTENCES = {
     "avx": "it needs a CPU with AVX",
     "old_driver": "it needs driver {oldest} or newer, and yours is {driver}",
     "reported": "it is reported to fail on {card}: {warning}. Name {formula}@{series} to install it anyway",
+    "virtual": "it {failure}. Name {formula}@{series} to install it anyway",
     # Why no stack is left.
     "no_stack": "The tap has no {formula} for {os}.",
     "no_release": "The tap has no {formula} {release} for {os}. It has {have}.",
@@ -41,14 +60,34 @@ SENTENCES = {
     "refusal": "No TensorFlow in this tap fits that request.",
     # What would work.
     "stack": "TensorFlow {tensorflow} (CUDA {cuda}, cuDNN {cudnn}, {route})",
+    "cpu_stack": "TensorFlow {tensorflow} (CPU only, {route})",
     "nearest": "{stack}{driver}: {command}",
     "driver_from": ", with driver {oldest} or newer",
     "driver_range": ", with a driver from {oldest} to {last}",
     "driver_until": ", with driver {last} or older",
     "unlock": "Driver {oldest} or newer would give {stack}.",
     "warning": "{stack} is reported to fail on {card}: {warning}.",
+    "virtual_warning": "{stack} {failure}.",
+    "first_use": "The driver compiles some kernels for {cards} at first use, so the first run is slow.",
+    # How far a stack has been tested.
+    "documented": "Not tested: its versions agree with TensorFlow's documents, but it has never been run.",
+    "inspected": "Little tested: its files were examined, but it has never been run in full.",
+    "installed": "Tested without a GPU: its CUDA libraries load, and it computes the right values on the CPU.",
+    "rehearsed": "Tested without a GPU: its CUDA libraries load, and it ran against a simulated driver and card.",
+    "gpu-verified": "Tested on a real card.",
 }
 
 
-def say(key: str, **values: object) -> str:
-    return SENTENCES[key].format(**values)
+class Sentence(str):
+    """Text that knows its code, so that nothing has to read its words."""
+
+    code: str
+
+    def __new__(cls, text: str, code: str = "") -> "Sentence":
+        sentence = super().__new__(cls, text)
+        sentence.code = code
+        return sentence
+
+
+def say(key: str, **values: object) -> Sentence:
+    return Sentence(SENTENCES[key].format(**values), key)

@@ -2,30 +2,38 @@
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tfgpu.files import output
 from tfgpu.files.yaml_tree import Problems
-from tfgpu.judging import rules
-from tfgpu.judging.sentences import SENTENCES
+from tfgpu.judging import editions, rules
+from tfgpu.judging.sentences import SENTENCES, say
 from tfgpu.model import matrix as matrices
 from tfgpu.model import recipe
 from tfgpu.model.capability import Capability
 from tfgpu.model.facts import Name
 from tfgpu.model.lockfile import Lock
 from tfgpu.model.matrix import Matrix
-from tfgpu.model.stack import LEVEL_MEANINGS, Stack
+from tfgpu.model.stack import LEVEL_MEANINGS, WITHOUT_CUDA, Level, Stack
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One stack on one capability: `why` not, or else the oldest `driver` (none on macOS) and any `warning`."""
+    """One stack on one capability.
+
+    Either `why` not, with its `code` and any `advice`; or the oldest `driver` (none on macOS), the `evidence`,
+    any `warning`, and whether the driver `compiles` kernels at first use.
+    """
 
     why: str | None = None
     driver: str | None = None
     warning: str | None = None
+    code: str | None = None
+    advice: str | None = None
+    evidence: str | None = None
+    compiles: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,12 @@ class Download:
 
 @dataclass(frozen=True)
 class Row:
+    """One stack. `downloads`, `titles` and `packages` have a key for each edition that it can install.
+
+    `packages` names what an edition takes from a section of the lock, where that is not all of it. `virtual` says
+    how the stack fails on a kind of machine. `evidence` is the level for a card that has not been rehearsed.
+    """
+
     id: str
     tensorflow: str
     route: str
@@ -55,6 +69,9 @@ class Row:
     build: Mapping[str, Any] | None
     verdicts: Mapping[str, Cell]
     caution: str | None = None
+    titles: Mapping[str, str] = field(default_factory=dict)
+    packages: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
+    virtual: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def series(self) -> str:
@@ -71,7 +88,7 @@ class CardRow:
 
 @dataclass(frozen=True)
 class Table:
-    """`stacks` is in order of preference. A stack's `downloads` has a key for each formula that it can install."""
+    """`stacks` is in order of preference, and `levels` of evidence run from the weakest."""
 
     tap: str
     spellings: Mapping[str, str]
@@ -79,6 +96,7 @@ class Table:
     drivers: tuple[int, ...]
     cuda_releases: tuple[str, ...]
     stacks: tuple[Row, ...]
+    levels: tuple[str, ...] = tuple(level.value for level in Level)
 
     def text(self) -> str:
         def present(items: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -120,38 +138,63 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
     stack = matrix.stacks[name]
     evidence = rules.evidence(stack, lock)
     card = f"Card: {evidence.card}." if evidence.card else ""
+    cudnn = lock.cudnn.series if lock.cudnn else str(stack.cudnn)
+    words = {"tensorflow": stack.tensorflow, "cuda": stack.cuda, "cudnn": cudnn}
+    words["route"] = "built from source" if stack.recipe else "official wheel"
+    offered = editions.editions(matrix, stack)
     return Row(
         id=name,
         tensorflow=str(stack.tensorflow),
         route=stack.route.value,
         os=stack.system.value,
         cuda=str(stack.cuda),
-        cudnn=lock.cudnn.series if lock.cudnn else str(stack.cudnn),
+        cudnn=cudnn,
         python=str(stack.python),
         libraries=stack.libraries.value,
         revision=lock.revision,
         avx=rules.needs_avx(matrix, stack),
         evidence=evidence.level.value,
         evidence_note=" ".join(filter(None, [evidence.note or LEVEL_MEANINGS[evidence.level], card])),
-        downloads={each: _download(matrix, stack, lock, each) for each in rules.editions(matrix, stack)},
+        downloads={each: _download(matrix, stack, lock, each) for each in offered},
         archives={
             role: {"url": matrix.archives[archive].url, "sha256": lock.archives[role].sha256}
             for role, archive in matrix.archives_of(stack).items()
         },
         build=recipe.table_entry(matrix.recipes[stack.recipe], stack) if stack.recipe else None,
-        verdicts={str(each): _cell(rules.judge(matrix, stack, lock.kernels, each)) for each in rules.cards(matrix)},
+        verdicts={str(each): _cell(matrix, stack, lock, each) for each in rules.cards(matrix)},
         caution=matrix.recipes[stack.recipe].warning if stack.recipe else None,
+        titles={each: say("cpu_stack" if each == WITHOUT_CUDA else "stack", **words) for each in offered},
+        packages={each: _packages(matrix, stack, lock, each) for each in offered},
+        virtual=rules.on_virtual_machines(matrix, stack, lock),
     )
 
 
-def _cell(verdict: rules.Verdict) -> Cell:
+def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
+    verdict = rules.judge_locked(matrix, stack, lock, card)
     if isinstance(verdict, rules.Declines):
-        return Cell(why=", and ".join(verdict.reasons))
-    return Cell(driver=str(verdict.driver) if verdict.driver else None, warning=verdict.warning)
+        advice = (
+            a.text for a in getattr(matrix, "advice", {}).values() if stack.tensorflow < a.before and card >= a.oldest
+        )
+        return Cell(why=", and ".join(verdict.reasons), code=verdict.code, advice=next(advice, None))
+    return Cell(
+        driver=str(verdict.driver) if verdict.driver else None,
+        warning=verdict.warning,
+        evidence=rules.level(stack, lock, card).value,
+        compiles=rules.compiles_at_first_use(lock.kernels, card) or None,
+    )
+
+
+def _packages(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> dict[str, list[str]]:
+    sections = editions.parts(matrix, stack, lock, edition)
+    return {name: list(files) for name, files in sections.items() if len(files) < len(getattr(lock, name))}
 
 
 def _download(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Download:
-    sizes = [file.size for file in rules.fetched(matrix, stack, lock, edition)]
+    attested = {archive.sha256: getattr(archive, "size", None) for archive in matrix.archives.values()}
+    sizes = [
+        attested.get(file.sha256) if file.size is None else file.size
+        for file in editions.fetched(matrix, stack, lock, edition)
+    ]
     return Download(sum(filter(None, sizes)), sizes.count(None))
 
 

@@ -8,8 +8,9 @@ from tfgpu.judging.choice import Choice
 from tfgpu.judging.plan import title
 from tfgpu.judging.request import Request
 from tfgpu.judging.verdicts import Cell, Row, Table
+from tfgpu.model.facts import Virtual
 from tfgpu.model.matrix import Matrix
-from tfgpu.model.stack import LEVEL_MEANINGS, Family, System
+from tfgpu.model.stack import LEVEL_MEANINGS, Family, Level, System
 
 _README_TABLE = re.compile(r"(<!-- cards: written by `make formulae` -->\r?\n).*?(<!-- /cards -->)", re.DOTALL)
 
@@ -27,12 +28,20 @@ def compatibility(matrix: Matrix, table: Table) -> str:
                 for card in cards
             ),
         ],
+        by_machine=[
+            ["Capability", "Its own card", "WSL2", "vGPU"],
+            *([c, *(_gets(table, Request(capabilities=(c,), virtual=v)) for v in (None, *Virtual))] for c in cards),
+        ],
+        failed=[
+            ["Stack", "Why it is not offered"],
+            *([s.id, c.why] for s in table.stacks for c in s.verdicts.values() if c.code == "rehearsal_failed"),
+        ],
         by_formula=_by_formula(table),
         by_stack=[["Stack", *cards], *([s.id, *(_cell(s.verdicts[card]) for card in cards)] for s in table.stacks)],
         levels=[["Level", "Meaning"], *map(list, LEVEL_MEANINGS.items())],
         evidence=[
             ["Stack", "What it is", "Python", "Download", "Level", "What was seen"],
-            *([s.id, title(s), s.python, _size(s), s.evidence, s.evidence_note] for s in table.stacks),
+            *([s.id, title(s), s.python, _size(s), _best_level(table, s), s.evidence_note] for s in table.stacks),
         ],
         left_out=[
             ["Release", "Why"],
@@ -51,7 +60,7 @@ def with_card_table(readme: str, table: Table) -> str:
             return ["a source build, when asked" if default else "-", "-", source]
         return [
             f"{default.stack.tensorflow}, CUDA {default.stack.cuda}, cuDNN {default.stack.cudnn}",
-            default.stack.evidence,
+            default.evidence,
             source,
         ]
 
@@ -85,7 +94,12 @@ def _by_formula(table: Table) -> Grid:
 
 
 def _cell(cell: Cell) -> str:
-    return "-" if cell.why else (cell.driver or "yes") + "*" * bool(cell.warning)
+    marks = "*" * bool(cell.warning) + " R" * (cell.evidence == Level.REHEARSED)
+    return "-" if cell.why else (cell.driver or "yes") + marks
+
+
+def _best_level(table: Table, stack: Row) -> str:
+    return max(filter(None, (cell.evidence for cell in stack.verdicts.values())), key=table.levels.index)
 
 
 def _size(stack: Row) -> str:

@@ -1,17 +1,29 @@
 # frozen_string_literal: true
 
+require_relative "nearest"
 require_relative "plan"
 
 module TFGPU
   # Searches the table of verdicts. generator/tfgpu/judging/choice.py is its twin, and a test holds the two together.
   # Each test in turn narrows the stacks. One that would leave none adds a reason instead, so a refusal has them all.
   class Choice
-    TESTS = [:release, :source, :cards, :cuda, :cudnn, :avx, :driver, :reported].freeze
+    TESTS = [:release, :source, :cards, :cuda, :cudnn, :avx, :driver, :reported, :virtual].freeze
     LIBRARIES = { cuda: "CUDA", cudnn: "cuDNN" }.freeze
-    PINS = { cudnn: nil, cuda: nil, release: nil, source: false }.freeze
 
-    # `plan` is the answer, or nil with the `reasons`.
-    attr_reader :plan, :reasons
+    # The plan to try when the stack `id` has failed on the machine of this request; nil if there is none.
+    def self.after(table, request, id)
+      free = request.with(**Nearest::UNPINNED)
+      later = table.stacks.drop_while { |stack| stack.id != id }.drop(1)
+      stack = (new(table, free).fitting & later).first
+      return unless stack
+
+      named = free.with(release: stack.release.series, source: !stack.build.nil?)
+      [named, named.with(cuda: stack.cuda), named.with(cuda: stack.cuda, cudnn: stack.cudnn)]
+        .map { |each| new(table, each).plan }.find { |plan| plan.stack.equal?(stack) }
+    end
+
+    # `plan` is the answer, or nil with the `reasons`. `fitting` is every stack that would do, the best first.
+    attr_reader :plan, :reasons, :fitting
 
     def initialize(table, request)
       @table = table
@@ -21,15 +33,17 @@ module TFGPU
       @reasons = request.capabilities.map { |card| card_reason(card) }.compact
       formula = "#{request.formula}#{" without CUDA" if request.capabilities.empty?}"
       @reasons << say(:no_stack, formula: formula, os: request.os) if @offered.empty?
-      stack = narrow(@offered).first unless @offered.empty?
-      @plan = Plan.new(table, stack, request) if @reasons.empty?
+      pool = narrow(@offered) unless @offered.empty?
+      @fitting = @reasons.empty? ? pool : []
+      @plan = @fitting.empty? ? nil : Plan.new(table, pool.first, request)
     end
 
     # What `--json` prints.
     def answer
-      return { "error" => say(:refusal), "reasons" => reasons, "nearest" => nearest } unless plan
+      return plan.facts.merge("passed_over" => passed_over, "unlock" => unlock) if plan
 
-      plan.facts.merge("passed_over" => passed_over, "unlock" => unlock)
+      nearest = Nearest.new(table, request) { |other| Choice.new(table, other) }.offers(@cards)
+      { "error" => say(:refusal), "reasons" => reasons, "codes" => reasons.map(&:code), "nearest" => nearest }
     end
 
     private
@@ -75,11 +89,11 @@ module TFGPU
       case test
       when :release then say(:other_release, release: request.release) unless fits?(test, stack.tensorflow)
       when :source then say(:not_source) if request.source && !stack.build
-      when :cards then cells(stack, "why").empty? ? gap(stack) : cells(stack, "why").values.join("; ")
+      when :cards then declined(stack) || gap(stack)
       when :cuda, :cudnn then say("other_#{test}", asked: request[test]) unless fits?(test, stack[test.to_s])
       when :avx then say(:avx) if stack.avx && !request.avx
       when :driver then say(:old_driver, oldest: oldest(stack), driver: request.driver) if too_new?(stack)
-      when :reported then reported(stack)
+      when :reported, :virtual then send(test, stack)
       end
     end
 
@@ -104,21 +118,25 @@ module TFGPU
       ["0", *cells(stack, "driver").values].max_by { |driver| numbers(driver) }
     end
 
-    def last_drivers(cards)
-      cards.to_h { |card| [card, table["cards"][card]["last_driver"]] }.compact
-    end
-
     # Mixed cards share one driver.
     def gap(stack)
-      card, last = last_drivers(@cards).find { |_, branch| oldest(stack).to_i > branch }
+      card, last = table.last_drivers(@cards).find { |_, branch| oldest(stack).to_i > branch }
       say(:no_common_driver, oldest: oldest(stack), card: card, last: last) if card
     end
 
-    def reported(stack)
-      card, warning = cells(stack, "warning").first
-      return if request.release || !card
+    def declined(stack)
+      whys = cells(stack, "why").values
+      Sentence.new(whys.join("; "), cells(stack, "code").values.first) if whys.any?
+    end
 
-      say(:reported, card: card, warning: warning, formula: request.formula, series: stack.release.series)
+    def reported(stack)
+      card, warning = cells(stack, "warning").first unless request.release
+      say(:reported, card: card, warning: warning, formula: request.formula, series: stack.release.series) if card
+    end
+
+    def virtual(stack)
+      failure = stack.virtual[request.virtual] unless request.release
+      say(:virtual, failure: failure, formula: request.formula, series: stack.release.series) if failure
     end
 
     def reasons_for(test, pool)
@@ -128,11 +146,11 @@ module TFGPU
       when :source then say(:no_source, formula: request.formula, release: releases)
       when :cards then unserved(pool)
       when :cuda, :cudnn then unpinned(test, pool)
-      when :avx then say(:no_avx, stack: table.title(pool.first))
+      when :avx then say(:no_avx, stack: pool.first.title)
       when :driver
         stack = pool.min_by { |each| numbers(oldest(each)) }
-        say(:no_driver, driver: request.driver, stack: table.title(stack), oldest: oldest(stack))
-      else say(:no_default, stack: table.title(pool.first), objection: objection(test, pool.first))
+        say(:no_driver, driver: request.driver, stack: stack.title, oldest: oldest(stack))
+      else say(:no_default, stack: pool.first.title, objection: objection(test, pool.first))
       end
     end
 
@@ -145,9 +163,9 @@ module TFGPU
       cards = @cards.select { |card| pool.all? { |stack| stack.verdicts[card]["why"] } }
       return say(:no_mix, scope: scope, cards: @cards.join(" and ")) if cards.empty?
 
-      cards.map do |card|
-        say(:no_card, scope: scope, card: card, stack: table.title(pool.first), why: cells(pool.first, "why")[card])
-      end
+      whys, advice = ["why", "advice"].map { |part| cells(pool.first, part).slice(*cards) }
+      whys.map { |card, why| say(:no_card, scope: scope, card: card, stack: pool.first.title, why: why) } +
+        (request.release ? advice.values.uniq.map { |text| Sentence.new(text, :advice) } : [])
     end
 
     def unpinned(pin, pool)
@@ -156,35 +174,13 @@ module TFGPU
       (whys.any? && whys.all?) ? say(:pin_declines, why: whys.first, **words) : say(:no_pin, **words)
     end
 
-    # The least change that serves all the cards; failing that, one for each card.
-    def nearest
-      return [] if @cards.empty? && request.capabilities.any?
-
-      together = relaxed(@cards)
-      (together ? [together] : @cards.map { |card| relaxed([card]) }).compact.map { |each| offer(each) }
-    end
-
-    def relaxed(cards)
-      pins = PINS.keys.select { |pin| request[pin] }
-      subsets = (0..pins.size).flat_map { |count| pins.combination(count).to_a }
-      [request.driver, nil].product(subsets).lazy.map do |driver, dropped|
-        Choice.new(table, request.with(capabilities: cards, driver: driver, **PINS.slice(*dropped))).plan
-      end.find(&:itself)
-    end
-
-    def offer(other)
-      last = last_drivers(other.capabilities).values.min
-      key = last && :driver_until
-      key = last ? :driver_range : :driver_from if other.oldest_driver
-      driver = say(key, oldest: other.oldest_driver, last: last) if key && request.driver && !other.request.driver
-      say(:nearest, stack: table.title(other.stack), driver: driver, command: other.command)
-    end
-
     # The stacks that would have been preferred, less those that the formula's name or the route rules out.
     def passed_over
       ahead = @offered.take_while { |stack| !stack.equal?(plan.stack) }
       ahead.reject { |stack| objection(:release, stack) || objection(:source, stack) }.map do |stack|
-        { "stack" => table.title(stack), "why" => TESTS.map { |test| objection(test, stack) }.compact.join("; ") }
+        whys = TESTS.map { |test| objection(test, stack) }.compact
+        { "stack" => stack.titles[request.edition], "id" => stack.id, "why" => whys.join("; "),
+"code" => whys[0].code }
       end
     end
 
@@ -192,7 +188,7 @@ module TFGPU
       better = Choice.new(table, request.with(driver: nil)).plan
       return if better.nil? || better.stack.equal?(plan.stack)
 
-      say(:unlock, oldest: better.oldest_driver, stack: table.title(better.stack))
+      say(:unlock, oldest: better.oldest_driver, stack: better.title)
     end
   end
 end

@@ -13,25 +13,33 @@ module TFGPU
 
     def announcement(plan, answer, origin, own_parts)
       [target(plan, origin), why(plan, answer["passed_over"]), answer["unlock"], download(plan),
-       *own_parts.notes].compact.join("\n")
+       *plan.notes, *own_parts.notes].compact.join("\n")
     end
 
     def target(plan, origin)
       return "For the CPU alone." unless plan.gpu?
 
-      driver = plan.request.driver
-      "For compute capability #{plan.capabilities.join(", ")} (#{origin})#{", driver #{driver}" if driver}." \
+      driver, virtual = plan.request.to_h.values_at(:driver, :virtual)
+      "For compute capability #{plan.capabilities.join(", ")} (#{origin})#{", driver #{driver}" if driver}" \
+        "#{", #{plan.table.say(virtual)}" if virtual}." \
         "#{" It needs driver #{plan.oldest_driver} or newer." if plan.oldest_driver && !driver}"
     end
 
-    def evidence(record)
-      "Evidence: #{record["evidence"]}. #{record["evidence_note"]}"
+    # One line for each run of releases that share a reason. Of one release's stacks, the last got furthest.
+    def passed_over(plan, entries)
+      whys = entries.to_h { |each| [plan.table.stack(each["id"]).to_h.values_at(:tensorflow, :route), each["why"]] }
+      whys.delete([plan.stack.tensorflow, plan.stack.route])
+      whys.chunk { |(_, route), why| [route, why] }.map do |(route, why), run|
+        newest, *, oldest = run.map { |(release, _), _| release }
+        span = [oldest, newest].compact.join((run.size == 2) ? " and " : " to ")
+        "#{span}#{" from source" if route == "source"}: #{why}"
+      end
     end
 
-    def why(plan, passed_over)
+    def why(plan, entries)
       kind = plan.source? ? "release that can be built for this request" : "official wheel that fits"
-      last = passed_over.last
-      "It is the newest #{kind}.#{" Not #{last["stack"]}: #{last["why"]}." if last}"
+      nearest = passed_over(plan, entries).last
+      "It is the newest #{kind}.#{" Not #{nearest}." if nearest}"
     end
 
     def download(plan)
@@ -47,17 +55,24 @@ module TFGPU
     def caveats(table, record, usage)
       cards = record["capabilities"].join(", ")
       [check(record), usage.chomp,
-       "#{record["title"]}#{" for compute capability #{cards}" unless cards.empty?}.\n#{evidence(record)}",
-       *record["warnings"], from_source(table, record), (licences unless cards.empty?)].compact.join("\n\n")
+       "#{record["title"]}#{" for compute capability #{cards}" unless cards.empty?}.\n#{tested(table, record)}",
+       *record["notes"], *record["warnings"], newer(table, record), (unless cards.empty?
+                                                                       licences
+       end)].compact.join("\n\n")
+    end
+
+    def tested(table, record)
+      table.say(record["evidence"]) if table["levels"].include?(record["evidence"])
     end
 
     # For `brew info`, before there is a plan.
     def prospectus(table, stacks, usage)
-      ["The card and the driver decide what is installed. `brew tfgpu plan` shows that beforehand.",
-       section("Stacks", stacks.map do |stack|
-                           "#{table.title(stack)}, #{stack.os}: #{stack.evidence}"
-                         end).join("\n"),
-       usage.chomp, licences].join("\n\n")
+      best = stacks.first
+      level = best.verdicts.values.map do |cell|
+                cell["evidence"]
+              end.compact.max_by { |each| table["levels"].index(each) }
+      ["Your card and driver decide what you get. `brew tfgpu plan` shows that, and downloads nothing.\n" \
+       "The first choice is #{best.title}.\n#{table.say(level)}", usage.chomp, licences].join("\n\n")
     end
 
     def check(record)
@@ -65,14 +80,15 @@ module TFGPU
       "Check that it really runs#{" on your GPU" if record["capabilities"].any?}:\n  brew tfgpu verify#{name}"
     end
 
-    def from_source(table, record)
-      request = Plan.request_in(record).with(release: nil, cuda: nil, cudnn: nil, source: true)
-      other = Choice.new(table, request).plan
-      newer = other && other.stack.release > record["tensorflow"]
-      return "No newer release can be had from source for this card and driver." unless newer
+    # A compile is advised only where no newer wheel fits.
+    def newer(table, record)
+      request = Plan.request_in(record).with(release: nil, cuda: nil, cudnn: nil)
+      plans = [false, true].map { |source| Choice.new(table, request.with(source: source)).plan }
+      other = plans.compact.find { |plan| plan.stack.release > record["tensorflow"] }
+      return "No newer release fits this card and driver." unless other
 
       command = (record["formula"] == request.name) ? other.command.sub("install", "reinstall") : other.command
-      "A newer release can be had from source, in some hours: #{other.title}.\n  #{command}"
+      "A newer release can be had#{" from source, in some hours" if other.source?}: #{other.title}.\n  #{command}"
     end
 
     def licences

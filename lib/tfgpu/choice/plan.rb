@@ -42,9 +42,7 @@ module TFGPU
     end
 
     def title
-      return table.title(stack) if gpu?
-
-      "TensorFlow #{stack.tensorflow} (CPU only, #{source? ? "built from source" : "official wheel"})"
+      stack.titles.fetch(request.edition)
     end
 
     # The keg's name in Homebrew's Cellar.
@@ -60,14 +58,14 @@ module TFGPU
       @lock ||= JSON.parse(File.read(lock_path, encoding: "UTF-8"))
     end
 
-    # The lock's "conda" or "pip" packages that this plan installs.
-    def packages(client)
-      lock[client].select { |package| gpu? || !package["name"].match?(/\A(nvidia-|cuda|cudnn)/) }
+    # What this plan installs of the lock's "conda", "pip" or "toolchain" packages.
+    def packages(section)
+      lock.fetch(section, []).select { |package| takes?(section, package["name"]) }
     end
 
     # Role => {"url", "sha256"}.
     def archives
-      gpu? ? stack.archives : stack.archives.reject { |role, _| role.start_with?("cuda", "cudnn") }
+      stack.archives.select { |role, _| takes?("archives", role) }
     end
 
     def download
@@ -75,17 +73,29 @@ module TFGPU
     end
 
     def oldest_driver
-      capabilities.map { |card| stack.verdicts[card]["driver"] }.compact.max_by { |driver| Version[driver] }
+      cells("driver").values.max_by { |driver| Version[driver] }
+    end
+
+    # The weakest level among the cards.
+    def evidence
+      cells("evidence").values.min_by { |level| table["levels"].index(level) } || stack.evidence
+    end
+
+    def notes
+      cells("compiles").empty? ? [] : [table.say(:first_use, cards: cells("compiles").keys.join(" and "))]
     end
 
     def warnings
-      reported = capabilities.to_h { |card| [card, stack.verdicts[card]["warning"]] }.compact
-      [*reported.map { |card, text| table.say(:warning, stack: title, card: card, warning: text) }, *stack.caution]
+      failure = stack.virtual[request.virtual]
+      [*cells("warning").map { |card, text| table.say(:warning, stack: title, card: card, warning: text) },
+       *(table.say(:virtual_warning, stack: title, failure: failure) if failure), *stack.caution]
     end
 
     def command
       name = request.release ? "#{request.formula}@#{stack.release.series}" : request.formula
-      ["brew install #{table["tap"]}/#{name}",
+      [("HOMEBREW_TFGPU_DRIVER=#{request.driver}" if request.stated?(:driver) && request.driver),
+       ("HOMEBREW_TFGPU_VIRTUAL=#{request.virtual || "none"}" if request.stated?(:virtual)),
+       "brew install #{table["tap"]}/#{name}",
        gpu? ? "--with-cc=#{capabilities.join(",")}" : "--without-cuda",
        ("--with-cuda=#{stack.cuda}" if request.cuda),
        ("--with-cudnn=#{stack.cudnn}" if request.cudnn),
@@ -94,10 +104,11 @@ module TFGPU
 
     def facts
       facts = {
-        "stack" => stack.id, "tensorflow" => stack.tensorflow, "route" => stack.route, "os" => stack.os,
+        "stack" => stack.id, "title" => title, "tensorflow" => stack.tensorflow, "route" => stack.route,
+        "os" => stack.os,
         "cuda" => (stack.cuda if gpu?), "cudnn" => (stack.cudnn if gpu?), "python" => stack.python,
-        "capabilities" => capabilities, "evidence" => stack.evidence, "oldest_driver" => oldest_driver,
-        "download" => download, "warnings" => warnings, "command" => command
+        "capabilities" => capabilities, "evidence" => evidence, "oldest_driver" => oldest_driver,
+        "download" => download, "warnings" => warnings, "notes" => notes, "command" => command
       }
       source? ? facts.merge(Settings.new(self).to_h) : facts
     end
@@ -105,8 +116,20 @@ module TFGPU
     # What the keg's plan file holds: enough to choose again, and to describe the keg without the table.
     def to_record
       { "format" => FORMAT, "formula" => request.name, "request" => request.to_h.transform_keys(&:to_s),
-        "driver" => request.driver, "revision" => stack.revision, "title" => title,
+        "driver" => request.driver, "revision" => stack.revision,
         "evidence_note" => stack.evidence_note }.merge(facts)
+    end
+
+    private
+
+    # Card => that part of its verdict, where it has one.
+    def cells(part)
+      capabilities.to_h { |card| [card, stack.verdicts[card][part]] }.compact
+    end
+
+    def takes?(section, name)
+      names = stack.packages.dig(request.edition, section)
+      names.nil? || names.include?(name)
     end
   end
 end

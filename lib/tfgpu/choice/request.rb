@@ -2,8 +2,9 @@
 
 module TFGPU
   # What is asked for. No `capabilities` means the CPU alone. generator/tfgpu/judging/request.py is this file's twin.
+  # `stated` lists "driver" and "virtual" where the user gave them, for another machine than this one.
   Request = Struct.new(:formula, :release, :os, :capabilities, :driver, :cuda, :cudnn, :source, :avx,
-                       keyword_init: true) do
+                       :virtual, :stated, keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
     end
@@ -11,6 +12,10 @@ module TFGPU
     # What is installed: the key of a stack's "downloads".
     def edition
       capabilities.empty? ? "without-cuda" : formula
+    end
+
+    def stated?(key)
+      Array(stated).include?(key.to_s)
     end
 
     def name

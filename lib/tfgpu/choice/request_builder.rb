@@ -4,31 +4,43 @@ require_relative "choice"
 require_relative "../machine/machine"
 require_relative "named_cards"
 require_relative "options"
+require_relative "target"
 
 module TFGPU
   # Turns the options, the installed keg's request and the machine into one request, and so into a choice.
   class RequestBuilder
-    attr_reader :warnings
-
-    # `stored` is called for the installed keg's request, or nil, only if the options leave something open.
+    # `stored` is called for the installed keg's request, or nil.
     def initialize(table, name, options, machine, stored: -> {})
       @table = table
       @spelling = Spelling.new(table)
       @formula, @release = @spelling.formula(name)
       @options = options
-      @machine = machine
+      @machine = options.from ? Machine.described_in(options.from) : machine
       @stored = stored
-      @warnings = []
+      @target = nil
     end
 
     # Shaped as Choice#answer. Raises InputError for an option that cannot be read.
     def answer
       reasons = @machine.reasons(cuda: !@options.without_cuda)
-      return refusal(reasons) if reasons.any?
+      return refusal(reasons, "machine") if reasons.any?
 
-      choice.answer
+      answer = choice.answer
+      return answer if choice.plan
+
+      answer.merge("reasons" => answer["reasons"] + @target.reminders,
+                   "codes"   => answer["codes"] + @target.reminders.map { "remembered" })
     rescue Undecided => e
-      refusal(e.message.lines.map(&:chomp))
+      refusal(e.message.lines.map(&:chomp), "undecided")
+    end
+
+    # Known once there is an answer.
+    def warnings
+      if @target
+        @target.warnings + (choice.plan ? @target.reminders : [])
+      else
+        []
+      end
     end
 
     def choice
@@ -43,20 +55,31 @@ module TFGPU
 
     private
 
-    def refusal(reasons)
-      { "error" => @table.say(:refusal), "reasons" => reasons, "nearest" => [] }
+    def refusal(reasons, code)
+      { "error" => @table.say(:refusal), "reasons" => reasons, "codes" => reasons.map { code }, "nearest" => [] }
     end
 
-    # An option that chooses a stack starts afresh, keeping only the capability. So does a first -s.
+    # An option that chooses a stack starts afresh, keeping only the cards and the machine that they are in.
     def request
       @request ||= begin
         check_without_cuda if @options.without_cuda
-        kept = @stored.call unless @options.cc || @options.without_cuda
-        pins = pins_from(kept)
+        kept = stored
         cards = capabilities(kept)
-        Request.new(formula: @formula, release: @release, os: @machine.os, capabilities: cards, driver: driver(cards),
-                    avx: @machine.avx?, **pins)
+        @target = Target.new(@table, cards, @options, @machine, (kept unless auto?))
+        Request.new(formula: @formula, release: @release, os: @machine.os, capabilities: cards, avx: @machine.avx?,
+                    **pins_from(kept), **@target.to_h)
       end
+    end
+
+    # Naming the cards is how a user gets past a damaged plan file.
+    def stored
+      @stored.call unless @options.from
+    rescue Error
+      raise unless @options.cc || @options.without_cuda
+    end
+
+    def auto?
+      @options.cc&.casecmp?("auto")
     end
 
     def pins_from(kept)
@@ -75,7 +98,7 @@ module TFGPU
 
     def capabilities(kept)
       return [] if @options.without_cuda
-      return named if @options.cc && !@options.cc.casecmp?("auto")
+      return auto? ? detected : named if @options.cc
       return detected unless kept && (kept.capabilities.any? || !@options.choose_a_stack?)
 
       @origin = "as in the installed keg"
@@ -92,36 +115,19 @@ module TFGPU
       doubtful = gpus.empty? || gpus.any? { |gpu| !gpu.capabilities.one? }
       raise Undecided, undetected(gpus).join("\n") if doubtful
 
-      @origin = "found on this machine: #{gpus.map(&:name).uniq.join(", ")}"
+      @origin = "found #{place}: #{gpus.map(&:name).uniq.join(", ")}"
       @machine.detection.capabilities
     end
 
     def undetected(gpus)
-      [gpus.empty? ? "No NVIDIA card was found on this machine." : "A card here could not be identified for sure.",
+      [gpus.empty? ? "No NVIDIA card was found #{place}." : "A card #{place} could not be identified for sure.",
        *@machine.detection.notes,
        "Name the card that it is for, as in --with-cc=8.6 or --with-cc=\"GTX 1080 Ti\".",
        ("For the CPU alone, add --without-cuda." if @formula == "libtensorflow")].compact
     end
 
-    # A driver that has dropped a card which is not here says nothing about the machine that the keg is for.
-    def driver(cards)
-      return if cards.empty?
-
-      here = @machine.detection
-      absent = here.capabilities.empty? ? [] : (cards & @table["cards"].keys) - here.capabilities
-      warn_of(absent, here)
-      return if @machine.os == "macos"
-
-      lasts = absent.map { |card| @table["cards"][card]["last_driver"] }.compact
-      here.driver if lasts.none? { |last| here.driver.to_i > last }
-    end
-
-    def warn_of(absent, here)
-      if absent.any?
-        @warnings << "This machine has no card of compute capability #{absent.join(" or ")}. It has " \
-                     "#{here.gpus.map(&:name).uniq.join(", ")} (#{here.capabilities.join(", ")})."
-      end
-      @warnings.concat(here.faults.values)
+    def place
+      @options.from ? "in that text" : "on this machine"
     end
   end
 end

@@ -7,6 +7,7 @@ module TFGPU
   class Spelling
     FAMILIES = ["tensorflow-gpu", "libtensorflow"].freeze
     EXAMPLES = { "CUDA" => "12.5", "cuDNN" => "9.10", "TensorFlow" => "2.16", "driver" => "535.183.01" }.freeze
+    MACHINES = { "none" => nil, "wsl" => "wsl2", "wsl2" => "wsl2", "vgpu" => "vgpu" }.freeze
     DECIMAL_COMMA = /(?<![\w.])([0-9]{1,2}), ?([0-9])(?![\w.])/.freeze
     CAPABILITY = /\A(?:(sm|compute)[_-]?)?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})[af]?(?:\+ptx)?\z/.freeze
 
@@ -35,6 +36,12 @@ module TFGPU
       return bare if bare.match?(/\A[0-9]{1,6}(\.[0-9]{1,6}){0,3}\z/)
 
       misread(:not_a_version, text: typed, what: what, example: EXAMPLES.fetch(what))
+    end
+
+    def virtual(text)
+      typed = Spelling.squeeze(text).downcase
+      misread(:not_a_machine, text: typed) unless MACHINES.key?(typed)
+      MACHINES[typed]
     end
 
     # The family and the release that org/tfgpu/tensorflow-gpu@2.14 names.

@@ -6,9 +6,14 @@ module TFGPU
   # One row of the table: a TensorFlow release with one CUDA, cuDNN and Python, on one system, by one route.
   # `Row` in generator/tfgpu/judging/verdicts.py says what each member holds.
   Stack = Struct.new(:id, :tensorflow, :route, :os, :cuda, :cudnn, :python, :libraries, :revision, :avx, :evidence,
-                     :evidence_note, :downloads, :archives, :build, :verdicts, :caution, keyword_init: true) do
+                     :evidence_note, :downloads, :archives, :build, :verdicts, :caution, :titles, :packages, :virtual,
+                     keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
+    end
+
+    def title
+      titles.values.first
     end
 
     def release

@@ -10,7 +10,7 @@ module TFGPU
   module Commands
     # `brew tfgpu plan`
     class Plan < Command
-      USAGE = "plan [FORMULA] [options as for install] [--json]"
+      USAGE = "plan [FORMULA] [options as for install] [--driver V] [--virtual KIND] [--from FILE] [--json]"
       SUMMARY = "Show what an install would do, and why each newer release is passed over. Nothing is downloaded."
 
       def initialize(machine: Machine.new, **streams)
@@ -41,12 +41,12 @@ module TFGPU
       end
 
       def show(plan, answer, origin)
-        passed_over = answer["passed_over"].map { |each| "#{each["stack"]}: #{each["why"]}" }
-        out.puts paint(plan.title, :bold), Notices.target(plan, origin), Notices.download(plan),
-                 Notices.evidence(plan.to_record)
-        out.puts [*(Source::Offer.expected_time if plan.source?), *Notices.section("Warning", plan.warnings),
-                  *Notices.section("Passed over", passed_over), *answer["unlock"],
-                  "To install it:\n  #{plan.command}"]
+        out.puts "#{paint(plan.title, :bold)}, with Python #{plan.stack.python}. To install it:",
+                 "  #{plan.command}", ""
+        out.puts [Notices.target(plan, origin), Notices.download(plan), plan.table.say(plan.evidence), *plan.notes,
+                  *(Source::Offer.expected_time if plan.source?), *Notices.section("Warning", plan.warnings),
+                  *Notices.section("Passed over", Notices.passed_over(plan, answer["passed_over"])),
+                  *answer["unlock"]]
       end
     end
   end

@@ -37,7 +37,8 @@ class CLITest < Minitest::Test
   def test_plan_shows_size_reasons_and_what_a_driver_would_unlock
     code, said = brew_tfgpu("plan", machine: machine("470.256.02", "GeForce RTX 3090"))
     assert_equal 0, code
-    assert_match(/\ATensorFlow 2.14.1.*Download: 2\.\d\d GB.*TensorFlow 2.22.0.*needs driver 525.*would give/m, said)
+    assert_match(/\ATensorFlow 2.14.1 .*Python 3.11.*\n  brew install \S+ --with-cc=8.6\n/, said)
+    assert_match(/Download: 2\.\d\d GB.*^  2.15.1 to 2.22.0: it needs driver 525.*would give/m, said)
   end
 
   def test_a_refused_plan_exits_1_with_its_reasons_in_json

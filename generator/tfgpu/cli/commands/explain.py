@@ -13,7 +13,6 @@ from tfgpu.cli.arguments import (
     request_options,
 )
 from tfgpu.judging.choice import Choice
-from tfgpu.judging.plan import title
 
 
 def options(parser: ArgumentParser) -> None:
@@ -30,7 +29,7 @@ def explain(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(answer, indent=2))
     elif choice.plan:
-        print(_plan_text(title(choice.plan.stack), answer))
+        print(_plan_text(answer))
     else:
         nearest = _section("The nearest that works", answer["nearest"])
         print(
@@ -39,7 +38,7 @@ def explain(arguments: Namespace) -> int:
     return 0 if choice.plan else 1
 
 
-def _plan_text(name: str, answer: dict[str, Any]) -> str:
+def _plan_text(answer: dict[str, Any]) -> str:
     driver = f"{answer['oldest_driver']} or newer" if answer["oldest_driver"] else None
     rows = {
         "Python": answer["python"],
@@ -47,8 +46,9 @@ def _plan_text(name: str, answer: dict[str, Any]) -> str:
         "Evidence": answer["evidence"],
         "Install": answer["command"],
     }
-    lines = [name, *(f"  {label + ':':10}{value}" for label, value in rows.items() if value)]
+    lines = [answer["title"], *(f"  {label + ':':10}{value}" for label, value in rows.items() if value)]
     lines += _section("Warning", answer["warnings"])
+    lines += _section("Note", answer["notes"])
     lines += _section("Configure", [f"{key}={value}" for key, value in answer.get("configure", {}).items()])
     lines += _section("Bazel flags", answer.get("bazel_flags", []))
     lines += _section("Passed over", [f"{each['stack']}: {each['why']}" for each in answer["passed_over"]])

@@ -19,7 +19,7 @@ module TFGPU
       def refusal(passed_over)
         return if @store.result
 
-        reported = passed_over.select { |each| each["why"].start_with?("it is reported") }
+        reported = passed_over.select { |each| ["reported", "virtual"].include?(each["code"]) }
         ["The plan is #{@plan.title}, and a compile never starts unasked.",
          *reported.map { |each| "#{each["stack"]} was passed over: #{each["why"]}." },
          "#{Offer.expected_time} To go ahead:", "  #{@plan.command}"].join("\n")
