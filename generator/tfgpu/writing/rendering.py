@@ -8,7 +8,7 @@ from tfgpu.files import assets
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging import verdicts
 from tfgpu.model import julia
-from tfgpu.writing import casks, diagnoses, formulae, gpus, pages
+from tfgpu.writing import casks, diagnoses, formulae, gpus, pages, stack_packages
 
 _HAND_WRITTEN = ("cmd", "lib")
 
@@ -18,6 +18,7 @@ def render(matrix_folder: Path, out: Path) -> dict[str, bytes]:
     matrix, table = verdicts.load(matrix_folder, problems)
     texts = gpus.files(matrix_folder, problems) | diagnoses.files(matrix_folder, problems)
     texts |= casks.files(matrix_folder, matrix, problems)
+    texts |= stack_packages.files(matrix_folder, matrix, table, problems)
     binding = julia.load(matrix_folder, problems)
     problems.raise_any()
     texts |= formulae.files(table, binding)

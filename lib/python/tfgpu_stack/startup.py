@@ -1,69 +1,61 @@
-"""Makes this Python use the keg's CUDA and packages, whatever else the machine has.
+"""Runs once, just before TensorFlow is imported."""
 
-A .pth file calls `prepare` at every start, also in a virtual environment. This runs on Python 3.6 and later.
-"""
-
+import ctypes
 import os
 import sys
+from typing import Dict
 
-SITE = os.path.dirname(os.path.realpath(__file__))
-LIBEXEC = os.path.normpath(os.path.join(SITE, "..", "..", ".."))
-CUDA = os.path.join(LIBEXEC, "cuda")
-XLA_FLAG = "--xla_gpu_cuda_data_dir="
+from . import cuda, driver_name
+from .faults import faults, tensorflow_folder
+from .stack import Stack, find
 
-# A library comes after those that it is linked to. The others follow by name.
-LOAD_FIRST = ("nvJitLink", "nvrtc-builtins", "cublasLt", "cublas", "cusparse", "cudnn_graph", "cudnn_ops")
+# The most that the driver accepts. Its default cannot keep all the kernels that it compiles from TensorFlow's PTX.
+KERNEL_CACHE_BYTES = 4 * 1024**3
 
 
 def prepare() -> None:
-    put_pythonpath_last()
-    if os.path.isdir(os.path.join(CUDA, "nvvm")):
-        point_xla_at_the_keg()
-    if os.environ.get("LD_LIBRARY_PATH"):
-        load_shadowed_libraries()
-    if os.path.exists(os.path.join(sys.prefix, "tfgpu-venv.json")):
-        import tfgpu_venv
-
-        tfgpu_venv.warn(os.path.dirname(LIBEXEC), SITE)
-
-
-def put_pythonpath_last() -> None:
-    """The user's own modules are still found, but a stray NumPy does not replace the pinned one."""
-    extra = {os.path.abspath(folder) for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder}
-    sys.path.sort(key=lambda folder: folder in extra and os.path.realpath(folder) != SITE)
-
-
-def point_xla_at_the_keg() -> None:
-    """XLA tries PATH and /usr/local/cuda first, and in some releases PATH wins over its flag. So both are set."""
-    tools = os.path.join(CUDA, "bin")
-    others = [folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if folder != tools]
-    os.environ["PATH"] = os.pathsep.join([tools, *others])
-    flags = os.environ.get("XLA_FLAGS", "")
-    if flags.strip() and not flags.lstrip().startswith("--"):
-        return  # It names a file of flags.
-    if XLA_FLAG in flags:
-        import re
-
-        flags = re.sub(XLA_FLAG + r"""("[^"]*"|'[^']*'|\S*)""", "", flags)
-    folder = f'"{CUDA}"' if " " in CUDA else CUDA
-    os.environ["XLA_FLAGS"] = f"{flags.strip()} {XLA_FLAG}{folder}".strip()
+    os.environ.setdefault("CUDA_CACHE_MAXSIZE", str(KERNEL_CACHE_BYTES))
+    try:
+        stack = find()
+        if not stack:
+            raise ValueError("stack.json is missing")
+        found = cuda.files(stack)
+        if "ptxas" in found:
+            cuda.point_xla_at(found["ptxas"])
+        if sys.platform == "linux":
+            driver_name.provide()
+            load_libraries(stack, found)
+        for fault in faults(stack):
+            say(f"{fault.cause} {fault.fix}")
+    except (OSError, ValueError) as error:
+        say(f"TensorFlow may not find CUDA: {error}. Install tfgpu-stack or the keg again, or make a new venv.")
 
 
-def load_shadowed_libraries() -> None:
-    """LD_LIBRARY_PATH is searched before TensorFlow's own folders, but a library that is already loaded wins."""
-    lib = os.path.join(CUDA, "lib")
-    folders = os.environ["LD_LIBRARY_PATH"].split(os.pathsep)
-    names = sorted(os.listdir(lib), key=load_order) if os.path.isdir(lib) else []
-    shadowed = [name for name in names if any(os.path.exists(os.path.join(folder, name)) for folder in folders)]
-    for name in shadowed:
-        import ctypes
+def load_libraries(stack: Stack, found: Dict[str, str]) -> None:
+    """A library that is loaded wins every later search for its name.
 
+    A keg's own TensorFlow has links to all of them. Any other searches a list of folders that has gaps.
+    """
+    wanted = set(cuda.shadowed(found))
+    if not (
+        stack.keg and os.path.realpath(tensorflow_folder() or "").startswith(os.path.realpath(stack.keg) + os.sep)
+    ):
+        wanted |= {name for name in found if name in stack.libraries or name.startswith(cuda.HELPERS)}
+    taken = cuda.loaded_from_elsewhere(found)
+    if taken:
+        say(
+            f"This process has already loaded {', '.join(taken.values())}, which TensorFlow will use in place of its "
+            "own. Run TensorFlow and the package that loaded it (PyTorch, JAX) in separate processes."
+        )
+    for name in sorted(wanted - set(taken), key=cuda.load_order):
         try:
-            ctypes.CDLL(os.path.join(lib, name))
+            ctypes.CDLL(found[name])
         except OSError as error:
-            sys.stderr.write(f"tfgpu: the keg's {name} does not load, so LD_LIBRARY_PATH's may be used: {error}\n")
+            say(f"{name} does not load, so TensorFlow may run on the CPU: {error}. Run: python -m tfgpu_stack verify")
+        else:
+            if name.startswith("libnvrtc.so."):
+                driver_name.alias("libnvrtc.so", name)  # cuDNN 8 opens this name, and a wheel holds no links.
 
 
-def load_order(name: str) -> "tuple[int, str]":
-    ranks = [rank for rank, start in enumerate(LOAD_FIRST) if name.startswith("lib" + start)]
-    return min(ranks, default=len(LOAD_FIRST)), name
+def say(message: str) -> None:
+    print(f"tfgpu: {message}", file=sys.stderr)

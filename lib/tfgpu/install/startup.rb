@@ -2,12 +2,11 @@
 
 require "shellwords"
 require_relative "job"
+require_relative "../keg/stack_package"
 
 module TFGPU
   # How the keg's Python starts: the code that points TensorFlow at the keg's CUDA, and tf-python.
   class Startup
-    STARTUP = "tfgpu_startup"
-
     attr_reader :python, :site_packages
 
     def initialize(job, python, site_packages)
@@ -17,10 +16,8 @@ module TFGPU
     end
 
     def install
-      { "startup" => STARTUP, "environment" => "tfgpu_venv" }.each do |file, name|
-        FileUtils.cp(File.join(ROOT, "lib/python/tfgpu_stack/#{file}.py"), File.join(site_packages, "#{name}.py"))
-      end
-      File.write(File.join(site_packages, "#{STARTUP}.pth"), "import #{STARTUP}; #{STARTUP}.prepare()\n")
+      StackPackage.new(@job.plan.stack.id).install(site_packages)
+      FileUtils.cp(File.join(StackPackage::HOME, "environment.py"), File.join(site_packages, "tfgpu_venv.py"))
     end
 
     # -s: a NumPy in ~/.local must not replace the keg's.

@@ -1,0 +1,63 @@
+"""Makes TensorFlow use the stack's CUDA, whatever else the machine has."""
+
+import glob
+import os
+import re
+from typing import Dict, List, Tuple
+
+from . import packages
+from .stack import Stack
+
+XLA_FLAG = "--xla_gpu_cuda_data_dir="
+# A library comes after those that it is linked to. The others follow by name.
+LOAD_FIRST = ("nvJitLink", "nvrtc-builtins", "cublasLt", "cublas", "cusparse", "cudnn_graph", "cudnn_ops")
+# Other libraries open these by name, from folders that they do not search.
+HELPERS = ("libnvJitLink.", "libnvrtc")
+
+
+def files(stack: Stack) -> Dict[str, str]:
+    """The path of each of the stack's libraries, and of ptxas, by its name."""
+    if stack.keg:
+        paths = glob.glob(os.path.join(glob.escape(stack.keg), "libexec/cuda/*/*"))
+    else:
+        recorded = [
+            path for name, each in packages.installed().items() if name in stack.nvidia for path in each.files()
+        ]
+        # `brew tfgpu venv` records whole folders.
+        paths = recorded + [path for each in recorded for path in glob.glob(glob.escape(each) + "/*/*")]
+    named = {os.path.basename(path): path for path in paths}
+    return {
+        n: path for n, path in named.items() if re.fullmatch(r"lib.*\.so[\d.]*|ptxas", n) and os.path.exists(path)
+    }
+
+
+def point_xla_at(ptxas: str) -> None:
+    """XLA tries PATH and /usr/local/cuda first, and in some releases PATH wins over its flag. So both are set."""
+    tools = os.path.dirname(ptxas)
+    others = [folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if folder != tools]
+    os.environ["PATH"] = os.pathsep.join([tools, *others])
+    flags = os.environ.get("XLA_FLAGS", "")
+    if flags.strip() and not flags.lstrip().startswith("--"):
+        return  # It names a file of flags.
+    flags = re.sub(XLA_FLAG + r"""("[^"]*"|'[^']*'|\S*)""", "", flags)
+    folder = os.path.dirname(tools)
+    quoted = f'"{folder}"' if " " in folder else folder
+    os.environ["XLA_FLAGS"] = f"{flags.strip()} {XLA_FLAG}{quoted}".strip()
+
+
+def shadowed(found: Dict[str, str]) -> List[str]:
+    """LD_LIBRARY_PATH is searched before TensorFlow's own folders."""
+    folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep) if folder]
+    return [n for n in found if n != "ptxas" and any(os.path.exists(os.path.join(each, n)) for each in folders)]
+
+
+def loaded_from_elsewhere(found: Dict[str, str]) -> Dict[str, str]:
+    """The other copies that this process has already, as after `import torch`."""
+    mapped = set(re.findall(r"/.*", packages.text("/proc/self/maps")))
+    others = mapped - {os.path.realpath(path) for path in found.values()}
+    return {os.path.basename(path): path for path in sorted(others) if os.path.basename(path) in found}
+
+
+def load_order(name: str) -> Tuple[int, str]:
+    ranks = [rank for rank, start in enumerate(LOAD_FIRST) if name.startswith("lib" + start)]
+    return min(ranks, default=len(LOAD_FIRST)), name

@@ -1,0 +1,142 @@
+"""What in this environment would put TensorFlow on the CPU, or break its GPU path. Only files are read."""
+
+import importlib.machinery
+import os
+import re
+import shlex
+import sys
+from typing import Iterator, List, NamedTuple, Optional
+
+from . import cuda, packages
+from .hook import MARK
+from .packages import Package
+from .stack import Stack, read
+
+# The packages that install the module `tensorflow`, each over the others.
+TENSORFLOWS = r"(intel-)?(tensorflow|tf-nightly)(-(cpu|gpu|rocm|macos|intel|aarch64|cpu-aws))?"
+
+
+class Fault(NamedTuple):
+    id: str
+    cause: str
+    fix: str
+
+
+def faults(stack: Stack) -> List[Fault]:
+    """Raises ValueError if a venv's mark or its keg's plan is damaged."""
+    outdated = list(_outdated(stack))
+    return outdated or [*_tensorflow(stack), *_missing(stack), *_overwritten(stack)]
+
+
+def tensorflow_folder() -> Optional[str]:
+    """Where `import tensorflow` leads."""
+    spec = importlib.machinery.PathFinder.find_spec("tensorflow")
+    return os.path.dirname(spec.origin) if spec and spec.origin and spec.has_location else None
+
+
+def _outdated(stack: Stack) -> Iterator[Fault]:
+    if not (stack.keg and os.path.exists(MARK)):
+        return
+    mark, site = read(MARK), packages.keg_site(stack.keg)
+    made_for = f"This environment was made for {mark.get('stack')}, and the keg"
+    if not site:
+        yield Fault("venv-outdated", f"{made_for} has gone.", f"Run: brew install {stack.formula}")
+        return
+    now = read(os.path.join(stack.keg, "tfgpu-plan.json")).get("stack")
+    if (mark.get("stack"), mark.get("pins")) != (now, packages.pins(site)):
+        change = "has other packages now" if mark.get("stack") == now else f"is now {now}"
+        yield Fault("venv-outdated", f"{made_for} {change}.", f"Run: {_venv_command(stack)}")
+
+
+def _tensorflow(stack: Stack) -> Iterator[Fault]:
+    folder = tensorflow_folder()
+    if not folder:
+        yield Fault("no-tensorflow", "TensorFlow is not installed here.", _restore_tensorflow(stack, []))
+        return
+    beside = packages.in_folder(os.path.dirname(folder)).values()
+    copies = [each for each in beside if re.fullmatch(TENSORFLOWS, each.name)]
+    other_releases = [each for each in copies if _release(each.version) != _release(stack.tensorflow)]
+    # 1.15 and 2.0 keep their code in tensorflow_core.
+    built = "".join(packages.text(f"{folder}{end}/python/platform/build_info.py") for end in ("", "_core"))
+    if re.search(r"is_cuda_build\W+False", built):
+        culprits = [each for each in copies if each.name != stack.package] or copies
+        cause = f"{_named(culprits) or folder} is a build without CUDA, so it runs on the CPU alone."
+        yield Fault("cpu-build", cause, _restore_tensorflow(stack, culprits))
+    elif other_releases:
+        cause = f"{_named(other_releases)} is installed, but the CUDA here is for {stack.package} {stack.tensorflow}."
+        yield Fault("other-release", cause, _restore_tensorflow(stack, other_releases))
+
+
+def _missing(stack: Stack) -> Iterator[Fault]:
+    missing = sorted(set(stack.libraries) - set(cuda.files(stack)))
+    present = packages.installed()
+    changed = [name for name, pin in stack.nvidia.items() if name not in present or present[name].version != pin]
+    if stack.keg:
+        if missing:
+            cause = f"The keg lacks {', '.join(missing)}, which TensorFlow needs for the GPU."
+            yield Fault("library-missing", cause, f"Run: brew reinstall {stack.formula}")
+    elif sys.platform != "linux":
+        yield Fault("library-missing", "NVIDIA's packages are for Linux.", "Here TensorFlow runs without CUDA.")
+    elif changed:
+        have = ", ".join(_named([present[name]]) if name in present else f"no {name}" for name in changed)
+        cause = f"This environment has {have}, which is not what {stack.title} was chosen with."
+        yield Fault("library-missing", cause, f"Run: {_reinstall(stack, changed)}")
+    elif missing:
+        owners = [name for name in stack.nvidia if set(missing) & set(map(os.path.basename, present[name].files()))]
+        cause = f"{', '.join(missing)} has been removed, as happens when a package that overwrote it is uninstalled."
+        yield Fault("library-missing", cause, f"Run: {_reinstall(stack, owners or list(stack.nvidia))}")
+
+
+def _overwritten(stack: Stack) -> Iterator[Fault]:
+    """NVIDIA's packages for CUDA 12 and 13 install some of the same files, and no installer minds."""
+    present = {} if stack.keg else packages.installed()
+    for package in (present[name] for name in stack.nvidia if name in present):
+        sizes = {path: size for path, size in package.files().items() if size and ".so" in os.path.basename(path)}
+        changed = sorted(
+            path for path, size in sizes.items() if os.path.exists(path) and os.path.getsize(path) != size
+        )
+        if changed:
+            rivals = [each for each in present.values() if each != package and changed[0] in each.files()]
+            cause = (
+                f"{_named(rivals) or 'Something'} has overwritten {os.path.basename(changed[0])} of {package.name}."
+            )
+            advice = (
+                "Give the package that needs it (PyTorch, JAX) an environment of its own, and run"
+                if rivals
+                else "Run"
+            )
+            yield Fault("library-overwritten", cause, f"{advice}: {_reinstall(stack, [package.name])}")
+
+
+def _restore_tensorflow(stack: Stack, culprits: List[Package]) -> str:
+    if stack.keg and not os.path.exists(MARK):
+        return f"Run: brew reinstall {stack.formula}"
+    steps = [_pip("uninstall", *(each.name for each in culprits))] if culprits else []
+    steps.append(_venv_command(stack) if stack.keg else _reinstall(stack, [stack.package]))
+    return f"Let the project ask for {stack.package}=={stack.tensorflow} alone, and run: {' && '.join(steps)}"
+
+
+def _reinstall(stack: Stack, names: List[str]) -> str:
+    versions = {stack.package: stack.tensorflow, **stack.nvidia}
+    return _pip("install", "--force-reinstall", "--no-deps", *(f"{name}=={versions[name]}" for name in names))
+
+
+def _pip(verb: str, *arguments: str) -> str:
+    """An environment that uv made or synced has no pip."""
+    python = shlex.quote(sys.executable)
+    if "pip" in packages.installed():
+        return " ".join([python, "-m pip", verb, *["-y"] * (verb == "uninstall"), *arguments])
+    return " ".join(["uv pip", verb, "--python", python, *arguments])
+
+
+def _venv_command(stack: Stack) -> str:
+    return f"brew tfgpu venv {shlex.quote(sys.prefix)} --formula {stack.formula}"
+
+
+def _named(some: List[Package]) -> str:
+    return " and ".join(f"{each.name} {each.version}" for each in some)
+
+
+def _release(version: str) -> List[str]:
+    """A wheel that was compiled here may have more after the three numbers."""
+    return re.findall(r"\d+", version)[:3]
