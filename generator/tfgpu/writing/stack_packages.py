@@ -7,7 +7,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from tfgpu.files import assets, output, templating
+from tfgpu.errors import TfgpuError
+from tfgpu.files import assets, output, tap, templating
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging.plan import title
 from tfgpu.judging.verdicts import Row, Table
@@ -20,6 +21,17 @@ from tfgpu.model.stack import Stack, Supplier, System
 
 HEADING = "Written by `tfgpu export`. To change the stack, export again."
 DESCRIPTION = "tfgpu_stack/stack.json"
+# What both `export` commands say.
+SENTENCES = {
+    "done": "Wrote {title}, for Python {pythons}. Add it to your project with one of:\n"
+    "  uv add {folder}\n  pip install {folder}\n  poetry add {folder}",
+    "refused": "{title} cannot be a Python package: {cause}. Install it, and make an environment from the keg:\n"
+    "  {install}\n  brew tfgpu venv .venv --formula {formula}",
+    "taken": "{folder} holds something else, and was left alone. Name a new folder, such as tfgpu-stack.",
+    "unwritable": "{folder} cannot be written ({cause}). Mend that, or name another folder.",
+    "no_folder": "The folder's name is empty. Name one, such as tfgpu-stack.",
+    "no_python": "libtensorflow is a C library, and has no Python package. Export tensorflow-gpu.",
+}
 _FORMAT = 1
 _GITIGNORE = "# Many projects ignore *.pth, for PyTorch's checkpoints, or *.json.\n!*\n__pycache__/\n"
 
@@ -28,20 +40,20 @@ _GITIGNORE = "# Many projects ignore *.pth, for PyTorch's checkpoints, or *.json
 class StackPackage:
     """`files` is what the package has besides the code. A stack with a `refusal` has only its description.
 
-    `constraints` keep TensorFlow working in a venv. `usage` and `refusal` are said to the user.
+    `constraints` keep TensorFlow working in a venv. `refusal` is why the stack cannot be exported.
     """
 
     pythons: list[str]
     constraints: list[str]
     files: dict[str, str]
     refusal: str | None
-    usage: str
 
 
 def files(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dict[str, str]:
     """The generated files, by their path in the tap."""
     stacks = {name: dataclasses.asdict(each) for name, each in load(folder, matrix, table, problems).items()}
-    return {"lib/data/packages.json": output.json_file({"heading": HEADING, "stacks": stacks}, levels=4)}
+    data = {"heading": HEADING, "sentences": SENTENCES, "stacks": stacks}
+    return {"lib/data/packages.json": output.json_file(data, levels=3)}
 
 
 def load(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> Mapping[str, StackPackage]:
@@ -55,6 +67,21 @@ def code() -> dict[str, bytes]:
     home = assets.ROOT / "lib/python"
     paths = [home / "tfgpu_stack.pth", *home.glob("tfgpu_stack/**/*.py")]
     return {path.relative_to(home).as_posix(): path.read_bytes() for path in sorted(paths)}
+
+
+def export(package: StackPackage, folder: Path) -> None:
+    """Writes the whole package into a new folder, or over an earlier export. Other files in it stay."""
+    contents = code() | {name: text.encode() for name, text in package.files.items()}
+    project = folder / "pyproject.toml"
+    try:
+        free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+        if not (free or (project.is_file() and HEADING.encode() in project.read_bytes())):
+            raise TfgpuError(SENTENCES["taken"].format(folder=folder))
+        old = {path.relative_to(folder).as_posix() for path in folder.glob("tfgpu_stack/**/*.py")}
+        changed = tap.changes(folder, contents).write
+    except OSError as error:
+        raise TfgpuError(SENTENCES["unwritable"].format(folder=folder, cause=error.strerror)) from error
+    tap.apply(folder, tap.Changes(changed, tuple(sorted(old - set(contents)))))
 
 
 def description(matrix: Matrix, name: Name, lock: Lock, stack_title: str = "") -> str:
@@ -93,9 +120,7 @@ def _package(matrix: Matrix, row: Row, lock: Lock, known: pythons.Pythons) -> St
             # The marker lets a colleague on a Mac sync the same project.
             requirements=constraints + [f"{name}=={pin}; sys_platform == 'linux'" for name, pin in nvidia.items()],
         )
-    refusal = f"{title(row)} cannot be a Python package: {cause}. Install it, and make an environment from the keg:"
-    usage = f"{title(row)}, for Python {', '.join(versions)}. Add it to a project with one of:"
-    return StackPackage(versions, constraints, texts, refusal if cause else None, usage)
+    return StackPackage(versions, constraints, texts, cause)
 
 
 def _nvidia(lock: Lock) -> dict[str, str]:

@@ -17,10 +17,10 @@ module TFGPU
 
     def install
       StackPackage.new(@job.plan.stack.id).install(site_packages)
-      FileUtils.cp(File.join(StackPackage::HOME, "environment.py"), File.join(site_packages, "tfgpu_venv.py"))
+      FileUtils.cp(File.join(StackPackage::HOME, "sitecustomize.py"), File.dirname(site_packages))
     end
 
-    # -s: a NumPy in ~/.local must not replace the keg's.
+    # -s leaves ~/.local out. A child process does not inherit it; there the start-up code puts ~/.local last.
     def write_launcher
       launcher = File.join(@job.prefix, "bin/tf-python")
       FileUtils.mkdir_p(File.dirname(launcher))
