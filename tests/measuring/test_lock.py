@@ -1,5 +1,6 @@
 """`tfgpu lock` and `outdated`, with the real uv and micromamba, on stand-in packages."""
 
+import dataclasses
 import json
 import os
 import signal
@@ -9,6 +10,10 @@ import pytest
 
 from standins import packages
 from standins.server import sha256
+from tfgpu.files import document
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.model.capability import Capability
+from tfgpu.model.lockfile import Lock, Rehearsal, as_json
 
 STACK = {"tensorflow": "2.22.0", "cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION}
 
@@ -80,6 +85,25 @@ def test_only_an_upgrade_moves_a_version_and_only_a_change_raises_the_revision(w
     assert (world.lock()["revision"], world.versions()["six"]) == (2, "2.0")
 
 
+def rehearse(world, capability, **result):
+    """Put a result into the lock, as `tfgpu rehearse` would."""
+    lock = document.read(world.path, Lock, Problems())
+    rehearsal = Rehearsal(Capability.parse(capability), lock.fingerprint, **result)
+    world.path.write_text(as_json(dataclasses.replace(lock, rehearsals=(rehearsal,))))
+
+
+def test_rehearsals_stay_in_the_lock_raise_no_revision_and_go_stale_with_a_package(world):
+    world.tfgpu("lock")
+    rehearse(world, "8.6")
+    first = world.path.read_bytes()
+    world.tfgpu("lock", "--upgrade")
+    assert world.path.read_bytes() == first
+    world.server.add_wheel("six", "2.0", {"six.py": ""})
+    world.tfgpu("lock", "--upgrade")
+    lock = document.read(world.path, Lock, Problems())
+    assert (lock.revision, len(lock.rehearsals), lock.current_rehearsals) == (1, 1, ())
+
+
 def test_a_changed_checksum_or_an_interruption_leaves_the_old_lock(world):
     world.tfgpu("lock")
     first = world.path.read_bytes()
@@ -119,3 +143,11 @@ def test_outdated_tells_what_each_newer_release_would_do_for_each_card(world):
         "then": "2.22.0",
         "why": "the TensorFlow binary has no kernels for 6.1",
     }
+
+
+def test_outdated_does_not_hold_one_releases_failed_rehearsal_against_the_next(world):
+    world.tfgpu("lock")
+    rehearse(world, "8.6", failure="it aborted")
+    world.add_tensorflow("2.23.0", [60, 70, 80, 90], "12", "9")
+    (release,) = json.loads(world.tfgpu("outdated", "--json").stdout)["releases"]
+    assert (release["cards"]["8.6"]["then"], release["cards"]["8.6"]["why"]) == ("2.23.0", None)

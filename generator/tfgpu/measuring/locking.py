@@ -43,6 +43,7 @@ class Locker:
         if old is None:
             return new
         _require_same_checksums(old, new)
+        new = dataclasses.replace(new, rehearsals=old.rehearsals)  # their fingerprints tell which still hold
         installs_the_same = dataclasses.replace(new, revision=old.revision, inputs=old.inputs) == old
         return dataclasses.replace(new, revision=old.revision + (not installs_the_same))
 

@@ -89,7 +89,7 @@ def _effects(
     for name, stack in like.items():
         kernels = own + tuple(part for part in locks[name].kernels if part.package != own[0].package)
         stacks[Name(f"{name}+")] = dataclasses.replace(stack, tensorflow=version)
-        with_it[Name(f"{name}+")] = dataclasses.replace(locks[name], kernels=kernels)
+        with_it[Name(f"{name}+")] = dataclasses.replace(locks[name], kernels=kernels, rehearsals=())
         # What is reported of the last release is taken to hold until someone shows otherwise.
         releases.setdefault(version, releases[stack.tensorflow])
     before = verdicts.tabulate(matrix, locks, Problems())

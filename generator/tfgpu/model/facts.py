@@ -1,5 +1,6 @@
 """What is known about cards, drivers, CUDA, cuDNN and TensorFlow. Each fact names its sources."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
@@ -65,6 +66,11 @@ class Fact:
     source: tuple[Name, ...]
     where: Location = NOWHERE
 
+    def faults(self) -> Iterator[str]:
+        """What is wrong with it, although each key has the right form."""
+        if not self.source:
+            yield "source is empty; name where this fact comes from"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Card(Fact):
@@ -113,6 +119,11 @@ class FaultyPackage(Fact):
     oldest: Capability
     what: str
 
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        if self.mended <= self.first:
+            yield f"no release lies from {self.first} to before {self.mended}; `mended` has to be later than `first`"
+
 
 @dataclass(frozen=True, kw_only=True)
 class DriverFloor(Fact):
@@ -128,6 +139,11 @@ class ReportedFailure(Fact):
     oldest: Capability | None = None
     virtual: tuple[Virtual, ...] = ()
     what: str
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        if not self.oldest and not self.virtual:
+            yield "reported_failure does not say who is hit; add `oldest: CAPABILITY` or `virtual: wsl2`"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +163,17 @@ class Release(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class Archive(Fact):
-    """A download that Homebrew fetches. Without `sha256`, `tfgpu lock` measures it."""
+    """A download that Homebrew fetches. Without `sha256`, `tfgpu lock` measures it. `size` is in bytes."""
 
     url: Url
     sha256: Sha256 | None = None
+    size: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice(Fact):
+    """What to tell someone who is refused a release before `before` on the capability `oldest` or a later one."""
+
+    before: Version
+    oldest: Capability
+    text: str

@@ -11,7 +11,19 @@ from tfgpu.files import document, yaml_tree
 from tfgpu.files.yaml_tree import Location, Problems
 from tfgpu.model import recipe
 from tfgpu.model.capability import Capability
-from tfgpu.model.facts import Archive, Card, Cuda, Cudnn, DriverBranch, Fact, FaultyPackage, Name, Release, TapName
+from tfgpu.model.facts import (
+    Advice,
+    Archive,
+    Card,
+    Cuda,
+    Cudnn,
+    DriverBranch,
+    Fact,
+    FaultyPackage,
+    Name,
+    Release,
+    TapName,
+)
 from tfgpu.model.lockfile import Inputs, Lock, lock_path
 from tfgpu.model.recipe import Recipe
 from tfgpu.model.stack import Level, Stack, Supplier, System
@@ -33,6 +45,7 @@ class Matrix:
     recipes: Mapping[Name, Recipe] = field(default_factory=dict)
     stacks: Mapping[Name, Stack] = field(default_factory=dict)
     faulty: Mapping[Name, FaultyPackage] = field(default_factory=dict)
+    advice: Mapping[Name, Advice] = field(default_factory=dict)
 
     def inputs(self, stack: Stack) -> Inputs:
         """What the stack asks of uv, micromamba and Homebrew."""
@@ -129,8 +142,8 @@ class _References:
     def check_facts(self) -> None:
         for section in _SECTIONS:
             for fact in _facts(getattr(self._matrix, section).values()):
-                if not fact.source:
-                    self._problems.add(fact.where, "source is empty; name where this fact comes from")
+                for fault in fact.faults():
+                    self._problems.add(fact.where, fault)
                 for name in fact.source:
                     self._exists(fact.where, "sources", name)
         architectures = {card.architecture for card in self._matrix.capabilities.values()}
@@ -160,6 +173,8 @@ class _References:
             yield "`libraries: archives` needs the archives to be named, as in `archives: {cuda: NAME, cudnn: NAME}`"
         if stack.evidence and stack.evidence.level is Level.GPU_VERIFIED and not stack.evidence.card:
             yield "gpu-verified evidence has to name the card; add `card:`"
+        if stack.evidence and stack.evidence.level is Level.REHEARSED:
+            yield "the level rehearsed comes from the lock; write `level: installed`, and run `tfgpu rehearse`"
         if not stack.recipe and not self._matrix.tensorflow[stack.tensorflow].published:
             yield f"TensorFlow {stack.tensorflow} has no published wheel; give the stack a `recipe`"
         if stack.recipe:
