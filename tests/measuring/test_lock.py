@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from standins import packages
-from standins.server import sha256
+from standins.server import sha256, wheel
+from standins.world import real
 from tfgpu.files import document
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model.capability import Capability
@@ -151,3 +152,17 @@ def test_outdated_does_not_hold_one_releases_failed_rehearsal_against_the_next(w
     world.add_tensorflow("2.23.0", [60, 70, 80, 90], "12", "9")
     (release,) = json.loads(world.tfgpu("outdated", "--json").stdout)["releases"]
     assert (release["cards"]["8.6"]["then"], release["cards"]["8.6"]["why"]) == ("2.23.0", None)
+
+
+def test_the_matrix_says_which_c_library_a_lock_may_need(world):
+    name = "six-2.0-py3-none-manylinux_2_34_x86_64.whl"
+    world.server.files[f"/wheels/six/{name}"] = wheel("six", "2.0", {"six.py": ""}, ())[1]
+    world.server.add_wheel("six", "1.0", {"six.py": ""})
+    facts = real("tap.yaml")
+    baseline = facts.pop("baseline")
+    world.write("tap.yaml", **facts)
+    world.tfgpu("lock")
+    assert world.versions()["six"] == "1.0"
+    world.write("tap.yaml", **facts, baseline={**baseline, "glibc": "2.34"})
+    world.tfgpu("lock", "--upgrade")
+    assert world.versions()["six"] == "2.0"

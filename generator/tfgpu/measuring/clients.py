@@ -1,4 +1,7 @@
-"""uv and micromamba, with the user's own settings. No address of a registry leaves this module."""
+"""uv and micromamba, with the user's own settings. No address of a registry leaves this module.
+
+They resolve for a matrix's `baseline`, or without one for tfgpu's own.
+"""
 
 import json
 import os
@@ -18,13 +21,11 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from tfgpu.errors import ClientError
 from tfgpu.measuring import download
-from tfgpu.model.facts import Sha256
+from tfgpu.model.facts import Baseline, Sha256
 from tfgpu.model.lockfile import FileName, Package, Word
+from tfgpu.model.matrix import own_baseline
 from tfgpu.model.stack import Stack, System
-
-# The oldest C library and macOS that a lock may ask for.
-_GLIBC_MINOR = 28
-_MACOS = (10, 11)
+from tfgpu.model.version import Version
 
 
 class UnsatisfiableError(ClientError):
@@ -35,10 +36,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu"
 
 
-def resolve_conda(specs: Sequence[str], prefix: Path) -> tuple[Package, ...]:
+def resolve_conda(specs: Sequence[str], prefix: Path, baseline: Baseline | None = None) -> tuple[Package, ...]:
     if not specs:
         return ()
-    answer = json.loads(_run([*_micromamba_create(prefix), "--dry-run", "--json", *specs]))
+    answer = json.loads(_run([*_micromamba_create(prefix), "--dry-run", "--json", *specs], baseline))
     packages = (
         _package(each["name"], each["version"], f"{each['subdir']}/{each['fn']}", each["sha256"], each["size"])
         for each in answer["actions"]["LINK"]
@@ -46,8 +47,8 @@ def resolve_conda(specs: Sequence[str], prefix: Path) -> tuple[Package, ...]:
     return tuple(sorted(packages, key=lambda package: package.name))
 
 
-def install_conda(packages: Sequence[Package], prefix: Path) -> None:
-    _run([*_micromamba_create(prefix), *map(_exact_conda_spec, packages)])
+def install_conda(packages: Sequence[Package], prefix: Path, baseline: Baseline | None = None) -> None:
+    _run([*_micromamba_create(prefix), *map(_exact_conda_spec, packages)], baseline)
 
 
 def _exact_conda_spec(package: Package) -> str:
@@ -55,37 +56,52 @@ def _exact_conda_spec(package: Package) -> str:
     return f"{package.name}=={package.version}={build}"
 
 
-def resolve_pip(stack: Stack, requirements: Sequence[str], constraints: Sequence[str], folder: Path) -> list[Package]:
+def resolve_pip(
+    stack: Stack,
+    requirements: Sequence[str],
+    constraints: Sequence[str],
+    folder: Path,
+    baseline: Baseline | None = None,
+) -> list[Package]:
     (folder / "constraints.txt").write_text("\n".join(constraints))
     command = [
-        *_uv_pip("compile", stack),
+        *_uv_pip("compile", stack, baseline),
         "--format",
         "pylock.toml",
         "--constraints",
         str(folder / "constraints.txt"),
     ]
-    answer = tomllib.loads(_run([*command, "-"], "\n".join(requirements)))
-    return [_best_file(each, stack) for each in answer.get("packages", [])]
+    answer = tomllib.loads(_run([*command, "-"], baseline, "\n".join(requirements)))
+    return [_best_file(each, stack, baseline) for each in answer.get("packages", [])]
 
 
-def newest_pip_package(requirement: str, stack: Stack) -> Package:
+def newest_pip_package(requirement: str, stack: Stack, baseline: Baseline | None = None) -> Package:
     """The newest wheel that fits the stack's system and Python, whatever it depends on."""
-    command = [*_uv_pip("compile", stack), "--no-deps", "--only-binary", ":all:", "--format", "pylock.toml", "-"]
-    return _best_file(tomllib.loads(_run(command, requirement))["packages"][0], stack)
+    command = [
+        *_uv_pip("compile", stack, baseline),
+        "--no-deps",
+        "--only-binary",
+        ":all:",
+        "--format",
+        "pylock.toml",
+        "-",
+    ]
+    return _best_file(tomllib.loads(_run(command, baseline, requirement))["packages"][0], stack, baseline)
 
 
 @contextmanager
-def unpacked(stack: Stack, packages: Sequence[Package]) -> Iterator[Path]:
+def unpacked(stack: Stack, packages: Sequence[Package], baseline: Baseline | None = None) -> Iterator[Path]:
     """A folder that holds these Python packages for a while."""
     lines = [f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages]
     with tempfile.TemporaryDirectory(prefix="tfgpu-unpacked-") as folder:
-        command = [*_uv_pip("install", stack), "--no-deps", "--require-hashes", "--target", folder]
-        _run([*command, "--requirements", "-"], "\n".join(lines))
+        command = [*_uv_pip("install", stack, baseline), "--no-deps", "--require-hashes", "--target", folder]
+        _run([*command, "--requirements", "-"], baseline, "\n".join(lines))
         yield Path(folder)
 
 
-def _uv_pip(verb: str, stack: Stack) -> list[str]:
-    platform = "x86_64-apple-darwin" if stack.system is System.MACOS else f"x86_64-manylinux_2_{_GLIBC_MINOR}"
+def _uv_pip(verb: str, stack: Stack, baseline: Baseline | None) -> list[str]:
+    glibc = "{}_{}".format(*_pair((baseline or own_baseline()).glibc))
+    platform = "x86_64-apple-darwin" if stack.system is System.MACOS else f"x86_64-manylinux_{glibc}"
     target = ["--python-version", str(stack.python), "--python-platform", platform]
     return [uv.find_uv_bin(), "pip", verb, "--quiet", "--no-python-downloads", *target]
 
@@ -97,10 +113,10 @@ def _micromamba_create(prefix: Path) -> list[str]:
     return [program, "create", "--yes", "--quiet", "--platform", "linux-64", "--prefix", str(prefix), *channel]
 
 
-def _run(command: list[str], stdin: str = "") -> str:
-    pretend = {"CONDA_OVERRIDE_GLIBC": f"2.{_GLIBC_MINOR}", "MACOSX_DEPLOYMENT_TARGET": "{}.{}".format(*_MACOS)}
-    # cuDNN's conda packages ask for a driver, which the machine that locks need not have.
-    environment = {"CONDA_OVERRIDE_CUDA": "12.9", **os.environ, **pretend}
+def _run(command: list[str], baseline: Baseline | None, stdin: str = "") -> str:
+    baseline = baseline or own_baseline()
+    pretend = {"CONDA_OVERRIDE_GLIBC": str(baseline.glibc), "MACOSX_DEPLOYMENT_TARGET": str(baseline.macos)}
+    environment = {"CONDA_OVERRIDE_CUDA": str(baseline.driver_cuda), **os.environ, **pretend}
     run = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", env=environment)
     if run.returncode == 0:
         return run.stdout
@@ -112,9 +128,9 @@ def _run(command: list[str], stdin: str = "") -> str:
     )
 
 
-def _best_file(entry: dict[str, Any], stack: Stack) -> Package:
+def _best_file(entry: dict[str, Any], stack: Stack, baseline: Baseline | None) -> Package:
     """The wheel that an installer prefers on the oldest system, or the source archive where there is none."""
-    ranks = {tag: rank for rank, tag in reversed(list(enumerate(_tags(stack))))}
+    ranks = {tag: rank for rank, tag in reversed(list(enumerate(_tags(stack, baseline or own_baseline()))))}
 
     def rank(wheel: dict[str, Any]) -> int:
         return min(ranks.get(tag, len(ranks)) for tag in parse_wheel_filename(_file_name(wheel))[3])
@@ -127,16 +143,21 @@ def _best_file(entry: dict[str, Any], stack: Stack) -> Package:
     return _package(canonicalize_name(entry["name"]), entry["version"], _file_name(file), sha256, size)
 
 
-def _tags(stack: Stack) -> list[tags.Tag]:
+def _tags(stack: Stack, baseline: Baseline) -> list[tags.Tag]:
     python = stack.python.parts[:2]
     if stack.system is System.MACOS:
-        platforms = list(tags.mac_platforms(_MACOS, "x86_64"))
+        platforms = list(tags.mac_platforms(_pair(baseline.macos), "x86_64"))
     else:
-        platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
-        platforms += [f"manylinux{year}_x86_64" for year in (2014, 2010, 1)]
+        major, newest = _pair(baseline.glibc)
+        platforms = [f"manylinux_{major}_{minor}_x86_64" for minor in reversed(range(newest + 1))]
+        platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1")]
     interpreter = "cp{}{}".format(*python)
-    abi = interpreter + ("m" if python < (3, 8) else "")
-    return [*tags.cpython_tags(python, [abi], platforms), *tags.compatible_tags(python, interpreter, platforms)]
+    abis = [interpreter, f"{interpreter}m"]  # each Python has only one of the two
+    return [*tags.cpython_tags(python, abis, platforms), *tags.compatible_tags(python, interpreter, platforms)]
+
+
+def _pair(version: Version) -> tuple[int, int]:
+    return version.major, version.value.minor
 
 
 def _file_name(file: dict[str, Any]) -> str:

@@ -31,7 +31,7 @@ class Locker:
     """`tell` is given a line of progress now and then."""
 
     def __init__(self, matrix: Matrix, tell: Callable[[str], None]) -> None:
-        self._matrix, self._tell = matrix, tell
+        self._matrix, self._baseline, self._tell = matrix, matrix.baseline, tell
 
     def lock(self, stack: Stack, old: Lock | None, upgrade: bool) -> Lock:
         """Without `upgrade`, whatever the old lock chose is kept where it still fits."""
@@ -51,15 +51,16 @@ class Locker:
         def conda_packages(group: str) -> tuple[Package, ...]:
             if kept and getattr(kept.inputs, group) == getattr(inputs, group):
                 return tuple(getattr(kept, group))
-            return clients.resolve_conda(getattr(inputs, group), scratch / "solve")
+            return clients.resolve_conda(getattr(inputs, group), scratch / "solve", self._baseline)
 
-        conda, pip = conda_packages("conda"), _resolve_pip(stack, inputs.pip, kept.pip if kept else (), scratch)
+        conda = conda_packages("conda")
+        pip = self._resolve_pip(stack, inputs.pip, kept.pip if kept else (), scratch)
         official = pip.pop(self._matrix.tensorflow[stack.tensorflow].package, None)
         wheel = official if stack.route is Route.WHEEL else None
         own: tuple[Kernels, ...] = ()
         libraries: tuple[Word, ...] = ()
         if wheel:
-            with clients.unpacked(stack, [wheel]) as folder:
+            with clients.unpacked(stack, [wheel], self._baseline) as folder:
                 own = inspection.tensorflow_kernels(folder)
                 libraries = inspection.loaded_libraries(folder) if stack.system is System.LINUX else ()
         libraries = tuple(name for name in libraries if name not in stack.without)
@@ -69,10 +70,10 @@ class Locker:
             pip[name] = self._newest_that_serves(wanted, stack, pip[name])
             kernels |= set(self._kernels(stack, pip[name]))
         if stack.libraries is Supplier.CONDA:
-            clients.install_conda(conda, scratch / "conda")
+            clients.install_conda(conda, scratch / "conda", self._baseline)
             kernels |= set(inspection.nvidia_kernels(scratch / "conda"))
         if libraries and stack.libraries is not Supplier.ARCHIVES:
-            _require_libraries(libraries, stack, list(pip.values()), scratch / "conda")
+            self._require_libraries(libraries, stack, list(pip.values()), scratch / "conda")
         packages = [package for name, package in pip.items() if name not in stack.without]
         packages += [wheel] if wheel else []
         return Lock(
@@ -95,7 +96,7 @@ class Locker:
         if path.exists() and (kept := document.read(path, _Measurement, Problems())):
             return kept.kernels
         self._tell(f"  reading the kernels of {package.name} {package.version}")
-        with clients.unpacked(stack, [package]) as folder:
+        with clients.unpacked(stack, [package], self._baseline) as folder:
             measurement = _Measurement(inspection.nvidia_kernels(folder))
         tap.apply(path.parent, tap.Changes({path.name: as_json(measurement).encode()}, ()))
         return measurement.kernels
@@ -112,13 +113,50 @@ class Locker:
         if not dropped:
             return newest
         asked = [each for each in self._matrix.inputs(stack).pip if _name(each) == newest.name]
-        older = list(_older_releases(stack, asked, newest))
+        older = list(self._older_releases(stack, asked, newest))
         index = bisect.bisect_left(older, True, key=lambda package: not lacking(package, dropped))
         if index == len(older):
             return newest
         cards = ", ".join(map(str, dropped))
         self._tell(f"  holding {newest.name} at {older[index].version}: {newest.version} has no kernels for {cards}")
         return older[index]
+
+    def _resolve_pip(
+        self, stack: Stack, asked: Sequence[str], kept: Sequence[Package], scratch: Path
+    ) -> dict[str, Package]:
+        requirements = [Requirement(each) for each in asked]
+        pins = [
+            f"{package.name}=={package.version}"
+            for package in kept
+            if all(package.version in each.specifier for each in requirements if _name(each.name) == package.name)
+        ]
+        try:
+            packages = clients.resolve_pip(stack, asked, pins, scratch, self._baseline)
+        except clients.UnsatisfiableError:
+            if not pins:
+                raise
+            packages = clients.resolve_pip(stack, asked, [], scratch, self._baseline)
+        return {package.name: package for package in packages}
+
+    def _older_releases(self, stack: Stack, asked: list[str], package: Package) -> Iterator[Package]:
+        while True:
+            try:
+                package = clients.newest_pip_package(
+                    "\n".join([*asked, f"{package.name}<{package.version}"]), stack, self._baseline
+                )
+            except clients.UnsatisfiableError:
+                return
+            yield package
+
+    def _require_libraries(self, names: Sequence[str], stack: Stack, pip: Sequence[Package], conda: Path) -> None:
+        with clients.unpacked(
+            stack, [package for package in pip if package.name.startswith("nvidia-")], self._baseline
+        ) as folder:
+            if missing := inspection.missing_libraries(names, folder, conda):
+                raise ClientError(
+                    f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package of the stack has. "
+                    "Add the package under the stack's `pip`; or, if it is not needed, the library under `without`."
+                )
 
     def _pin(self, name: Name) -> PinnedArchive:
         archive = self._matrix.archives[name]
@@ -131,40 +169,6 @@ class Locker:
 
 def _name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
-
-
-def _resolve_pip(stack: Stack, asked: Sequence[str], kept: Sequence[Package], scratch: Path) -> dict[str, Package]:
-    requirements = [Requirement(each) for each in asked]
-    pins = [
-        f"{package.name}=={package.version}"
-        for package in kept
-        if all(package.version in each.specifier for each in requirements if _name(each.name) == package.name)
-    ]
-    try:
-        packages = clients.resolve_pip(stack, asked, pins, scratch)
-    except clients.UnsatisfiableError:
-        if not pins:
-            raise
-        packages = clients.resolve_pip(stack, asked, [], scratch)
-    return {package.name: package for package in packages}
-
-
-def _older_releases(stack: Stack, asked: list[str], package: Package) -> Iterator[Package]:
-    while True:
-        try:
-            package = clients.newest_pip_package("\n".join([*asked, f"{package.name}<{package.version}"]), stack)
-        except clients.UnsatisfiableError:
-            return
-        yield package
-
-
-def _require_libraries(names: Sequence[str], stack: Stack, pip: Sequence[Package], conda: Path) -> None:
-    with clients.unpacked(stack, [package for package in pip if package.name.startswith("nvidia-")]) as folder:
-        if missing := inspection.missing_libraries(names, folder, conda):
-            raise ClientError(
-                f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package of the stack has. "
-                "Add the package under the stack's `pip`; or, if it is not needed, the library under `without`."
-            )
 
 
 def _require_same_checksums(old: Lock, new: Lock) -> None:

@@ -49,7 +49,7 @@ def newer_releases(matrix: Matrix, locks: Mapping[Name, Lock], tell: Callable[[s
         for version, (stack, wheel) in sorted(_successors(matrix, model, number == len(models)).items()):
             if not (version in matrix.tensorflow and matrix.tensorflow[version].left_out):
                 tell(f"reading the kernels of TensorFlow {version}")
-                with clients.unpacked(stack, [wheel]) as folder:
+                with clients.unpacked(stack, [wheel], matrix.baseline) as folder:
                     cards = _effects(matrix, locks, like, version, inspection.tensorflow_kernels(folder))
                 found.append(Newer(str(version), str(stack.python), tuple(like), cards))
     return found
@@ -63,15 +63,15 @@ def _successors(matrix: Matrix, model: Stack, is_newest: bool) -> dict[Version, 
         stack = dataclasses.replace(
             model, python=Version.parse(f"{model.python.major}.{model.python.parts[1] + step}")
         )
-        for version, wheel in _last_of_each_series(asked, stack):
+        for version, wheel in _last_of_each_series(matrix, asked, stack):
             found.setdefault(version, (stack, wheel))
     return found
 
 
-def _last_of_each_series(requirement: str, stack: Stack) -> Iterator[tuple[Version, Package]]:
+def _last_of_each_series(matrix: Matrix, requirement: str, stack: Stack) -> Iterator[tuple[Version, Package]]:
     while True:
         try:
-            wheel = clients.newest_pip_package(requirement, stack)
+            wheel = clients.newest_pip_package(requirement, stack, matrix.baseline)
             version = Version.parse(wheel.version)
         except clients.UnsatisfiableError:
             return

@@ -73,6 +73,15 @@ class Fact:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Baseline(Fact):
+    """The machine that locks are resolved for, whichever one makes them."""
+
+    glibc: Version
+    macos: Version
+    driver_cuda: Version
+
+
+@dataclass(frozen=True, kw_only=True)
 class Card(Fact):
     """The cards of one compute capability."""
 

@@ -1,19 +1,21 @@
 """The matrix: every YAML file of one folder, merged and cross-checked, and the locks beside them."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tfgpu.errors import InputError
-from tfgpu.files import document, yaml_tree
+from tfgpu.files import assets, document, yaml_tree
 from tfgpu.files.yaml_tree import Location, Problems
 from tfgpu.model import recipe
 from tfgpu.model.capability import Capability
 from tfgpu.model.facts import (
     Advice,
     Archive,
+    Baseline,
     Card,
     Cuda,
     Cudnn,
@@ -46,6 +48,7 @@ class Matrix:
     stacks: Mapping[Name, Stack] = field(default_factory=dict)
     faulty: Mapping[Name, FaultyPackage] = field(default_factory=dict)
     advice: Mapping[Name, Advice] = field(default_factory=dict)
+    baseline: Baseline | None = None
 
     def inputs(self, stack: Stack) -> Inputs:
         """What the stack asks of uv, micromamba and Homebrew."""
@@ -75,7 +78,8 @@ class Matrix:
         return {**source, **stack.archives}
 
 
-_SECTIONS = [each.name for each in dataclasses.fields(Matrix) if each.name != "tap"]
+_SINGLE = ("tap", "baseline")
+_SECTIONS = [each.name for each in dataclasses.fields(Matrix) if each.name not in _SINGLE]
 
 
 def load(folder: Path, problems: Problems) -> Matrix:
@@ -91,6 +95,15 @@ def load(folder: Path, problems: Problems) -> Matrix:
     references.check_facts()
     sound = {name: stack for name, stack in matrix.stacks.items() if references.check_stack(stack)}
     return dataclasses.replace(matrix, stacks=sound)
+
+
+@functools.cache
+def own_baseline() -> Baseline:
+    """That of the matrix that came with tfgpu. It serves a matrix that states none."""
+    folder = assets.ROOT / "matrix"
+    if not (baseline := load(folder, Problems()).baseline):
+        raise InputError(f"{folder} states no `baseline`. Restore it in tap.yaml.")
+    return baseline
 
 
 def load_locks(folder: Path, matrix: Matrix, problems: Problems) -> dict[Name, Lock]:
@@ -113,12 +126,13 @@ def _merge(files: list[tuple[Path, Matrix]], problems: Problems) -> Matrix:
     homes: dict[tuple[str, object], Path] = {}
     for path, part in files:
         entries = [(section, *item) for section in _SECTIONS for item in getattr(part, section).items()]
-        for section, key, value in entries + [("tap", "tap", part.tap)] * bool(part.tap):
+        entries += [(name, name, value) for name in _SINGLE if (value := getattr(part, name))]
+        for section, key, value in entries:
             if (home := homes.setdefault((section, key), path)) != path:
                 where = getattr(value, "where", Location(str(path), 1))
                 problems.add(where, f"duplicate key {str(key)!r} (also in {home.name}); keep one")
-            elif section == "tap":
-                sections["tap"] = value
+            elif section in _SINGLE:
+                sections[section] = value
             else:
                 sections[section][key] = value
     return Matrix(**sections)
@@ -140,12 +154,12 @@ class _References:
         }
 
     def check_facts(self) -> None:
-        for section in _SECTIONS:
-            for fact in _facts(getattr(self._matrix, section).values()):
-                for fault in fact.faults():
-                    self._problems.add(fact.where, fault)
-                for name in fact.source:
-                    self._exists(fact.where, "sources", name)
+        entries = [entry for section in _SECTIONS for entry in getattr(self._matrix, section).values()]
+        for fact in _facts([self._matrix.baseline, *entries]):
+            for fault in fact.faults():
+                self._problems.add(fact.where, fault)
+            for name in fact.source:
+                self._exists(fact.where, "sources", name)
         architectures = {card.architecture for card in self._matrix.capabilities.values()}
         for branch in self._matrix.drivers.values():
             for unknown in set(branch.last_for) - architectures if self._complete else ():
