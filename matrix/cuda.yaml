@@ -42,7 +42,7 @@ cuda:
     pip:
       - nvidia-cublas-cu12==12.3.4.1
       - nvidia-cuda-cupti-cu12==12.3.101
-      - nvidia-cuda-nvcc-cu12==12.3.107
+      - &mended-ptxas nvidia-cuda-nvcc-cu12==12.6.85  # its own is under `faulty`
       - nvidia-cuda-nvrtc-cu12==12.3.107
       - nvidia-cuda-runtime-cu12==12.3.101
       - nvidia-cufft-cu12==11.0.12.1
@@ -59,7 +59,7 @@ cuda:
     pip:
       - nvidia-cublas-cu12==12.5.3.2
       - nvidia-cuda-cupti-cu12==12.5.82
-      - nvidia-cuda-nvcc-cu12==12.5.82
+      - *mended-ptxas
       - nvidia-cuda-nvrtc-cu12==12.5.82
       - nvidia-cuda-runtime-cu12==12.5.82
       - nvidia-cufft-cu12==11.2.3.61
@@ -103,6 +103,15 @@ cuda:
       - nvidia-nccl-cu12==2.30.7
       - nvidia-nvjitlink-cu12==12.9.86
 
+# Releases of a package, from `first` to before `mended`, that are wrong for cards from `oldest` on.
+faulty:
+  nvidia-cuda-nvcc-cu12:
+    first: 12.0
+    mended: 12.6.85
+    oldest: 9.0
+    what: its compiler, ptxas, can give wrong results where a value is clamped to a range
+    source: xla-ptxas
+
 # By major release. Where a lock holds cuDNN, its measured kernels narrow this further.
 cudnn:
   2: {oldest: 3.0, source: common-knowledge}
@@ -113,22 +122,26 @@ cudnn:
   8: {oldest: 3.5, source: measured}
   9: {oldest: 5.0, source: measured}
 
-# NVIDIA's own downloads. Each checksum is attested by the packagers named; none was measured here.
+# NVIDIA's own downloads. Each checksum and size is attested by the packagers named; none was measured here.
 archives:
   cuda-8.0-linux:
     url: https://developer.nvidia.com/compute/cuda/8.0/Prod2/local_installers/cuda_8.0.61_375.26_linux-run
     sha256: 9ceca9c2397f841024e03410bfd6eabfd72b384256fbed1c1e4834b5b0ce9dc4
-    source: spack-2026
+    size: 1465528129
+    source: [spack-2026, gentoo-manifests]
   cuda-10.1-linux:
     url: https://developer.download.nvidia.com/compute/cuda/10.1/Prod/local_installers/cuda_10.1.243_418.87.00_linux.run
     sha256: e7c22dc21278eb1b82f34a60ad7640b41ad3943d929bebda3008b72536855d31
-    source: spack-2026
+    size: 2572375299
+    source: [spack-2026, gentoo-manifests]
   # NVIDIA replaced this file under the same address in 2017. This is the later one.
   cudnn-6.0-cuda-8.0-linux:
     url: https://developer.download.nvidia.com/compute/redist/cudnn/v6.0/cudnn-8.0-linux-x64-v6.0.tgz
     sha256: 9b09110af48c9a4d7b6344eb4b3e344daa84987ed6177d5c44319732f3bb7f9c
-    source: [spack-2026, cudnnenv]
+    size: 201134139
+    source: [spack-2026, cudnnenv, gentoo-manifests]
   cudnn-7.6-cuda-10.1-linux:
     url: https://developer.download.nvidia.com/compute/redist/cudnn/v7.6.5/cudnn-10.1-linux-x64-v7.6.5.32.tgz
     sha256: 7eaec8039a2c30ab0bc758d303588767693def6bf49b22485a2c00bf2e136cb3
-    source: spack-2026
+    size: 523418497
+    source: [spack-2026, gentoo-manifests]

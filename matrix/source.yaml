@@ -20,7 +20,7 @@ cuda:
     pip:
       - nvidia-cublas-cu12==12.2.5.6
       - nvidia-cuda-cupti-cu12==12.2.142
-      - nvidia-cuda-nvcc-cu12==12.2.140
+      - nvidia-cuda-nvcc-cu12==12.6.85  # its own is under `faulty`
       - nvidia-cuda-nvrtc-cu12==12.2.140
       - nvidia-cuda-runtime-cu12==12.2.140
       - nvidia-cufft-cu12==11.0.8.103

@@ -30,8 +30,9 @@ tensorflow:
     source: tf-package
     reported_failure:
       oldest: 10.0
+      virtual: wsl2
       what: XLA, which Keras turns on by itself, aborted on such cards in this release's nightly builds
-      source: tf-111958
+      source: [tf-111958, xla-48979]
 
 # Among stacks of one release, the first that fits is chosen. `<<` passes on no `evidence`: a new stack earns it.
 stacks:
@@ -41,6 +42,7 @@ stacks:
     evidence: &installed {level: installed}
   2.22.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.22.0, cuda: 12.9, evidence: *installed}
   2.21.0-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.21.0, evidence: *installed}
+  2.21.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.21.0, cuda: 12.9, cudnn: 9.10}
   2.20.0-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.20.0, evidence: *installed}
   2.19.1-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.19.1, evidence: *installed}
   2.18.1-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.18.1, evidence: *installed}
