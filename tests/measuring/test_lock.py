@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from standins import packages
+from standins import driver, packages
 from standins.server import sha256, wheel
 from standins.world import real
 from tfgpu.files import document
@@ -67,6 +67,20 @@ def test_a_lock_that_lacks_a_library_is_refused(world):
     run = world.tfgpu("lock", check=False)
     assert run.returncode == 1 and "loads libcublas.so.13, which no package of the stack has" in run.stderr
     assert not world.path.exists()
+
+
+def test_a_lock_whose_cudnn_aborts_at_first_use_is_refused_until_it_has_nvrtc(world):
+    libraries = driver.late_cudnn()
+    cudnn = {"nvidia/cudnn/lib/libcudnn.so.8": libraries["libcudnn.so.8"]}
+    world.server.add_wheel("nvidia-cudnn-cu12", "8.9.7", cudnn)
+    world.server.add_wheel("nvidia-nvrtc", "1.0", {"nvidia/nvrtc/lib/libnvrtc.so.11.2": libraries["libnvrtc.so"]})
+    world.add_tensorflow("2.22.0", [60], "12", "8")
+    world.stack(cudnn="8.9")
+    run = world.tfgpu("lock", check=False)
+    assert run.returncode == 1 and "cuDNN at first use: it stops the process with SIGABRT" in run.stderr
+    assert not world.path.exists()
+    world.stack(cudnn="8.9", pip="nvidia-nvrtc")
+    world.tfgpu("lock")
 
 
 def test_only_an_upgrade_moves_a_version_and_only_a_change_raises_the_revision(world):

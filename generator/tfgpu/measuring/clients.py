@@ -92,11 +92,20 @@ def newest_pip_package(requirement: str, stack: Stack, baseline: Baseline | None
 @contextmanager
 def unpacked(stack: Stack, packages: Sequence[Package], baseline: Baseline | None = None) -> Iterator[Path]:
     """A folder that holds these Python packages for a while."""
-    lines = [f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages]
     with tempfile.TemporaryDirectory(prefix="tfgpu-unpacked-") as folder:
         command = [*_uv_pip("install", stack, baseline), "--no-deps", "--require-hashes", "--target", folder]
-        _run([*command, "--requirements", "-"], baseline, "\n".join(lines))
+        _run([*command, "--requirements", "-"], baseline, _pinned(packages))
         yield Path(folder)
+
+
+def install_pip(packages: Sequence[Package], python: Path) -> None:
+    """Into that Python's own environment, as a keg is filled."""
+    command = [uv.find_uv_bin(), "pip", "install", "--quiet", "--python", str(python), "--no-build-isolation"]
+    _run([*command, "--no-deps", "--require-hashes", "--requirements", "-"], None, _pinned(packages))
+
+
+def _pinned(packages: Sequence[Package]) -> str:
+    return "\n".join(f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages)
 
 
 def _uv_pip(verb: str, stack: Stack, baseline: Baseline | None) -> list[str]:

@@ -1,5 +1,6 @@
-"""Measures unpacked packages: the kernels that they hold, and the CUDA libraries that TensorFlow loads."""
+"""Measures unpacked packages: the kernels that they hold, and the CUDA libraries that get loaded."""
 
+import json
 import os
 import platform
 import re
@@ -9,12 +10,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tfgpu.errors import ClientError
+from tfgpu.files import assets
 from tfgpu.measuring import kernels
 from tfgpu.model.lockfile import Kernels, Ptx, Word
 
 _MAIN_LIBRARIES = ("libtensorflow_cc.so.2", "_pywrap_tensorflow_internal.so")
 _NVIDIA_LIBRARIES = {"cuDNN": "libcudnn*.so*", "cuBLAS": "libcublas*.so*"}
 _TOOLKIT = r"lib(?:cudart|cublas|cublasLt|cudnn|cufft|cupti|curand|cusolver|cusparse|nccl|nvrtc)\.so[0-9.]*"
+_KEPT = r"lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[\w-]*\.so[\d.]*"
 
 # From 1.14 TensorFlow builds the libraries' names at run time, and only once it has seen a GPU. So this calls its
 # loader's functions directly, while the dynamic linker logs. Each returns a status through its first argument.
@@ -51,8 +54,7 @@ def nvidia_kernels(folder: Path) -> tuple[Kernels, ...]:
 
 def loaded_libraries(folder: Path) -> tuple[Word, ...]:
     """The CUDA libraries that the Linux wheel in `folder` is linked to, or opens."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        raise ClientError("Locking a Linux wheel runs its loader, so do it on x86_64 Linux.")
+    _require_linux()
     names: set[str] = set()
     for path in _files(folder, *_MAIN_LIBRARIES):
         listing = subprocess.run(["ldd", path], capture_output=True, text=True).stdout
@@ -75,6 +77,32 @@ def missing_libraries(names: Iterable[str], *folders: Path) -> list[str]:
     present = {path.name for folder in folders for path in folder.rglob("lib*.so*")}
     present |= {name.partition(".so")[0] + ".so" for name in present}
     return [name for name in names if name not in present]
+
+
+def link_libraries(roots: Iterable[Path], folder: Path) -> None:
+    """Gather the CUDA libraries side by side, as lib/tfgpu/install/cuda_folder.rb does in a keg."""
+    files = {path.name: path for root in roots for path in root.glob("lib/*") if re.fullmatch(_KEPT, path.name)}
+    if nvrtc := min((name for name in files if name.startswith("libnvrtc.so.")), default=None):
+        files.setdefault("libnvrtc.so", files[nvrtc])
+    folder.mkdir()
+    for name, path in files.items():
+        (folder / name).symlink_to(path)
+
+
+def first_use_faults(folder: Path) -> list[str]:
+    """Call the real cuBLAS and cuDNN in `folder`, with the probe that `brew test` uses. It needs no GPU."""
+    _require_linux()
+    command = [sys.executable, "-B", str(assets.ROOT / "lib/python/tfgpu_stack/probes/first_use.py"), str(folder)]
+    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    run = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
+    if not run.stdout:
+        raise ClientError(f"The libraries could not be tried.\n{run.stderr.strip()}")
+    return [f"{each['name']}: {each['fault']}" for each in json.loads(run.stdout)["libraries"] if each["fault"]]
+
+
+def _require_linux() -> None:
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise ClientError("Locking a Linux stack runs its libraries, so do it on x86_64 Linux.")
 
 
 def _files(folder: Path, *patterns: str) -> list[Path]:

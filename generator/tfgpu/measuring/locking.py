@@ -40,12 +40,34 @@ class Locker:
             return kept
         with tempfile.TemporaryDirectory(prefix="tfgpu-lock-") as scratch:
             new = self._resolve(stack, inputs, kept, Path(scratch))
+        self.require_working_libraries(stack, new)
         if old is None:
             return new
         _require_same_checksums(old, new)
         new = dataclasses.replace(new, rehearsals=old.rehearsals)  # their fingerprints tell which still hold
         installs_the_same = dataclasses.replace(new, revision=old.revision, inputs=old.inputs) == old
         return dataclasses.replace(new, revision=old.revision + (not installs_the_same))
+
+    def require_working_libraries(self, stack: Stack, lock: Lock) -> None:
+        """The lock has each library that TensorFlow loads, and all that cuBLAS and cuDNN open at first use."""
+        if stack.libraries is Supplier.ARCHIVES:
+            return
+        nvidias = [package for package in lock.pip if package.name.startswith("nvidia-")]
+        with clients.unpacked(stack, nvidias, self._baseline) as folder:
+            roots = sorted(folder.glob("nvidia/*"))
+            if stack.libraries is Supplier.CONDA:
+                roots.append(folder / "conda")
+                clients.install_conda(lock.conda, roots[-1], self._baseline)
+            inspection.link_libraries(roots, folder / "keg")
+            if missing := inspection.missing_libraries(lock.libraries, folder / "keg"):
+                raise ClientError(
+                    f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package of the stack has. "
+                    "Add the package under the stack's `pip`; or, if it is not needed, the library under `without`."
+                )
+            if faults := inspection.first_use_faults(folder / "keg"):
+                raise ClientError(
+                    "\n".join([*faults, "Add the package of the missing library under `pip`, for its CUDA release."])
+                )
 
     def _resolve(self, stack: Stack, inputs: Inputs, kept: Lock | None, scratch: Path) -> Lock:
         def conda_packages(group: str) -> tuple[Package, ...]:
@@ -72,8 +94,6 @@ class Locker:
         if stack.libraries is Supplier.CONDA:
             clients.install_conda(conda, scratch / "conda", self._baseline)
             kernels |= set(inspection.nvidia_kernels(scratch / "conda"))
-        if libraries and stack.libraries is not Supplier.ARCHIVES:
-            self._require_libraries(libraries, stack, list(pip.values()), scratch / "conda")
         packages = [package for name, package in pip.items() if name not in stack.without]
         packages += [wheel] if wheel else []
         return Lock(
@@ -147,16 +167,6 @@ class Locker:
             except clients.UnsatisfiableError:
                 return
             yield package
-
-    def _require_libraries(self, names: Sequence[str], stack: Stack, pip: Sequence[Package], conda: Path) -> None:
-        with clients.unpacked(
-            stack, [package for package in pip if package.name.startswith("nvidia-")], self._baseline
-        ) as folder:
-            if missing := inspection.missing_libraries(names, folder, conda):
-                raise ClientError(
-                    f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package of the stack has. "
-                    "Add the package under the stack's `pip`; or, if it is not needed, the library under `without`."
-                )
 
     def _pin(self, name: Name) -> PinnedArchive:
         archive = self._matrix.archives[name]
