@@ -18,6 +18,7 @@ class TensorflowGpu < Formula
   stack "2.22.0-cuda12.5", tensorflow: "2.22.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
   stack "2.22.0-cuda12.9", tensorflow: "2.22.0", cuda: "12.9", cudnn: "9.10", python: "3.12"
   stack "2.21.0-cuda12.5", tensorflow: "2.21.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
+  stack "2.21.0-cuda12.9", tensorflow: "2.21.0", cuda: "12.9", cudnn: "9.10", python: "3.12"
   stack "2.20.0-cuda12.5", tensorflow: "2.20.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
   stack "2.19.1-cuda12.5", tensorflow: "2.19.1", cuda: "12.5", cudnn: "9.10", python: "3.12"
   stack "2.18.1-cuda12.5", tensorflow: "2.18.1", cuda: "12.5", cudnn: "9.10", python: "3.12"

@@ -18,6 +18,7 @@ class TensorflowGpuAT221 < Formula
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
   stack "2.21.0-cuda12.5", tensorflow: "2.21.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
+  stack "2.21.0-cuda12.9", tensorflow: "2.21.0", cuda: "12.9", cudnn: "9.10", python: "3.12"
   stack "2.21.0-cuda12.5-source", tensorflow: "2.21.0", cuda: "12.5", cudnn: "9.3", python: "3.12"
   stack "2.21.0-cuda12.5-cudnn9.10-source", tensorflow: "2.21.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
   stack "2.21.0-cuda12.8-source", tensorflow: "2.21.0", cuda: "12.8", cudnn: "9.8", python: "3.12"

@@ -2,8 +2,8 @@ format: 1
 
 # TensorFlow's official Linux wheels. Which cards each serves is measured by `tfgpu lock`, not typed here.
 tensorflow:
-  1.4.1: {package: tensorflow-gpu, avx: false, source: tf-docs}
-  1.13.1: {package: tensorflow-gpu, source: tf-docs}
+  1.4.1: {package: tensorflow-gpu, avx: false, needs_cuda: true, source: tf-docs}
+  1.13.1: {package: tensorflow-gpu, needs_cuda: true, source: tf-docs}
   1.13.2:
     package: tensorflow-gpu
     source: tf-package

@@ -45,7 +45,8 @@ class Locker:
             return new
         _require_same_checksums(old, new)
         new = dataclasses.replace(new, rehearsals=old.rehearsals)  # their fingerprints tell which still hold
-        installs_the_same = dataclasses.replace(new, revision=old.revision, inputs=old.inputs) == old
+        headers = new.headers if old.headers else ()  # no installed keg is short of a stack's first ones
+        installs_the_same = dataclasses.replace(new, revision=old.revision, inputs=old.inputs, headers=headers) == old
         return dataclasses.replace(new, revision=old.revision + (not installs_the_same))
 
     def require_working_libraries(self, stack: Stack, lock: Lock) -> None:
@@ -105,6 +106,7 @@ class Locker:
             archives={role: self._pin(name) for role, name in self._matrix.archives_of(stack).items()},
             kernels=tuple(sorted(kernels)),
             libraries=libraries,
+            headers=tuple(clients.newest_pip_package(each, stack, self._baseline) for each in inputs.headers),
         )
 
     def _judge(self, stack: Stack, kernels: Sequence[Kernels], capability: Capability) -> rules.Verdict:
@@ -183,8 +185,8 @@ def _name(requirement: str) -> str:
 
 def _require_same_checksums(old: Lock, new: Lock) -> None:
     def files(lock: Lock) -> dict[str, str]:
-        pinned: list[Package | PinnedArchive] = [*lock.conda, *lock.toolchain, *lock.pip, *lock.archives.values()]
-        return {each.file: each.sha256 for each in pinned}
+        pinned: list[Package | PinnedArchive] = [*lock.conda, *lock.toolchain, *lock.pip, *lock.headers]
+        return {each.file: each.sha256 for each in (*pinned, *lock.archives.values())}
 
     before = files(old)
     for file, sha256 in files(new).items():

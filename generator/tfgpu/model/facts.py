@@ -160,6 +160,7 @@ class Release(Fact):
     """A TensorFlow release.
 
     `published`: an index has its package. `avx`: its wheel needs that of the CPU. `left_out`: why it has no stack.
+    `needs_cuda`: its wheel is linked to CUDA, and does not load without it.
     """
 
     package: Name = Name("tensorflow")  # noqa: RUF009 (a Name is a str)
@@ -168,6 +169,7 @@ class Release(Fact):
     driver_floor: DriverFloor | None = None
     reported_failure: ReportedFailure | None = None
     left_out: str | None = None
+    needs_cuda: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

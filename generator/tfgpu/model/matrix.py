@@ -67,6 +67,7 @@ class Matrix:
             conda=(*conda, *stack.conda),
             toolchain=stack.toolchain,
             archives=tuple(f"{role} {each.sha256 or each.url.rpartition('/')[2]}" for role, each in archives),
+            headers=(stack.c_headers,) if stack.c_headers else (),
         )
 
     def is_locked_by(self, lock: Lock, stack: Stack) -> bool:

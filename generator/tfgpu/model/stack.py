@@ -73,7 +73,8 @@ class Stack:
     python: Version
     system: System = System.LINUX
     recipe: Name | None = None
-    c_library: bool = False  # the wheel holds the C library and its headers
+    c_library: bool = False  # the wheel holds the C library
+    c_headers: PipSpec | None = None  # the wheel that lends its C headers to one that has none
     libraries: Supplier = Supplier.PIP
     archives: Mapping[Name, Name] = field(default_factory=dict)
     pip: tuple[PipSpec, ...] = ()
