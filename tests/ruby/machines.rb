@@ -26,11 +26,11 @@ module Machines
                                                     machine: on, cellar: cellar, cache: cellar, env: env)
   end
 
-  def install(options, name: "tensorflow-gpu", suffix: "")
+  def install(options, name: "tensorflow-gpu", suffix: "", env: {})
     plan = Dir.mktmpdir do |empty|
       kept = cellar
       @cellar = empty
-      decide("fetch #{name} #{options}", name: name).plan.tap { @cellar = kept }
+      decide("fetch #{name} #{options}", name: name, env: env).plan.tap { @cellar = kept }
     end
     keg = TFGPU::Keg.new(name, File.join(cellar, name, plan.keg_version + suffix))
     keg.write(plan.to_record)

@@ -136,9 +136,4 @@ class FormulaStateTest < Minitest::Test
     refute_predicate decide(nil, env: env), :compile?
     refute_predicate decide(nil), :handed_over?
   end
-
-  def test_the_caveats_offer_a_newer_release_from_source
-    caveats = TFGPU::Notices.caveats(TFGPU::Table.default, install("--with-cc=3.0").plan, "")
-    assert_match(/TensorFlow 2.3.4.*\n  brew reinstall \S+ --with-cc=3.0 --build-from-source/, caveats)
-  end
 end

@@ -1,0 +1,66 @@
+"""How a lock's rehearsals and packages enter the table."""
+
+from dataclasses import replace
+
+import pytest
+
+from rubies import ROOT
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.judging import verdicts
+from tfgpu.judging.choice import Choice
+from tfgpu.judging.request import Request
+from tfgpu.model import matrix
+from tfgpu.model.capability import Capability
+from tfgpu.model.lockfile import Rehearsal
+
+MATRIX = matrix.load(ROOT / "matrix", Problems())
+LOCKS = matrix.load_locks(ROOT / "matrix", MATRIX, Problems())
+NEWER, OLDER, UNPROVED = "2.20.0-cuda12.5", "2.19.1-cuda12.5", "1.4.1-cuda8.0"
+
+
+def ran(card, stack=NEWER, **result):
+    return Rehearsal(Capability.parse(card), LOCKS[stack].fingerprint, **result)
+
+
+def answer(cards, *runs, stack=NEWER, pip=None, **request):
+    lock = replace(LOCKS[stack], rehearsals=runs, pip=pip or LOCKS[stack].pip)
+    table = verdicts.tabulate(MATRIX, {stack: lock, OLDER: replace(LOCKS[OLDER], rehearsals=())}, Problems())
+    return Choice(table, Request(capabilities=tuple(cards.split()), **request)).answer()
+
+
+def test_a_failed_rehearsal_removes_that_card_alone_and_is_the_reason():
+    failed = ran("8.6", failure="CUDA_ERROR_INVALID_PTX")
+    [passed_over] = answer("8.6", failed)["passed_over"]
+    assert (passed_over["id"], passed_over["code"]) == (NEWER, "rehearsal_failed")
+    assert passed_over["why"].endswith("CUDA_ERROR_INVALID_PTX")
+    assert answer("8.6", failed, release="2.20")["codes"] == ["no_card"]
+    assert answer("8.9", failed)["stack"] == NEWER
+
+
+@pytest.mark.parametrize(("cards", "level"), [("8.6", "rehearsed"), ("8.9", "installed"), ("8.6 8.9", "installed")])
+def test_the_evidence_is_the_weakest_among_the_cards(cards, level):
+    assert answer(cards, ran("8.6"))["evidence"] == level
+
+
+def test_a_rehearsal_of_other_packages_counts_for_nothing():
+    stale = [replace(run, fingerprint="other") for run in (ran("8.6"), ran("8.9", failure="error"))]
+    plan = answer("8.6 8.9", *stale)
+    assert (plan["stack"], answer("8.6", *stale)["evidence"]) == (NEWER, "installed")
+
+
+def test_a_rehearsal_does_not_raise_a_stack_whose_real_libraries_were_never_loaded():
+    assert answer("3.0", ran("3.0", UNPROVED), stack=UNPROVED)["evidence"] == "inspected"
+
+
+def test_a_stack_that_needs_virtual_memory_is_no_default_on_a_vgpu():
+    failed = ran("8.6", virtual_memory=False, failure="no VMM")
+    stacks = [answer("8.9", failed, virtual=kind)["stack"] for kind in (None, "wsl2", "vgpu")]
+    assert stacks == [NEWER, NEWER, OLDER]
+    assert answer("8.6", failed)["stack"] == NEWER
+    assert "virtual memory" in answer("8.9", failed, virtual="vgpu", release="2.20")["warnings"][0]
+
+
+@pytest.mark.parametrize(("ptxas", "stack"), [("12.0.76", OLDER), ("12.6.77", OLDER), ("12.6.85", NEWER)])
+def test_no_card_from_9_0_gets_a_ptxas_that_xla_warns_of(ptxas, stack):
+    pip = tuple(replace(each, version=ptxas) if "nvcc" in each.name else each for each in LOCKS[NEWER].pip)
+    assert [answer(card, pip=pip)["stack"] for card in ("8.9", "9.0")] == [NEWER, stack]

@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+require_relative "../helper"
+require_relative "../machines"
+
+class NoticesTest < Minitest::Test
+  include Machines
+
+  TABLE = TFGPU::Table.default
+
+  def request(card, **pins)
+    TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: [card], avx: true, **pins)
+  end
+
+  def caveats(options, **name)
+    TFGPU::Notices.caveats(TABLE, install(options, **name).plan, "")
+  end
+
+  def test_caveats_advise_a_compile_only_where_no_newer_wheel_fits
+    said = caveats("--with-cc=6.1", name: "tensorflow-gpu@1.15")
+    assert_match(%r{newer release can be had: TensorFlow 2.22.0.*\n  brew install org/tfgpu/tensorflow-gpu -}, said)
+    refute_match(/source/, said)
+    assert_match(/TensorFlow 2.3.4.*\n  brew reinstall \S+ --with-cc=3.0 --build-from-source/, caveats("--with-cc=3.0"))
+  end
+
+  def test_what_is_passed_over_fits_a_screen_for_every_card_and_driver
+    TABLE["cards"].keys.product([nil, *TABLE["drivers"].map(&:to_s)]).each do |card, driver|
+      choice = TFGPU::Choice.new(TABLE, request(card, driver: driver))
+      next unless choice.plan
+
+      assert_operator TFGPU::Notices.passed_over(choice.plan, choice.answer["passed_over"]).size, :<=, 12
+    end
+  end
+
+  def test_the_stack_after_a_failed_one_comes_with_a_command_that_chooses_it
+    after = ->(card, id) { TFGPU::Choice.after(TABLE, request(card), id)&.command&.split("/")&.last }
+    assert_equal "tensorflow-gpu@2.22 --with-cc=8.6 --with-cuda=12.9", after.call("8.6", "2.22.0-cuda12.5")
+    assert_equal "tensorflow-gpu@2.13 --with-cc=3.5", after.call("3.5", "2.14.1-cuda11.8")
+    assert_equal "tensorflow-gpu@2.3 --with-cc=3.0 --build-from-source", after.call("3.0", "1.4.1-cuda8.0")
+    assert_nil after.call("3.0", "no-longer-there")
+  end
+
+  def test_a_compile_is_explained_by_the_code_of_a_reason_and_not_by_its_words
+    plan = TFGPU::Choice.new(TABLE, request("8.6", source: true)).plan
+    offer = TFGPU::Source::Offer.new(plan, TFGPU::OwnParts.new(plan, {}), cellar)
+    said = offer.refusal([{ "stack" => "A", "why" => "other words", "code" => "reported" },
+                          { "stack" => "B", "why" => "it is reported", "code" => "no_kernels" }])
+    assert_equal ["A was passed over: other words.\n"], said.lines.grep(/passed over/)
+  end
+
+  def test_a_plan_file_of_the_first_release_gives_its_request_and_its_caveats
+    keg = File.join(cellar, "tensorflow-gpu@2.14/2.14.1")
+    FileUtils.mkdir_p(keg)
+    FileUtils.cp(File.expand_path("../../released/425d03c/tfgpu-plan.json", __dir__), keg)
+    FileUtils.touch(File.join(keg, "INSTALL_RECEIPT.json"))
+    state = decide("upgrade", name: "tensorflow-gpu@2.14")
+    assert_equal ["2.14.1-cuda11.8", ["3.5"]], [state.plan.stack.id, state.plan.capabilities]
+    assert_operator state.plan.stack.revision, :>, state.keg.plan["revision"]
+    assert_match(/for compute capability 3.5.\nTested without/, TFGPU::Notices.caveats(TABLE, state.keg.plan, ""))
+  end
+end
