@@ -41,6 +41,9 @@ def explain(capsys, monkeypatch, table):
         ("--cc 9.0 --driver 555.42.02", "2.22.0 wheel 12.5 9.10"),
         ("--cc 9.0 --driver 535.183.01", "2.16.2 wheel 12.3 8.9"),
         ("--cc 12.0 --formula org/tfgpu/tensorflow-gpu@2.22", "2.22.0 wheel 12.9 9.10"),
+        ("--cc 8.6 --virtual wsl2", "2.21.0 wheel 12.5 9.10"),
+        ("--cc 12.0 --virtual WSL2", "2.21.0 wheel 12.9 9.10"),
+        ("--cc 8.6 --virtual none", "2.22.0 wheel 12.5 9.10"),
         ("--cc 6.1 --no-avx", "1.4.1 wheel 8.0 6"),
     ],
 )
@@ -59,6 +62,26 @@ def test_from_source_a_card_gets_the_newest_release_that_can_be_built(explain, c
 def test_a_wheel_that_is_reported_to_fail_is_no_default_and_warns_when_named(explain):
     assert explain("--cc", "12.0")["route"] == "source"
     assert "XLA" in explain("--cc", "12.0", "--tensorflow", "2.22")["warnings"][0]
+
+
+def test_tensorflow_1_is_refused_from_8_0_with_the_two_ways_to_run_its_code(explain):
+    refusal = explain("--cc", "8.0", "--tensorflow", "1.15", code=1)
+    assert refusal["codes"] == ["no_card", "advice"]
+    assert "tf.compat.v1" in refusal["reasons"][1] and "NVIDIA's own build of 1.15" in refusal["reasons"][1]
+
+
+def test_a_plan_says_when_the_driver_compiles_kernels_at_first_use(explain):
+    assert [len(explain("--cc", card)["notes"]) for card in ("8.6", "9.0")] == [0, 1]
+
+
+def test_the_download_counts_nvidias_archives(explain):
+    download = explain("--cc", "3.0")["download"]
+    assert download["unmeasured"] == 0 and download["bytes"] > 1_465_528_129 + 201_134_139
+
+
+def test_a_plan_for_the_cpu_names_no_cuda(capsys):
+    assert main(["explain", "--matrix", str(ROOT / "matrix"), "--formula", "libtensorflow", "--without-cuda"]) == 0
+    assert capsys.readouterr().out.startswith("TensorFlow 2.22.0 (CPU only, official wheel)")
 
 
 def test_a_source_plan_answers_configure(explain):
@@ -93,6 +116,7 @@ def test_a_capability_is_read_as_people_type_it(explain, typed, meant):
         (["--cc", "8.6", "--cuda", "12,5"], "did you mean 12.5?"),
         (["--cc", "8.6", "--driver", "latest"], "not a driver version"),
         (["--cc", "8.6", "--formula", "pytorch"], "no formula 'pytorch'"),
+        (["--cc", "8.6", "--virtual", "docker"], "Write none, wsl2 or vgpu"),
         (["--without-cuda"], "pip install tensorflow-cpu"),
     ],
 )
@@ -114,6 +138,7 @@ def test_input_that_cannot_be_read_exits_2(explain, arguments, said):
         ("--cc 3.0 --cuda 11.8", ["3.0 needs CUDA 10.2 or older"], ["TensorFlow 1.4.1"]),
         ("--cc 3.0 --cudnn 9", ["cuDNN 9 needs 5.0 or newer"], ["TensorFlow 1.4.1"]),
         ("--cc 5.0 --tensorflow 2.22", ["no kernels for 5.0"], ["TensorFlow 2.16.2"]),
+        ("--cc 8.6 --tensorflow 2.15.0", ["no tensorflow-gpu 2.15.0"], ["TensorFlow 2.15.1"]),
         ("--cc 8.6,4.0 --cuda 9.1 --cudnn 3 --driver 390", ["4.0", "CUDA 9.1", "cuDNN 3", "Driver 390"], ["2.22.0"]),
     ],
 )

@@ -172,9 +172,7 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
 def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
     verdict = rules.judge_locked(matrix, stack, lock, card)
     if isinstance(verdict, rules.Declines):
-        advice = (
-            a.text for a in getattr(matrix, "advice", {}).values() if stack.tensorflow < a.before and card >= a.oldest
-        )
+        advice = (a.text for a in matrix.advice.values() if stack.tensorflow < a.before and card >= a.oldest)
         return Cell(why=", and ".join(verdict.reasons), code=verdict.code, advice=next(advice, None))
     return Cell(
         driver=str(verdict.driver) if verdict.driver else None,
@@ -190,7 +188,7 @@ def _packages(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> dict[st
 
 
 def _download(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Download:
-    attested = {archive.sha256: getattr(archive, "size", None) for archive in matrix.archives.values()}
+    attested = {archive.sha256: archive.size for archive in matrix.archives.values()}
     sizes = [
         attested.get(file.sha256) if file.size is None else file.size
         for file in editions.fetched(matrix, stack, lock, edition)

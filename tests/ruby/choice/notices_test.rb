@@ -20,7 +20,8 @@ class NoticesTest < Minitest::Test
     said = caveats("--with-cc=6.1", name: "tensorflow-gpu@1.15")
     assert_match(%r{newer release can be had: TensorFlow 2.22.0.*\n  brew install org/tfgpu/tensorflow-gpu -}, said)
     refute_match(/source/, said)
-    assert_match(/TensorFlow 2.3.4.*\n  brew reinstall \S+ --with-cc=3.0 --build-from-source/, caveats("--with-cc=3.0"))
+    assert_match(/TensorFlow 2.3.4.*\n  brew reinstall \S+ --with-cc=3.0 --build-from-source/,
+                 caveats("--with-cc=3.0"))
   end
 
   def test_what_is_passed_over_fits_a_screen_for_every_card_and_driver
