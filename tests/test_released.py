@@ -44,3 +44,12 @@ def test_a_released_matrix_and_its_locks_render_with_every_stack(released_tap, t
 def test_no_released_formula_or_stack_has_gone(released_tap, table):
     assert {path.name for path in released_tap.glob("Formula/*")} <= {path.name for path in ROOT.glob("Formula/*")}
     assert {path.stem for path in released_tap.glob("matrix/locks/*")} <= {stack.id for stack in table.stacks}
+
+
+def test_a_wheel_that_a_released_matrix_reports_to_fail_is_no_default_and_warns_when_named(released_tap, capsys):
+    def explain(*arguments):
+        assert main(["explain", "--matrix", str(released_tap / "matrix"), "--cc", "12.0", "--json", *arguments]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    assert explain()["route"] == "source"
+    assert "XLA" in explain("--tensorflow", "2.22")["warnings"][0]

@@ -59,11 +59,6 @@ def test_from_source_a_card_gets_the_newest_release_that_can_be_built(explain, c
     assert explain("--cc", card, "--source")["tensorflow"] == release
 
 
-def test_a_wheel_that_is_reported_to_fail_is_no_default_and_warns_when_named(explain):
-    assert explain("--cc", "12.0")["route"] == "source"
-    assert "XLA" in explain("--cc", "12.0", "--tensorflow", "2.22")["warnings"][0]
-
-
 def test_tensorflow_1_is_refused_from_8_0_with_the_two_ways_to_run_its_code(explain):
     refusal = explain("--cc", "8.0", "--tensorflow", "1.15", code=1)
     assert refusal["codes"] == ["no_card", "advice"]
