@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import lz4.block
 import zstandard
@@ -24,6 +25,39 @@ _TARGET = re.compile(rb"^\s*\.target\s+sm_([0-9]{2,3})([af]?)\b", re.MULTILINE)
 _PTX_PREAMBLE = 16_384
 # An LZ4 block unpacks only as a whole, and the library then copies it.
 MAX_PTX_BYTES = 128_000_000
+
+
+class Entry(NamedTuple):
+    """The kernels for one target. `exact` is the header's flag for a target such as sm_90a."""
+
+    is_ptx: bool
+    capability: Capability
+    exact: bool
+    version: tuple[int, int]
+    header: Span
+    payload: Span
+
+    def code(self, limit: int = MAX_PTX_BYTES) -> bytes:
+        """Up to `limit` bytes, unpacked."""
+        packed_size, flags = self.header.unpack("<16xI20xQ")
+        if not flags & (_LZ4 | _ZSTANDARD):
+            return self.payload.head(limit)
+        (size,) = self.header.unpack("<56xQ")
+        place = f"the PTX at byte {self.payload.start:,}"
+        if max(size, packed_size) > MAX_PTX_BYTES:
+            raise DamageError(f"{place} claims to be over {MAX_PTX_BYTES // 1_000_000} MB")
+        data, limit = self.payload.head(packed_size), min(size, limit)
+        try:
+            if flags & _ZSTANDARD:
+                return zstandard.ZstdDecompressor().stream_reader(data).read(limit)
+            return bytes(lz4.block.decompress(data, uncompressed_size=size)[:limit])
+        except (lz4.block.LZ4BlockError, zstandard.ZstdError) as error:
+            raise DamageError(f"{place} does not unpack") from error
+
+
+def single(data: Span) -> list[Entry] | None:
+    """The entries of the one container that a program hands to the driver. None where `data` is no container."""
+    return list(_runnable(_entries(data, 0))) if data.head(len(_SIGNATURE)) == _SIGNATURE else None
 
 
 def packed(section: Span) -> Iterator[Group]:
@@ -63,6 +97,18 @@ def _contents(entries: Span) -> Iterator[Group]:
     plain: set[Capability] = set()
     exact: set[Capability] = set()
     ptx: set[Ptx] = set()
+    for entry in _runnable(entries):
+        if entry.is_ptx:
+            suffix = _suffix(entry) if entry.capability >= _FIRST_WITH_SUFFIX else ""
+            version = Version.parse("{}.{}".format(*entry.version))
+            ptx.add(Ptx(entry.capability, version, exact=bool(suffix), family=suffix == "f"))
+        else:
+            (exact if entry.exact else plain).add(entry.capability)
+    if plain or exact or ptx:
+        yield Group(tuple(sorted(plain | exact)), tuple(sorted(ptx)), 1, tuple(sorted(exact - plain)))
+
+
+def _runnable(entries: Span) -> Iterator[Entry]:
     position = 0
     while position < entries.size:
         kind, mark, header_size, size, minor, major, number, flags = entries.unpack("<H2sIQ8xHHI8xQ", position)
@@ -76,34 +122,12 @@ def _contents(entries: Span) -> Iterator[Group]:
         if not 10 <= number <= 999:
             raise DamageError(f"the entry at byte {header.start:,} is for sm_{number}, which is no capability")
         capability = Capability.from_number(number)
-        if kind == _MACHINE_CODE:
-            (exact if flags & _EXACT else plain).add(capability)
-        else:
-            suffix = _suffix(header, payload, capability) if capability >= _FIRST_WITH_SUFFIX else ""
-            ptx.add(Ptx(capability, Version.parse(f"{major}.{minor}"), exact=bool(suffix), family=suffix == "f"))
-    if plain or exact or ptx:
-        yield Group(tuple(sorted(plain | exact)), tuple(sorted(ptx)), 1, tuple(sorted(exact - plain)))
+        yield Entry(kind == _PTX, capability, bool(flags & _EXACT), (major, minor), header, payload)
 
 
-def _suffix(header: Span, payload: Span, capability: Capability) -> str:
+def _suffix(entry: Entry) -> str:
     """The `a` of sm_90a. It is read from the text: TensorFlow 2.16's generated kernels do not set the flag for it."""
-    target = _TARGET.search(_preamble(header, payload))
+    target = _TARGET.search(entry.code(_PTX_PREAMBLE))
     if not target:
-        raise DamageError(f"the PTX for {capability} at byte {payload.start:,} names no target")
+        raise DamageError(f"the PTX for {entry.capability} at byte {entry.payload.start:,} names no target")
     return target[2].decode()
-
-
-def _preamble(header: Span, payload: Span) -> bytes:
-    packed_size, flags = header.unpack("<16xI20xQ")
-    if not flags & (_LZ4 | _ZSTANDARD):
-        return payload.head(_PTX_PREAMBLE)
-    (size,) = header.unpack("<56xQ")
-    if max(size, packed_size) > MAX_PTX_BYTES:
-        raise DamageError(f"the PTX at byte {payload.start:,} claims to be over {MAX_PTX_BYTES // 1_000_000} MB")
-    data = payload.head(packed_size)
-    try:
-        if flags & _ZSTANDARD:
-            return zstandard.ZstdDecompressor().stream_reader(data).read(_PTX_PREAMBLE)
-        return bytes(lz4.block.decompress(data, uncompressed_size=size)[:_PTX_PREAMBLE])
-    except (lz4.block.LZ4BlockError, zstandard.ZstdError) as error:
-        raise DamageError(f"the PTX at byte {payload.start:,} does not unpack") from error
