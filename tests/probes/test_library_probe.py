@@ -1,5 +1,6 @@
 """lib/c/probes/placement.c against a stand-in C library that can misbehave in each way that the real one does."""
 
+import ctypes.util
 import io
 import json
 import subprocess
@@ -18,7 +19,7 @@ def keg(tmp_path_factory):
         for member in archive:
             (keg / member.name).parent.mkdir(parents=True, exist_ok=True)
             (keg / member.name).write_bytes(archive.extractfile(member).read())
-    sources = [ROOT / "lib/c/probes" / name for name in ("placement.c", "libraries.c")]
+    sources = (ROOT / "lib/c/probes").glob("*.c")
     flags = [f"-I{keg}/include", f"-L{keg}/lib", f"-Wl,-rpath,{keg}/lib", "-ltensorflow", "-ldl", "-lm"]
     subprocess.run(
         ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-o", keg / "probe", *sources, *flags], check=True
@@ -78,3 +79,64 @@ def test_a_library_has_to_be_found_by_tensorflow_and_inside_the_keg(probe, keg, 
         (folder / "libcudnn.so.9").write_bytes(packages.library("libcudnn.so.9"))
     assert fault() is None
     assert fault(LD_LIBRARY_PATH=str(tmp_path)) == f"it comes from {tmp_path}/libcudnn.so.9, outside the keg"
+
+
+# As cuDNN 8 does, it opens a library at first use and aborts without it.
+CUDNN = """#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+int cudnnCnnInferVersionCheck(void) { return getenv("MISMATCH") ? 14 : 0; }
+int cudnnCreateConvolutionDescriptor(void *descriptor) {
+  if (!dlopen("libnvrtc.so", RTLD_NOW)) printf("Error: %s\\n", dlerror()), abort();
+  return 0;
+}"""
+NVRTC = """#include <stdlib.h>
+int nvrtcCreateProgram(void) { return 0; }
+int nvrtcCompileProgram(void) { return getenv("NO_BUILTINS") ? 7 : 0; }
+const char *nvrtcGetErrorString(void) { return "NVRTC_ERROR_BUILTIN_OPERATION_FAILURE"; }"""
+DRIVER = "int cuInit(void) { return 0; }"
+
+
+@pytest.fixture
+def first_use(probe, keg):
+    files = {
+        keg / "lib/libcudnn.so.8": packages.library("libcudnn.so.8", CUDNN, "-Wl,--enable-new-dtags,-rpath,$ORIGIN"),
+        keg / "lib/libnvrtc.so": packages.library("libnvrtc.so.11.2", NVRTC),
+    }
+    for file, content in files.items():
+        file.write_bytes(content)
+
+    def fault(**env):
+        code, checks, report = probe("--cpu", "--library=libcudnn.so.8", **env)
+        loading, use = report["libraries"]
+        assert (loading["fault"], use["name"], checks) == (None, "cuDNN at first use", [None] * 3)
+        assert bool(code) == bool(use["fault"])
+        return use["fault"]
+
+    yield fault
+    for file in files:
+        file.unlink(missing_ok=True)
+
+
+def test_it_survives_a_cudnn_that_aborts_at_first_use_and_quotes_it(first_use, keg):
+    assert first_use() is None
+    (keg / "lib/libnvrtc.so").unlink()
+    assert first_use().startswith("it stops the process (Aborted): Error: libnvrtc.so: cannot open")
+
+
+def test_what_cudnn_opens_has_to_be_the_kegs_and_to_work(first_use, keg, tmp_path):
+    assert first_use(MISMATCH="1").startswith("cudnnCnnInferVersionCheck gave status 14")
+    assert first_use(NO_BUILTINS="1") == "NVRTC cannot compile: NVRTC_ERROR_BUILTIN_OPERATION_FAILURE"
+    (tmp_path / "libnvrtc.so").write_bytes((keg / "lib/libnvrtc.so").read_bytes())
+    assert first_use(LD_LIBRARY_PATH=str(tmp_path)) == f"it opens {tmp_path}/libnvrtc.so, outside the keg"
+
+
+@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has a driver")
+def test_the_drivers_bare_name_has_to_lead_to_the_driver(first_use, tmp_path):
+    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", DRIVER))
+    assert first_use(LD_LIBRARY_PATH=str(tmp_path)).startswith("libcuda.so: cannot open")
+    (tmp_path / "libcuda.so").write_bytes(packages.library("libcuda.so.1", DRIVER + " int stub;"))
+    assert first_use(LD_LIBRARY_PATH=str(tmp_path)) == "libcuda.so is not the driver, but perhaps a stub"
+    (tmp_path / "libcuda.so").unlink()
+    (tmp_path / "libcuda.so").symlink_to("libcuda.so.1")
+    assert first_use(LD_LIBRARY_PATH=str(tmp_path)) is None

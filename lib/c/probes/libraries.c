@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libraries.h"
+
 static char fault[2 * PATH_MAX];
 
 #ifdef __APPLE__
@@ -51,30 +53,37 @@ static int search(const char *name, char file[PATH_MAX]) {
   return found;
 }
 
-static const char *origin(const char *name) {
+void *load_library(const char *name, const char **why) {
   char file[PATH_MAX];
-  struct link_map *map;
   void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-  if (!library && !search(name, file)) {
+  *why = fault;
+  if (!library && !search(name, file))
     strcpy(fault, "it is in none of the folders that TensorFlow searches");
-    return NULL;
-  }
-  if (!library) library = dlopen(file, RTLD_NOW);
-  if (library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) return map->l_name;
-  snprintf(fault, sizeof fault, "it does not load: %s", dlerror());
-  return NULL;
+  else if (!library && !(library = dlopen(file, RTLD_NOW)))
+    snprintf(fault, sizeof fault, "it does not load: %s", dlerror());
+  return library;
+}
+
+static const char *origin(const char *name) {
+  const char *why;
+  struct link_map *map;
+  void *library = load_library(name, &why);
+  return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : NULL;
 }
 #endif
 
-/* NULL if all is well. The text lasts until the next call. */
+const char *outside(const char *file, const char *keg) {
+  static char path[PATH_MAX];
+  char inside[PATH_MAX];
+  if (!realpath(file, path) || !realpath(keg, inside)) return file;
+  size_t length = strlen(inside);
+  return strncmp(path, inside, length) == 0 && path[length] == '/' ? NULL : path;
+}
+
 const char *library_fault(const char *name, const char *keg) {
-  char path[PATH_MAX] = "", inside[PATH_MAX];
   const char *file = origin(name);
   if (!file) return fault;
-  if (realpath(file, path) && realpath(keg, inside)) {
-    size_t length = strlen(inside);
-    if (strncmp(path, inside, length) == 0 && path[length] == '/') return NULL;
-  }
-  snprintf(fault, sizeof fault, "it comes from %s, outside the keg", path);
+  if (!(file = outside(file, keg))) return NULL;
+  snprintf(fault, sizeof fault, "it comes from %s, outside the keg", file);
   return fault;
 }

@@ -14,6 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libraries.h"
+
 #ifdef BEFORE_GRAPHS
 #include "before_graphs.h"
 #define REPORTS_PLACEMENT 0
@@ -29,8 +31,6 @@
 
 #define MAX_GPUS 64
 #define RESULT "result"
-
-const char *library_fault(const char *name, const char *keg);
 
 /* ConfigProto { gpu_options { allow_growth: true } }, so that a 1 GB card is enough. Soft placement stays off. */
 static const unsigned char CONFIG[] = {0x32, 0x02, 0x20, 0x01};
@@ -302,6 +302,20 @@ static const char *value_of(const char *argument, const char *option) {
   return strncmp(argument, option, strlen(option)) == 0 ? argument + strlen(option) : NULL;
 }
 
+static void check_libraries(char **arguments, const char *keg) {
+  const char *cublas = NULL, *cudnn = NULL;
+  int count = 0;
+  for (; *arguments; arguments++) {
+    const char *name = value_of(*arguments, "--library=");
+    if (!name) continue;
+    write_result(count++, name, library_fault(name, keg));
+    if (value_of(name, "libcublas.so.")) cublas = name;
+    if (value_of(name, "libcudnn.so.")) cudnn = name;
+  }
+  if (cublas) write_result(count++, "cuBLAS at first use", first_use_fault(cublas, NULL, keg));
+  if (cudnn) write_result(count++, "cuDNN at first use", first_use_fault(cublas, cudnn, keg));
+}
+
 int main(int argc, char **argv) {
   const char *keg = "/";
   int cpu = 0, devices = 0;
@@ -321,10 +335,7 @@ int main(int argc, char **argv) {
 
   write_text("{\"tensorflow\": ", TF_Version());
   fputs(", \"libraries\": [", report);
-  for (int i = 1, count = 0; i < argc; i++) {
-    const char *name = value_of(argv[i], "--library=");
-    if (name) write_result(count++, name, library_fault(name, keg));
-  }
+  check_libraries(argv + 1, keg);
 
   char names[MAX_GPUS][16];
   for (; devices < (cpu ? 1 : MAX_GPUS); devices++) {
