@@ -12,6 +12,7 @@ module TFGPU
       @offers = offers
     end
 
+    # `library` is the file in the formula's opt prefix.
     def caveats(release, os:, tap:, library:)
       offer = @offers.fetch(os.to_sym)
       written = "TensorFlow.jl #{offer[:package]} was written for"
@@ -20,13 +21,24 @@ module TFGPU
         return "TensorFlow.jl cannot use this release: #{cause}.\n#{other}"
       end
 
-      ["For Julia, put this in ~/.julia/config/startup.jl, or run it before `using TensorFlow`:",
-       "  ENV[\"LIBTENSORFLOW\"] = \"#{library.to_s.gsub(/["\\$]/) { |sign| "\\#{sign}" }}\"",
-       "TensorFlow.jl computes gradients in Python, so it also needs a 1.x Python TensorFlow.",
-       (Version[release].series == offer[:release]) ? "#{written} this release." : other].join("\n")
+      python = "tensorflow-gpu@#{offer[:release]}"
+      <<~TEXT.chomp
+        For Julia, put this in ~/.julia/config/startup.jl, or run it before `using TensorFlow`:
+          ENV["LIBTENSORFLOW"] = #{quoted(library)}
+        TensorFlow.jl computes gradients in Python, so it also needs a 1.x Python TensorFlow:
+          brew install #{tap}/#{python}
+        Then run this once in Julia, before you add TensorFlow.jl:
+          ENV["PYTHON"] = #{quoted(File.expand_path("../../../#{python}/bin/tf-python", library))}
+          using Pkg; Pkg.add("PyCall"); Pkg.build("PyCall")
+        #{(Version[release].series == offer[:release]) ? "#{written} this release." : other}
+      TEXT
     end
 
     private
+
+    def quoted(path)
+      "\"#{path.to_s.gsub(/["\\$]/) { |sign| "\\#{sign}" }}\""
+    end
 
     def objection(release)
       return "it needs #{@oldest} or newer" if Version[release] < @oldest

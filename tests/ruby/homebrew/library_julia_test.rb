@@ -10,10 +10,11 @@ class LibraryJuliaTest < Minitest::Test
                 .caveats(release, os: os, tap: "org/tfgpu", library: library)
   end
 
-  def test_the_release_for_julia_gives_the_line_and_warns_of_gradients
+  def test_the_release_for_julia_gives_the_lines_for_the_library_and_for_gradients
     assert_includes caveats("1.13.1"), 'ENV["LIBTENSORFLOW"] = "/opt/x/lib/libtensorflow.so"'
-    assert_includes caveats("1.13.1"), "needs a 1.x Python TensorFlow"
-    refute_includes caveats("1.13.1"), "brew install"
+    assert_includes caveats("1.13.1"), "brew install org/tfgpu/tensorflow-gpu@1.13\n"
+    assert_includes caveats("1.13.1"), 'ENV["PYTHON"] = "/opt/tensorflow-gpu@1.13/bin/tf-python"'
+    refute_includes caveats("1.13.1"), "brew install org/tfgpu/libtensorflow"
   end
 
   def test_a_release_that_may_work_also_names_the_right_one
