@@ -64,6 +64,8 @@ class LibtensorflowAT216 < Formula
     stack_caveats <<~EOS
       Build against it with:
         cc main.c $(PKG_CONFIG_PATH=#{opt_lib}/pkgconfig pkg-config --cflags --libs tensorflow)
+      or, for CMake's find_package(TensorFlow) and its target tensorflow::tensorflow:
+        cmake -DCMAKE_PREFIX_PATH=#{opt_prefix} .
       Or open #{opt_lib}/libtensorflow.so from any language.
 
       #{julia_caveats(julia)}

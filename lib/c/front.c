@@ -3,7 +3,8 @@
  * Those have to stay where they are, since they find one another and CUDA from $ORIGIN, which a symlink moves. A
  * linker script in their place could not be dlopened, and a library that only depends on them could not be linked.
  *
- * lib/tfgpu/install/front_library.rb writes keg.h: CUDA_FOLDER, CUDA_LIBRARIES and FUNCTIONS. x86_64 Linux only.
+ * lib/tfgpu/install/front_library.rb writes keg.h: FUNCTIONS, CUDA_FOLDER, CUDA_LIBRARIES and PRIVATE_LIBRARY.
+ * x86_64 Linux only.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -15,18 +16,31 @@
 #include "keg.h"
 
 #define XLA_FLAG "--xla_gpu_cuda_data_dir="
+/* The most that the driver allows. What does not fit in its cache is compiled from PTX again at every start. */
+#define KERNEL_CACHE_BYTES "4294967296"
 
 struct function {
   void *address;
   const char name[];
 };
 
+#ifdef PRIVATE_LIBRARY
+/* This one has placeholders for Python's names, and depends on TensorFlow. If we were linked to it, they would be
+ * global in a program that is linked to us, and a real Python that is loaded later would call them as its own. */
+static void *tensorflow(void) { return dlopen(PRIVATE_LIBRARY, RTLD_NOW | RTLD_LOCAL); }
+#else
+static void *tensorflow(void) { return RTLD_NEXT; }
+#endif
+
 /* Each function is looked up at its first call, which can come from TensorFlow's constructors, before ours. */
 __attribute__((used, visibility("hidden"))) void *look_up(struct function *function) {
-  void *address = dlsym(RTLD_NEXT, function->name);
+  void *library = tensorflow(), *address = library ? dlsym(library, function->name) : NULL;
   if (!address) {
-    fprintf(stderr, "libtensorflow: %s. Reinstall the formula.\n", dlerror());
-    abort();
+    const char *cause = dlerror();
+    fprintf(stderr, "libtensorflow: %s. %s\n", cause,
+            strstr(cause, "libcuda.so") ? "This release needs NVIDIA's driver, even to compute on the CPU."
+                                        : "Reinstall the formula.");
+    _exit(127);
   }
   return function->address = address;
 }
@@ -97,10 +111,19 @@ static void load_shadowed_libraries(const char *folders) {
   }
 }
 
-/* What tfgpu_startup.py does for Python. */
-__attribute__((constructor)) static void prepare(void) {
+/* What lib/python/tfgpu_stack/startup.py does for Python. */
+static void prepare_cuda(void) {
   const char *folders = getenv("LD_LIBRARY_PATH");
+  setenv("CUDA_CACHE_MAXSIZE", KERNEL_CACHE_BYTES, 0);
   if (folders) load_shadowed_libraries(folders);
   if (access(CUDA_FOLDER "/nvvm", F_OK) == 0) point_xla_at_the_keg();
 }
 #endif
+
+/* A constructor cannot fail, so it is the first call that reports a TensorFlow that does not load. */
+__attribute__((constructor)) static void start(void) {
+#ifdef CUDA_FOLDER
+  prepare_cuda();
+#endif
+  if (!tensorflow()) dlerror();
+}

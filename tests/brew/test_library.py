@@ -1,6 +1,9 @@
 """libtensorflow, installed from stand-in wheels through the real Homebrew, and what a C programmer does with it."""
 
+import ctypes.util
 import json
+import shutil
+import subprocess
 
 import pytest
 
@@ -14,6 +17,12 @@ int main(int argc, char **argv) {
   const char *(*version)(void) = dlsym(dlopen(argv[1], RTLD_NOW), "TF_Version");
   puts(version());
 }"""
+# What a real libpython does: it calls its own functions by their public names.
+PYTHON = """#include <stdio.h>
+static int started;
+void Py_Initialize(void) { started = 1; }
+int Py_IsInitialized(void) { return started; }
+int PyRun_SimpleString(const char *code) { return puts(Py_IsInitialized() ? "python" : "placeholder") < 0; }"""
 SHELL = """#include <stdlib.h>
 const char *TF_Version(void);
 int main(int argc, char **argv) { return !TF_Version() || system(argv[1]); }"""
@@ -22,7 +31,7 @@ int main(int argc, char **argv) { return !TF_Version() || system(argv[1]); }"""
 @pytest.fixture(scope="module")
 def world(new_world):
     world = new_world()
-    library.add_stack(world)
+    library.add_stacks(world)
     world.render()
     return world
 
@@ -44,8 +53,68 @@ def flags(brew):
     return library.pkg_config(brew.prefix)
 
 
+@pytest.fixture(scope="module")
+def old_keg(brew):
+    brew("install", "org/tfgpu/libtensorflow@1.13", "--with-cc=6.1")
+    return brew.prefix / "opt/libtensorflow@1.13"
+
+
+@pytest.fixture
+def driver(tmp_path):
+    """A machine that has libcuda.so.1 and no libcuda.so."""
+    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", "int cuInit(void) { return 77; }"))
+    return {"LD_LIBRARY_PATH": str(tmp_path)}
+
+
 def test_a_program_built_with_pkg_config_alone_computes(flags, tmp_path):
     assert library.compile_and_run(MATMUL, flags, tmp_path) == "2.22.0 [[22, 28], [49, 64]]"
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is not on PATH")
+def test_cmake_finds_it_and_checks_the_version(brew, tmp_path):
+    program = library.built_with_cmake(brew.prefix, tmp_path)
+    assert subprocess.check_output([program], text=True, env={}) == "2.22.0 [[22, 28], [49, 64]]\n"
+    fits = {"2.10": True, "2.22.0;EXACT": True, "1.13...2.22": True, "1.13...<2.22": False, "2.23": False, "1": False}
+    assert {wanted: library.cmake(brew.prefix, tmp_path, wanted).returncode == 0 for wanted in fits} == fits
+
+
+def test_an_old_wheel_computes_with_no_python_and_only_the_stable_headers(old_keg, driver, tmp_path):
+    flags = library.pkg_config(old_keg)
+    assert library.compile_and_run(MATMUL, flags, tmp_path, env=driver) == "1.13.1 [[22, 28], [49, 64]]"
+    assert sorted(path.name for path in old_keg.glob("include/**/*.h")) == ["c_api.h", "tf_status.h"]
+
+
+def test_a_python_that_is_loaded_later_keeps_its_own_functions(old_keg, driver, tmp_path):
+    (tmp_path / "libpython.so").write_bytes(packages.library("libpython.so", PYTHON))
+    flags = [f"-I{library.PROGRAMS}", *library.pkg_config(old_keg), "-ldl"]
+    said = library.compile_and_run('#include "beside_python.c"', flags, tmp_path, "libpython.so", env=driver)
+    assert said.splitlines()[1] == "python"
+
+
+def test_a_python_that_is_there_already_is_the_one_that_tensorflow_calls(old_keg, driver):
+    code = (
+        f"import ctypes; print(ctypes.CDLL('{old_keg}/lib/libtensorflow.so', ctypes.RTLD_GLOBAL).TF_StandInPyFunc())"
+    )
+    assert subprocess.check_output([packages.PYTHON, "-c", code], text=True, env=driver) == "1\n"
+
+
+@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has a driver")
+def test_a_release_that_is_linked_to_the_driver_says_so_and_has_no_cpu_edition(brew, old_keg, tmp_path):
+    with pytest.raises(AssertionError, match=r"libcuda\.so\.1: cannot open.*needs NVIDIA's driver"):
+        library.compile_and_run(MATMUL, library.pkg_config(old_keg), tmp_path)
+    assert "1.13" in brew.refuses("tfgpu", "plan", "libtensorflow@1.13", "--without-cuda")
+
+
+def test_cudnn_finds_the_driver_by_its_bare_name(keg, driver, tmp_path):
+    source = OPEN.replace("TF_Version", "cuInit").replace("puts(version())", 'printf("%d", (int)(long)version())')
+    beside_cudnn = keg / "libexec/nvidia/cublas/lib/libcuda.so"
+    assert library.compile_and_run(source, ["-ldl"], tmp_path, beside_cudnn, env=driver) == "77"
+    assert list(keg.rglob("libcuda.so.*")) == []
+
+
+def test_the_drivers_cache_is_large_unless_the_user_has_set_it(flags, tmp_path):
+    for env, size in (({}, str(4 * 1024**3)), ({"CUDA_CACHE_MAXSIZE": "1"}, "1")):
+        assert library.compile_and_run(SHELL, flags, tmp_path, "echo $CUDA_CACHE_MAXSIZE", env=env) == size
 
 
 def test_every_argument_survives_the_first_call(flags, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from collections import namedtuple
 
 import pytest
 
@@ -11,44 +12,71 @@ from standins import library
 
 pytestmark = pytest.mark.install
 
+Keg = namedtuple("Keg", "formula path said env answer")
 KEGS = [
     ("libtensorflow", "--with-cc=8.6", "2.22.0"),
     ("libtensorflow", "--with-cc=3.5", "2.14.1"),
-    ("libtensorflow@2.12", "--with-cc=6.1", "2.12.1"),
     ("libtensorflow", "--without-cuda", "2.22.0"),
+    ("libtensorflow@2.10", "--with-cc=6.1", "2.10.1"),
+    ("libtensorflow@2.3", "--with-cc=6.1", "2.3.4"),
+    ("libtensorflow@1.15", "--with-cc=6.1", "1.15.5"),
+    ("libtensorflow@1.13", "--with-cc=6.1", "1.13.1"),
 ]
+FROM_PYTHON = "import ctypes, sys; ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).main(); ctypes.CDLL(None).fflush(0)"
 
 
 @pytest.fixture(scope="module")
-def julia(open_folder):
-    prefix = open_folder() / "julia"
-    subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "julia=1.10"], check=True)
-    return prefix / "bin/julia"
+def languages(open_folder):
+    """A real Julia, and a real Python with its libpython."""
+    prefix = open_folder() / "languages"
+    command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "julia=1.10", "python=3.11"]
+    subprocess.run(command, check=True)
+    return prefix
 
 
 @pytest.fixture(scope="module", params=KEGS, ids=" ".join)
-def keg(homebrew, request):
+def keg(homebrew, open_folder, request):
     formula, option, version = request.param
     homebrew.use(ROOT)
     said = homebrew("install", f"org/tfgpu/{formula}", option).output
-    return {"formula": formula, "said": said, "answer": f"{version} [[22, 28], [49, 64]]"}
+    assert homebrew.plan(formula)["route"] == "wheel"
+    path = homebrew.prefix / "opt" / formula
+    env = library.driver_if_linked(path, open_folder())
+    return Keg(formula, path, said, env, f"{version} [[22, 28], [49, 64]]")
 
 
-def test_a_program_built_with_pkg_config_alone_computes(homebrew, keg, tmp_path):
-    flags = library.pkg_config(homebrew.prefix / "opt" / keg["formula"])
-    assert library.compile_and_run((ROOT / "tests/programs/matmul.c").read_text(), flags, tmp_path) == keg["answer"]
+def output(*command, env):
+    run = subprocess.run(command, capture_output=True, text=True, env=env)
+    assert run.returncode == 0, run.stderr
+    return run.stdout.strip()
 
 
-def test_julia_computes_with_the_path_in_the_caveats(keg, julia, tmp_path):
-    env = {"LIBTENSORFLOW": re.search(r"\S+/lib/libtensorflow\.so", keg["said"])[0].strip('"'), "HOME": str(tmp_path)}
-    run = subprocess.run([julia, ROOT / "tests/programs/matmul.jl"], capture_output=True, text=True, env=env)
-    assert run.stdout.strip() == keg["answer"], run.stderr
+def test_a_program_built_with_pkg_config_or_cmake_alone_computes(keg, tmp_path):
+    flags = [f"-I{library.PROGRAMS}", *library.pkg_config(keg.path)]
+    assert library.compile_and_run('#include "matmul.c"', flags, tmp_path, env=keg.env) == keg.answer
+    assert output(library.built_with_cmake(keg.path, tmp_path), env=keg.env) == keg.answer
 
 
-def test_the_libraries_load_and_all_four_values_are_right_on_the_cpu(homebrew, keg):
-    report = json.loads(
-        homebrew("tfgpu", "verify", keg["formula"], "--json", env={"HOMEBREW_TFGPU_NO_GPU": 1}).stdout
-    )
-    assert report["passed"] and len(report["devices"][0]["checks"]) == 4
-    assert bool(report["libraries"]) == bool(report["capabilities"])
-    assert homebrew("test", f"org/tfgpu/{keg['formula']}", env={"HOMEBREW_TFGPU_NO_GPU": 1}).returncode == 0
+def test_julia_computes_with_the_path_in_the_caveats(keg, languages, tmp_path):
+    path = re.search(r"\S+/lib/libtensorflow\.so", keg.said)[0].strip('"')
+    env = {**keg.env, "LIBTENSORFLOW": path, "HOME": str(tmp_path)}
+    assert output(languages / "bin/julia", library.PROGRAMS / "matmul.jl", env=env) == keg.answer
+
+
+def test_it_computes_beside_a_python_that_is_loaded_before_or_after(keg, languages, tmp_path):
+    flags = [f"-I{library.PROGRAMS}", *library.pkg_config(keg.path), "-ldl"]
+    libpython, env = languages / "lib/libpython3.11.so", {**keg.env, "PYTHONHOME": str(languages)}
+    after = library.compile_and_run('#include "beside_python.c"', flags, tmp_path, libpython, env=env)
+    assert after.splitlines() == [keg.answer, "120", keg.answer]
+    module = tmp_path / "matmul.so"
+    subprocess.run(["cc", "-shared", "-fPIC", library.PROGRAMS / "matmul.c", "-o", module, *flags], check=True)
+    assert output(languages / "bin/python", "-c", FROM_PYTHON, module, env=keg.env) == keg.answer
+
+
+def test_the_libraries_load_to_their_first_use_and_the_values_are_right_on_the_cpu(homebrew, keg):
+    env = {**keg.env, "HOMEBREW_TFGPU_NO_GPU": 1}
+    report = json.loads(homebrew("tfgpu", "verify", keg.formula, "--json", env=env).stdout)
+    has_xla_check = (keg.path / "include/tensorflow/c/tf_tstring.h").exists()
+    assert report["passed"] and len(report["devices"][0]["checks"]) == 3 + has_xla_check
+    assert ("cuDNN at first use" in [each["name"] for each in report["libraries"]]) == bool(report["capabilities"])
+    assert homebrew("test", f"org/tfgpu/{keg.formula}", env=env).returncode == 0

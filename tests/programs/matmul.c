@@ -24,4 +24,5 @@ int main(void) {
   if (TF_GetCode(status) != TF_OK) return fprintf(stderr, "%s\n", TF_Message(status)), 1;
   const float *c = TF_TensorData(product);
   printf("%s [[%g, %g], [%g, %g]]\n", TF_Version(), c[0], c[1], c[2], c[3]);
+  return 0;
 }

@@ -1,6 +1,7 @@
 """Stand-ins for TensorFlow's C library: as a wheel holds it, and as a source build packs it."""
 
 import functools
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +10,8 @@ import fatbins
 from standins import packages
 from standins.server import tarball
 
+PROGRAMS = Path(__file__).parents[1] / "programs"
+PYTHON_MODULE = "_pywrap_tensorflow_internal.so"
 SOURCES = Path(__file__).with_name("c_api")
 HEADERS = {f"include/tensorflow/c/{name}": (SOURCES / name).read_text() for name in ("c_api.h", "tf_status.h")}
 
@@ -39,16 +42,57 @@ def wheel_files(version, sm, cublas, cudnn):
     }
 
 
-def add_stack(world):
-    """2.22.0 for 6.0 to 9.0, whose wheel holds the C library."""
+def old_wheel_files(version):
+    """As in 1.13.1: the C API is in the Python module, which is linked to the driver, and there is no C header."""
+    files = packages.tensorflow_files(version, [], "12", "9")
+    del files["tensorflow/libtensorflow_cc.so.2"]
+    with tempfile.NamedTemporaryFile(suffix=".so") as driver:
+        Path(driver.name).write_bytes(packages.library("libcuda.so.1"))
+        flags = ("-DIN_PYTHON_MODULE", "-Wl,-z,now,--no-as-needed", "-x", "none", driver.name)
+        module = api(PYTHON_MODULE, version, *flags, kernels=fatbins.containers([{"sm": [60, 70]}]))
+    return {**files, f"tensorflow/python/{PYTHON_MODULE}": module}
+
+
+def add_stacks(world):
+    """2.22.0 for 6.0 to 9.0, whose wheel holds the C library, and 1.13.1, which borrows its headers."""
     world.add_nvidia_packages()
     world.server.add_wheel("tensorflow", "2.22.0", wheel_files("2.22.0", [60, 70, 80, 90], "12", "9"), ["six"])
-    stack = {"tensorflow": "2.22.0", "cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION}
+    world.server.add_wheel("tensorflow-gpu", "1.13.1", old_wheel_files("1.13.1"), ["six"])
+    lent = {**HEADERS, "include/tensorflow/c/eager/c_api.h": "#error of another release"}
+    world.server.add_wheel("tensorflow-cpu", "2.3.4", {f"tensorflow/{name}": text for name, text in lent.items()})
+    stack = {"cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION, "c_library": "true"}
     world.write(
         "wheels.yaml",
-        tensorflow={"2.22.0": {"source": "measured"}},
-        stacks={"2.22.0-cuda12.5": {**stack, "c_library": "true"}},
+        tensorflow={
+            "2.22.0": {"source": "measured"},
+            "1.13.1": {"source": "measured", "package": "tensorflow-gpu", "needs_cuda": "true"},
+        },
+        stacks={
+            "2.22.0-cuda12.5": {**stack, "tensorflow": "2.22.0"},
+            "1.13.1-cuda12.5": {**stack, "tensorflow": "1.13.1", "c_headers": "tensorflow-cpu==2.3.4"},
+        },
     )
+
+
+def driver_if_linked(keg, folder):
+    """The variables that give a real TensorFlow which is linked to the driver one that answers 'no device'."""
+    listing = subprocess.check_output(["nm", "-Du", *keg.glob("libexec/tensorflow/libtensorflow_fr*")], text=True)
+    source = "".join(f"int {name}(void) {{ return 100; }}" for name in re.findall(r" U (cu[A-Z]\w+)", listing))
+    (folder / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", source))
+    return {"LD_LIBRARY_PATH": str(folder)} if source else {}
+
+
+def cmake(prefix, folder, wanted=""):
+    """Configures tests/programs in `folder`."""
+    command = ["cmake", "-S", PROGRAMS, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED={wanted}"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def built_with_cmake(prefix, folder):
+    configured = cmake(prefix, folder)
+    assert configured.returncode == 0, configured.stderr
+    subprocess.run(["cmake", "--build", folder], check=True)
+    return folder / "matmul"
 
 
 def pkg_config(prefix):

@@ -18,7 +18,10 @@ def families(matrix: Matrix, stack: Stack) -> list[Family]:
 def editions(matrix: Matrix, stack: Stack) -> list[str]:
     """What the stack can install: its formulae, and perhaps libtensorflow for the CPU alone."""
     offered = [family.value for family in families(matrix, stack)]
-    can_omit_cuda = not stack.recipe or matrix.recipes[stack.recipe].without_cuda is not None
+    if stack.recipe:
+        can_omit_cuda = matrix.recipes[stack.recipe].without_cuda is not None
+    else:
+        can_omit_cuda = not matrix.tensorflow[stack.tensorflow].needs_cuda
     return [*offered, WITHOUT_CUDA] if Family.LIBRARY in offered and can_omit_cuda else offered
 
 
@@ -32,6 +35,7 @@ def parts(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Parts:
         "conda": {package.name: package for package in lock.conda},
         "toolchain": {package.name: package for package in lock.toolchain},
         "pip": {package.name: package for package in pip},
+        "headers": {package.name: package for package in lock.headers if edition != Family.PYTHON},
         "archives": {str(role): archive for role, archive in lock.archives.items()},
     }
     return {

@@ -7,10 +7,15 @@ module TFGPU
   # The keg's libexec/cuda: every CUDA library in lib/, and XLA's ptxas and libdevice in bin/ and nvvm/.
   class CudaFolder
     # Never libcuda, which is the driver's.
-    LIBRARY = /\Alib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[\w-]*\.so[\d.]*\z/.freeze
+    TOOLKIT = /\Alib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[\w-]*\.so[\d.]*\z/.freeze
+    # cuDNN is linked to zlib.
+    LIBRARY = Regexp.union(TOOLKIT, /\Alibz\.so\.1\z/).freeze
+    # What cuDNN and cuBLAS open by a name without a number, which NVIDIA's Python packages lack. No other library
+    # gets one: TensorFlow would take it in place of a release that is missing.
+    OPENED_BARE = "lib{nvrtc,cudnn_*}.so.*"
     LIBRARY_FOLDERS = "{,lib/,lib64/,lib/x86_64-linux-gnu/,extras/CUPTI/lib64/,targets/x86_64-linux/lib/}"
     TOOLS = { "bin/{ptxas,nvlink}" => "bin", "{nvvm/libdevice,lib}/libdevice*.bc" => "nvvm/libdevice" }.freeze
-    LOAD_FIRST = %w[nvJitLink nvrtc-builtins cublasLt cublas cusparse cudnn_graph cudnn_ops].freeze
+    LOAD_FIRST = %w[z. nvJitLink nvrtc-builtins cublasLt cublas cusparse cudnn_graph cudnn_ops].freeze
 
     attr_reader :path
 
@@ -41,8 +46,7 @@ module TFGPU
     # TensorFlow's search path has gaps, and a library that it cannot find hides the GPU with no error. So all are
     # linked into folders that it does search; each then finds the others beside itself.
     def expose_in(folders)
-      nvrtc = Dir.glob("libnvrtc.so.*", base: lib).min
-      link(File.join(lib, nvrtc), lib, "libnvrtc.so") if nvrtc
+      Dir.glob(OPENED_BARE, base: lib).sort.each { |name| link(File.join(lib, name), lib, name[/\A.+\.so/]) }
       folders.select { |folder| File.directory?(folder) }.each do |folder|
         Dir.glob("*", base: lib).each { |name| link(File.join(lib, name), folder) }
       end

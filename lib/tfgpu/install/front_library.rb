@@ -4,7 +4,8 @@ require_relative "../support/c_compiler"
 require_relative "job"
 
 module TFGPU
-  # Builds the Linux keg's lib/libtensorflow.so from lib/c/front.c, which says why there is one.
+  # Builds the Linux keg's small libraries: lib/libtensorflow.so from lib/c/front.c, which says why there is one, and
+  # those that give TensorFlow and cuDNN a name that they would miss.
   class FrontLibrary
     # `libraries` are TensorFlow's own, each after those that it needs. `cuda` is a CudaFolder, or nil.
     def initialize(job, libraries, cuda)
@@ -14,21 +15,30 @@ module TFGPU
       @scratch = job.scratch("front")
     end
 
+    # cuDNN opens libcuda.so, and WSL2 and many containers have only libcuda.so.1. This one is empty and depends on
+    # that, so it leads to whichever driver the machine has when it is opened, and cannot hide one.
+    def write_bare_driver_name
+      link(File.join(@cuda.lib, "libcuda.so"), "libcuda.so", "-x", "c", File::NULL, "-x", "none",
+           *depending_on(["libcuda.so.1"]))
+    end
+
     def write(folder)
       soname = "libtensorflow.so.#{@job.plan.stack.tensorflow.to_i}"
       FileUtils.mkdir_p(folder)
-      File.write(File.join(@scratch, "keg.h"), header)
-      needed = [*linked_cuda, *@libraries.reverse].map { |file| by_path(file) }
+      needed = depending_on([*linked_cuda, *@libraries.reverse])
+      private_library = write_python_placeholders(needed) if python_symbols.any?
+      File.write(File.join(@scratch, "keg.h"), header(private_library))
       link(File.join(folder, soname), soname, "-O2", "-I", @scratch, File.join(ROOT, "lib/c/front.c"),
-           "-Wl,--no-as-needed,-z,nodelete", *needed, "-ldl")
+           "-Wl,-z,nodelete", *(needed unless private_library), "-ldl")
       # Some bindings link with both of upstream's names.
       ["libtensorflow.so", "libtensorflow_framework.so"].each { |name| File.symlink(soname, File.join(folder, name)) }
     end
 
     private
 
-    def header
+    def header(private_library)
       lines = ["#define FUNCTIONS(F) #{functions.map { |name| "F(#{name})" }.join(" ")}"]
+      lines << "#define PRIVATE_LIBRARY #{c_string(private_library)}" if private_library
       if @cuda
         lines << "#define CUDA_FOLDER #{c_string(@cuda.path)}"
         lines << "#define CUDA_LIBRARIES #{@cuda.in_load_order.map { |name| "#{c_string(name)}," }.join(" ")}"
@@ -36,15 +46,31 @@ module TFGPU
       "#{lines.join("\n")}\n"
     end
 
+    # An older wheel has the C API inside its Python module, which does not load while a name of Python's is
+    # undefined. Only ops such as PyFunc call one, and with 0 for an answer they fail with an ordinary status.
+    def write_python_placeholders(needed)
+      source = File.join(@scratch, "placeholders.c")
+      File.write(source, python_symbols.map { |name| "long #{name}(void) { return 0; }\n" }.join)
+      name = "libpython_placeholders.so"
+      File.join(File.dirname(@libraries.last), name).tap { |file| link(file, name, source, *needed) }
+    end
+
+    def symbols
+      @symbols ||= @job.run(CCompiler.tool("nm"), "--dynamic", "--no-sort", *@libraries)
+    end
+
+    def python_symbols
+      symbols.scan(/^ +U (_?Py\w+)$/).flatten.uniq.sort
+    end
+
     def functions
-      listing = @job.run(CCompiler.tool("nm"), "--dynamic", "--defined-only", *@libraries)
-      names = listing.scan(/^\h+ [TW] (TFE?_\w+)(?:@\S+)?$/).flatten.uniq.sort
+      names = symbols.scan(/^\h+ [TW] (TFE?_\w+)(?:@\S+)?$/).flatten.uniq.sort
       raise Error, "#{@libraries.last} exports none of TensorFlow's C functions." if names.empty?
 
       names
     end
 
-    # What TensorFlow is linked to is loaded before any constructor runs, so the front library asks for it first.
+    # What TensorFlow is linked to is loaded before any constructor runs, so it is asked for first, by its path.
     def linked_cuda
       return [] unless @cuda
 
@@ -52,9 +78,13 @@ module TFGPU
       (@cuda.in_load_order & listing.scan(/\(NEEDED\).*\[(.+)\]/).flatten).map { |name| File.join(@cuda.lib, name) }
     end
 
-    # An empty library whose name is a path. What links to it then loads that very file, whatever LD_LIBRARY_PATH is.
-    def by_path(file)
-      File.join(@scratch, File.basename(file)).tap { |empty| link(empty, file, "-x", "c", File::NULL) }
+    # The linker's arguments for a dependency on each name: an empty library with that soname. Where the name is a
+    # path, that very file is loaded, whatever LD_LIBRARY_PATH is.
+    def depending_on(names)
+      empty = names.map do |name|
+        File.join(@scratch, File.basename(name)).tap { |file| link(file, name, "-x", "c", File::NULL) }
+      end
+      ["-Wl,--no-as-needed", *empty]
     end
 
     def link(output, soname, *arguments)

@@ -1,13 +1,18 @@
 # frozen_string_literal: true
 
+require_relative "build_files"
 require_relative "clients"
 require_relative "cuda_folder"
 require_relative "front_library"
 require_relative "nvidia_archives"
 
 module TFGPU
-  # Fills the keg of libtensorflow: the C library, its headers, a pkg-config file and CUDA, with no Python.
+  # Fills the keg of libtensorflow: the C library, its headers, the files for build tools and CUDA, with no Python.
   class LibraryKeg
+    # TensorFlow's own: the framework, and the one with the C API, as a source build or a wheel names it.
+    LIBRARIES = ["libtensorflow_framework.so*",
+                 "{libtensorflow,libtensorflow_cc,_pywrap_tensorflow_internal}.so*"].freeze
+
     def self.for(job)
       job.system.library_keg(job)
     end
@@ -26,7 +31,7 @@ module TFGPU
       @job.fill_keg do
         install_cuda(@job.route.unpack_library(self))
         install_library
-        write_pkg_config
+        BuildFiles.new(@job).write
         FileUtils.rm_rf(unpacked)
         @cuda ? @cuda.libraries : []
       end
@@ -71,36 +76,21 @@ module TFGPU
     def install_cuda(site_packages)
       return unless @cuda
 
-      case @plan.stack.libraries
-      when "archives" then @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn])
-      when "conda" then @cuda.copy_from([environment])
-      else @cuda.move_from(within(site_packages, "nvidia/*"))
-      end
-      searched = [own, File.join(@job.libexec, "nvidia/cublas/lib")]
-      FileUtils.mkdir_p(searched)
-      @cuda.expose_in(searched)
+      @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn]) if @plan.stack.libraries == "archives"
+      @cuda.move_from(within(site_packages, "nvidia/*"))
+      @cuda.copy_from([environment])
     end
 
     def install_library
-      libraries = ["_framework", "{,_cc}"].flat_map { |part| within(own, "libtensorflow#{part}.so*").first(1) }
+      libraries = LIBRARIES.flat_map { |pattern| within(own, pattern).first(1) }
       raise Error, "TensorFlow #{@plan.stack.tensorflow} came without its C library." if libraries.empty?
 
-      FrontLibrary.new(@job, libraries, @cuda).write(File.join(@job.prefix, "lib"))
-    end
-
-    def write_pkg_config
-      FileUtils.mkdir_p(File.join(@job.prefix, "lib/pkgconfig"))
-      File.write(File.join(@job.prefix, "lib/pkgconfig/tensorflow.pc"), <<~PC)
-        prefix=#{@job.opt_prefix.gsub(" ") { "\\ " }}
-        libdir=${prefix}/lib
-        includedir=${prefix}/include
-
-        Name: TensorFlow
-        Description: #{@plan.title}
-        Version: #{@plan.stack.tensorflow}
-        Cflags: -I${includedir}
-        Libs: -L${libdir} -Wl,-rpath,${libdir} -ltensorflow
-      PC
+      front = FrontLibrary.new(@job, libraries, @cuda)
+      if @cuda
+        front.write_bare_driver_name
+        @cuda.expose_in(FileUtils.mkdir_p([own, File.join(@job.libexec, "nvidia/cublas/lib")]))
+      end
+      front.write(File.join(@job.prefix, "lib"))
     end
   end
 end

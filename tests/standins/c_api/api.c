@@ -18,6 +18,14 @@ static int gpu_is(const char *kind) {
 /* As the real library does, it calls its own API while it loads. */
 __attribute__((constructor)) static void register_ops(void) { TF_DeleteStatus(TF_NewStatus()); }
 
+#ifdef IN_PYTHON_MODULE
+/* An older wheel's library names Python's functions and objects. */
+extern char _Py_NoneStruct;
+int Py_IsInitialized(void);
+void *none = &_Py_NoneStruct;
+int TF_StandInPyFunc(void) { return Py_IsInitialized(); }
+#endif
+
 const char *TF_Version(void) { return VERSION; }
 double TF_StandInSum(int a, int b, int c, int d, int e, int f, int g, double x, double y) {
   return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + x - y;

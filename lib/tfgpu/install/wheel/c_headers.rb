@@ -5,13 +5,17 @@ require_relative "../job"
 module TFGPU
   # Picks the C API out of the many thousand headers of a wheel. What it includes differs from release to release.
   module CHeaders
-    PUBLIC = "tensorflow/c/{,eager/}{c_api,c_api_experimental}.h"
+    ALL = "tensorflow/c/{,eager/}{c_api,c_api_experimental}.h"
+    # All that one release may lend to another: upstream keeps only this part compatible.
+    STABLE = "tensorflow/c/c_api.h"
 
     module_function
 
-    def copy(from, to)
-      pending = Dir.glob(PUBLIC, base: from)
-      raise Error, "The wheel has no C headers. Remove `c_library` from its stack." if pending.empty?
+    # `site` is the folder that the wheel was installed into.
+    def copy(pattern, site, to)
+      from = File.join(site, "tensorflow/include")
+      pending = Dir.glob(pattern, base: from)
+      raise Error, "The wheel has no C headers. Name one that has under its stack's `c_headers`." if pending.empty?
 
       while (name = pending.pop)
         next if File.exist?(File.join(to, name)) || !File.file?(File.join(from, name))

@@ -4,6 +4,9 @@ module TFGPU
   module Wheel
     # TensorFlow as its makers built it: one more of the lock's packages.
     class Route
+      # The wheel's own folder. Some releases leave only a shell under the first name.
+      FOLDER = "tensorflow{,_core}"
+
       # Why the plan cannot go ahead. It is asked before any download.
       def self.problems(_plan, _own_parts, _cache, **)
         []
@@ -29,17 +32,37 @@ module TFGPU
 
       # Puts the C library and its headers into the LibraryKeg. Returns the folder that holds NVIDIA's packages.
       def unpack_library(keg)
-        require_relative "c_headers"
-        wanted = @plan.packages("pip").select { |each| each["name"].match?(/\Atensorflow(-gpu)?\z|\Anvidia-/) }
         python = keg.python
         @job.step "Installing TensorFlow's C library#{" and CUDA" if @plan.gpu?}"
-        keg.clients.pip(wanted, python: python, target: keg.unpacked)
-        FileUtils.mkdir_p(keg.own)
-        FileUtils.mv(keg.within(keg.unpacked, "tensorflow/libtensorflow_{cc,framework}.so.*"), keg.own)
-        CHeaders.copy(File.join(keg.unpacked, "tensorflow/include"), File.join(@job.prefix, "include"))
-        keg.keep_licences("{tensorflow/{,include/},*.dist-info/{,licenses/}}" \
+        keg.clients.pip(@plan.packages("pip"), python: python, target: keg.unpacked)
+        move_libraries(keg)
+        copy_headers(keg)
+        keg.keep_licences("{#{FOLDER}/{,include/},*.dist-info/{,licenses/}}" \
                           "{LICENSE,License.txt,THIRD_PARTY_NOTICES.txt}")
         keg.unpacked
+      end
+
+      private
+
+      # A wheel with no libtensorflow_cc has the C API in its Python module.
+      def move_libraries(keg)
+        api = keg.within(keg.unpacked, "#{FOLDER}/libtensorflow_cc.so*")
+        api = keg.within(keg.unpacked, "#{FOLDER}/python/_pywrap_tensorflow_internal.so") if api.empty?
+        FileUtils.mkdir_p(keg.own)
+        FileUtils.mv(api + keg.within(keg.unpacked, "#{FOLDER}/libtensorflow_framework.so*"), keg.own)
+      end
+
+      # The oldest wheels have none, and their locks name a later wheel that lends them.
+      def copy_headers(keg)
+        require_relative "c_headers"
+        include = File.join(@job.prefix, "include")
+        lender = @plan.packages("headers")
+        return CHeaders.copy(CHeaders::ALL, keg.unpacked, include) if lender.empty?
+
+        @job.step "Taking the C headers from #{lender.first["name"]} #{lender.first["version"]}"
+        site = File.join(keg.unpacked, "headers")
+        keg.clients.pip(lender, python: keg.python, target: site)
+        CHeaders.copy(CHeaders::STABLE, site, include)
       end
     end
   end

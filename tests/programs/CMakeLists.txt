@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.19)
+project(matmul C)
+find_package(TensorFlow ${WANTED} REQUIRED)
+add_executable(matmul matmul.c)
+target_link_libraries(matmul tensorflow::tensorflow)
