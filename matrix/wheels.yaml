@@ -43,33 +43,43 @@ stacks:
   2.22.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.22.0, cuda: 12.9, evidence: *installed}
   2.21.0-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.21.0, evidence: *installed}
   2.21.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.21.0, cuda: 12.9, cudnn: 9.10}
-  2.20.0-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.20.0, evidence: *installed}
-  2.19.1-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.19.1, evidence: *installed}
-  2.18.1-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.18.1, evidence: *installed}
+  2.20.0-cuda12.5:
+    <<: *cuda-12-5
+    tensorflow: 2.20.0
+    pip: &setuptools setuptools<81  # TensorBoard, which comes with releases up to here, needs its pkg_resources
+    evidence: *installed
+  2.19.1-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.19.1, pip: *setuptools, evidence: *installed}
+  2.18.1-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.18.1, pip: *setuptools, evidence: *installed}
   2.17.1-cuda12.3:
     <<: &cuda-12-3 {cuda: 12.3, cudnn: 8.9, python: 3.12, c_library: true}
     tensorflow: 2.17.1
-    pip: &nccl nvidia-nccl-cu12==2.19.3
+    pip: [*setuptools, &nccl nvidia-nccl-cu12==2.19.3]
     evidence: *installed
-  2.16.2-cuda12.3: {<<: *cuda-12-3, tensorflow: 2.16.2, without: libnccl.so.2, evidence: *installed}  # NCCL is built in
-  2.15.1-cuda12.3: {<<: *cuda-12-3, tensorflow: 2.15.1, python: 3.11, pip: *nccl, evidence: *installed}
+  2.16.2-cuda12.3:
+    <<: *cuda-12-3
+    tensorflow: 2.16.2
+    pip: *setuptools
+    without: libnccl.so.2  # NCCL is built in
+    evidence: *installed
+  2.15.1-cuda12.3: {<<: *cuda-12-3, tensorflow: 2.15.1, python: 3.11, pip: [*setuptools, *nccl], evidence: *installed}
   2.14.1-cuda11.8:
     <<: &cuda-11-8 {cuda: 11.8, cudnn: 8.7, python: 3.11, c_library: true}
     tensorflow: 2.14.1
+    pip: *setuptools
     evidence: *installed
   2.13.1-cuda11.8:
     <<: *cuda-11-8
     tensorflow: 2.13.1
-    pip: &curand nvidia-curand-cu11==10.3.0.86
+    pip: [*setuptools, &curand nvidia-curand-cu11==10.3.0.86]
     evidence: *installed
-  2.12.1-cuda11.8: {<<: *cuda-11-8, tensorflow: 2.12.1, pip: *curand, evidence: *installed}
+  2.12.1-cuda11.8: {<<: *cuda-11-8, tensorflow: 2.12.1, pip: [*setuptools, *curand], evidence: *installed}
   # These two were built for CUDA 11.2, whose libraries 11.8's replace, all but the profiler's.
   2.11.1-cuda11.8:
     <<: &for-cuda-11-2
       cuda: 11.8
       cudnn: 8.7
       python: 3.10
-      pip: [*curand, numpy<1.24]  # they put no ceiling on NumPy
+      pip: [*setuptools, *curand, numpy<1.24]  # they put no ceiling on NumPy
       without: libcupti.so.11.2
     tensorflow: 2.11.1
     evidence: &installed-without-profiler

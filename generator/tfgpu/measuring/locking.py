@@ -82,7 +82,9 @@ class Locker:
         wheel = official if stack.route is Route.WHEEL else None
         own: tuple[Kernels, ...] = ()
         libraries: tuple[Word, ...] = ()
-        if wheel:
+        if kept and wheel in kept.pip and kept.inputs.without == inputs.without:
+            own, libraries = tuple(part for part in kept.kernels if part.package == "TensorFlow"), kept.libraries
+        elif wheel:
             with clients.unpacked(stack, [wheel], self._baseline) as folder:
                 own = inspection.tensorflow_kernels(folder)
                 libraries = inspection.loaded_libraries(folder) if stack.system is System.LINUX else ()
