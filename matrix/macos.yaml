@@ -41,6 +41,7 @@ recipes:
     source: [tf-tags, measured]
     bazel: 0.4.2
     disk_gb: 15
+    needs: &needs {memory_gb: 5, job_memory_gb: 4, programs: [git, patch, perl, unzip], caches: false}
     patches: protobuf-pin-1.1
     configure:
       <<: &variables
@@ -86,6 +87,7 @@ recipes:
     source: [tf-tags, spack-2019, measured]
     bazel: 0.2.0
     disk_gb: 15
+    needs: *needs
     patches: [capabilities-record, downloads-0.9]
     warning: >-
       This release's build downloads from addresses of 2016, with no fallback, and those downloads may be gone.

@@ -14,6 +14,13 @@ recipes:
       newest: 7
       with_cuda: &nvcc {8.0: 5, 10.0: 7, 10.1: 8, 10.2: 8, 11.8: 11, 12.2: 12, 12.3: 12}
     disk_gb: 15
+    needs: &old-bazel
+      <<: &memory
+        memory_gb: 5  # what Gentoo's ebuilds demand
+        job_memory_gb: 4  # 10 GB was too little for six jobs (tensorflow/tensorflow#42066)
+      # Bazel's installer unzips itself, and before 1.0 Bazel cannot patch what it downloads.
+      programs: [git, patch, perl, unzip]
+      caches: false  # --disk_cache and --repository_cache are used from Bazel 0.19
     patches: [protobuf-pin-1.1, grpc-gettid, cuda-floatn]
     configure:
       <<:
@@ -57,6 +64,7 @@ recipes:
     bazel: 0.5.4
     gcc: *gcc-1
     disk_gb: 15
+    needs: *old-bazel
     patches: [protobuf-pin-1.4, grpc-gettid, cuda-floatn]
     configure:
       <<: [*every-release, *local-cuda, *toolkit-path, *questions-2017]
@@ -81,6 +89,7 @@ recipes:
     bazel: 0.19.2
     gcc: *gcc-1
     disk_gb: 20
+    needs: &caching-bazel {<<: *old-bazel, caches: true}
     patches: [nccl-question, own-binutils, icu-mirror, grpc-gettid]
     configure:
       <<:
@@ -109,6 +118,7 @@ recipes:
     bazel: 0.26.1
     gcc: &gcc-2 {oldest: 5, newest: 9, with_cuda: *nvcc}
     disk_gb: 20
+    needs: *caching-bazel
     patches: [rules-docker, grpc-gettid]
     configure:
       <<:
@@ -132,6 +142,7 @@ recipes:
     bazel: 3.1.0
     gcc: *gcc-2
     disk_gb: 30
+    needs: *memory
     configure:
       <<: [*every-release, *local-cuda, *cuda-paths, *questions-2019, *no-xla]
     without_cuda: *no-download
@@ -147,6 +158,7 @@ recipes:
     bazel: 6.1.0
     gcc: {oldest: 9.4, newest: 12, with_cuda: *nvcc}
     disk_gb: 40
+    needs: *memory
     configure:
       <<: [*every-release, *local-cuda, *cuda-paths, *questions-2019]
       TF_PYTHON_VERSION: <python_version>
@@ -173,6 +185,7 @@ recipes:
       cuda: {12.5: 12.5.1, 12.8: 12.8.1, 12.9: 12.9.1}
       cudnn: {9.3: 9.3.0, 9.8: 9.8.0, 9.10: 9.10.2}
     disk_gb: 50
+    needs: *memory
     syntax: prefixed
     configure:
       <<: *every-release

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from rubies import ROOT
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model import matrix, recipe
+from tfgpu.model.capability import Capability
 from tfgpu.model.stack import Family
 from tfgpu.model.version import Version
 
@@ -49,6 +50,23 @@ def test_each_lock_has_a_numpy_that_the_release_compiles_with(stack):
     assert numpy.parts < ((1, 19) if release < (2, 4) else (2,) if release < (2, 18) else (3,))
 
 
+def test_a_released_recipe_without_needs_gets_what_the_matrix_now_states(released_tap):
+    old, new = matrix.load(released_tap / "matrix", Problems()), real_matrix()
+    for name, stack in old.stacks.items():
+        if stack.recipe:
+            stated = dataclasses.asdict(new.recipes[stack.recipe].needs)
+            assert recipe.table_entry(old.recipes[stack.recipe], stack)["needs"] == stated, name
+
+
+def test_machine_code_for_an_earlier_card_of_the_same_generation_counts():
+    stack = real_matrix().stacks["2.14.1-cuda11.8-source"]
+    cards = [Capability.parse(each) for each in ("7.5", "8.0", "8.6", "8.9")]
+    assert recipe.table_entry(real_matrix().recipes[stack.recipe], stack, cards)["machine_code"]["8.6"] == [
+        "8.0",
+        "8.6",
+    ]
+
+
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -56,6 +74,7 @@ def test_each_lock_has_a_numpy_that_the_release_compiles_with(stack):
         ({"proof": {}}, "never checks that configure took"),
         ({"flags": ("--copt=<gpp>",)}, "uses <gpp>, which nothing fills in"),
         ({"products": {Family.PYTHON: recipe.Product(files=("x",))}}, "has targets for libtensorflow"),
+        ({"needs": recipe.Needs(memory_gb=1, job_memory_gb=0)}, "gives a job no memory"),
         ({"patches": ("no-such",)}, "write lib/patches/no-such.yaml"),
         ({"gcc": recipe.Gcc(oldest=Version.parse("5"), newest=9)}, "which GCC the nvcc of CUDA 10.1 accepts"),
         ({"hermetic": recipe.Hermetic(cuda={Version.parse("10.1"): Version.parse("10.1.2")}, cudnn={})}, "of 7.6"),

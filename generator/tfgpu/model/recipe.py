@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from tfgpu.files import assets
 from tfgpu.files.document import Text
+from tfgpu.model.capability import Capability
 from tfgpu.model.facts import Fact, Name
-from tfgpu.model.stack import Family, Stack
+from tfgpu.model.stack import WITHOUT_CUDA, Family, Stack
 from tfgpu.model.version import Version
 
 _FROM_THE_PLAN = {"capabilities", "cuda_version", "cudnn_major", "cuda_release", "cudnn_release", "python_version"}
@@ -57,6 +58,16 @@ class Product:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What the machine has to have, and whether this Bazel can keep `caches` outside its own state."""
+
+    memory_gb: int
+    job_memory_gb: int
+    programs: tuple[Name, ...] = ()
+    caches: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe(Fact):
     """docs/source-builds.md describes each key."""
 
@@ -65,6 +76,7 @@ class Recipe(Fact):
     gcc: Gcc | None = None
     hermetic: Hermetic | None = None
     disk_gb: int
+    needs: Needs | None = None
     patches: tuple[Name, ...] = ()
     syntax: Syntax = Syntax.DOTTED
     configure: Mapping[Variable, str]
@@ -97,16 +109,32 @@ def faults(recipe: Recipe, stack: Stack) -> Iterator[str]:
                 yield f"{name} does not say which release of {series} Bazel downloads; add it under `hermetic.{part}`"
     elif recipe.gcc and stack.cuda not in recipe.gcc.with_cuda:
         yield f"{name} does not say which GCC the nvcc of CUDA {stack.cuda} accepts; add it under `gcc.with_cuda`"
+    if recipe.needs and not recipe.needs.job_memory_gb:
+        yield f"{name} gives a job no memory; set `needs.job_memory_gb` to 1 or more"
     if not any(re.match(r"bazel\b", name) for name in (*stack.archives, *stack.toolchain)):
         yield f"the stack has no Bazel; name Bazel {recipe.bazel} under its `archives` or its `toolchain`"
 
 
-def table_entry(recipe: Recipe, stack: Stack) -> dict[str, object]:
-    """What `settings` and lib/tfgpu/source/ need to know: a stack's `build` in the table of verdicts."""
+def table_entry(recipe: Recipe, stack: Stack, cards: Sequence[Capability] = ()) -> dict[str, object]:
+    """A stack's `build` in the table of verdicts. `machine_code` lists the targets that run on each of `cards`."""
+    hermetic = recipe.hermetic
+    releases = {
+        "cuda": str(hermetic.cuda[stack.cuda] if hermetic else stack.cuda),
+        "cudnn": str(hermetic.cudnn[stack.cudnn] if hermetic else stack.cudnn),
+    }
     entry: dict[str, object] = {
         "recipe": stack.recipe,
         "bazel": str(recipe.bazel),
         "disk_gb": recipe.disk_gb,
+        "needs": asdict(recipe.needs or _unstated_needs(recipe.bazel)),
+        "machine_code": {str(a): [str(b) for b in cards if a.runs_machine_code_for(b)] for a in cards},
+        "editions": _editions(recipe),
+        "values": {
+            "cuda_version": str(stack.cuda),
+            "cudnn_major": str(stack.cudnn.major),
+            "python_version": str(stack.python),
+            **{f"{part}_release": release for part, release in releases.items()},
+        },
         "patches": list(recipe.patches),
         "syntax": recipe.syntax.value,
         "configure": dict(recipe.configure),
@@ -123,40 +151,45 @@ def table_entry(recipe: Recipe, stack: Stack) -> dict[str, object]:
     if gcc := recipe.gcc:
         with_cuda = min(gcc.newest, gcc.with_cuda.get(stack.cuda, gcc.newest))
         entry["gcc"] = {"oldest": str(gcc.oldest), "newest": gcc.newest, "with_cuda": with_cuda}
-    if hermetic := recipe.hermetic:
-        entry["hermetic"] = {"cuda": str(hermetic.cuda[stack.cuda]), "cudnn": str(hermetic.cudnn[stack.cudnn])}
-    return entry
+    return entry | ({"hermetic": releases} if hermetic else {})
 
 
 def settings(stack: Mapping[str, Any], family: str, capabilities: Sequence[str]) -> dict[str, object]:
     """A plan's `configure` and `bazel_flags`. What only the build knows stays as <name>."""
     build = stack["build"]
-    releases = build.get("hermetic", stack)
-    known = {
-        "capabilities": _spell(capabilities, Syntax(build["syntax"])),
-        "cuda_version": stack["cuda"],
-        "cudnn_major": stack["cudnn"].split(".")[0],
-        "cuda_release": releases["cuda"],
-        "cudnn_release": releases["cudnn"],
-        "python_version": stack["python"],
-    }
+    edition = build["editions"][family if capabilities else WITHOUT_CUDA]
+    values = {**build["values"], "capabilities": _spell(capabilities, Syntax(build["syntax"]))}
 
     def fill(text: str) -> str:
-        return _PLACEHOLDER.sub(lambda found: known.get(found[1], found[0]), text)
+        return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
 
-    configure, flags = build["configure"], [*build["flags"], *build["target_flags"][family]]
-    if not capabilities:
-        kept = {name: value for name, value in configure.items() if not _FOR_CUDA.search(name)}
-        configure = {**kept, "TF_NEED_CUDA": "0", **build["without_cuda"]}
-        flags = [flag for flag in flags if "cuda" not in flag.lower()]
+    kept = {name: value for name, value in build["configure"].items() if name not in edition["omit"]}
+    flags = [*build["flags"], *build["target_flags"][family]]
     return {
-        "configure": {name: fill(value) for name, value in configure.items()},
-        "bazel_flags": [fill(flag) for flag in flags],
+        "configure": {name: fill(value) for name, value in (kept | edition["set"]).items()},
+        "bazel_flags": [fill(flag) for flag in flags if flag not in edition["omit"]],
     }
+
+
+def _editions(recipe: Recipe) -> dict[str, object]:
+    """The variables, flags and files of proof that each edition omits, and the variables that it sets.
+
+    They are kept as differences from the recipe, so that they also apply to one that was edited in a formula.
+    """
+    flags = [*recipe.flags, *(flag for product in recipe.products.values() for flag in product.flags)]
+    omit = [*filter(_FOR_CUDA.search, recipe.configure), *(f for f in flags if "cuda" in f.lower()), *recipe.proof]
+    cpu = {"omit": omit, "set": {"TF_NEED_CUDA": "0", **(recipe.without_cuda or {})}}
+    return {**{family.value: {"omit": [], "set": {}} for family in recipe.products}, WITHOUT_CUDA: cpu}
+
+
+def _unstated_needs(bazel: Version) -> Needs:
+    """What matrices that were written before the key `needs` rely on. New rules go into the matrix."""
+    programs = tuple(map(Name, ("git", "patch", "perl", "unzip"))) if bazel.major == 0 else ()
+    return Needs(memory_gb=5, job_memory_gb=4, programs=programs, caches=bazel.parts >= (0, 19))
 
 
 def _spell(capabilities: Sequence[str], syntax: Syntax) -> str:
-    """Prefixed, the newest also gets PTX. Dotted, that goes to the last in text order: 9.0 rather than 12.0."""
+    """`compute_` asks for PTX as well as machine code, so that cards after the newest can run the result."""
     if syntax is Syntax.DOTTED:
         return ",".join(capabilities)
     return ",".join(f"{'compute' if c == capabilities[-1] else 'sm'}_{c.replace('.', '')}" for c in capabilities)

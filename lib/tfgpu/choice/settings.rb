@@ -1,72 +1,57 @@
 # frozen_string_literal: true
 
 module TFGPU
-  # A plan's recipe with each <name> filled in. `settings` in generator/tfgpu/model/recipe.py is the twin of `to_h`.
+  # A plan's recipe with each <name> filled in. generator/tfgpu/model/recipe.py has worked out all the rest.
   class Settings
-    FOR_CUDA = /cuda|cudnn|nccl|tensorrt|gcc_host/i.freeze
-
     # `paths` fills in the names that only a build knows, such as "gcc".
     def initialize(plan, paths = {})
-      @plan = plan
       @build = plan.stack.build
-      releases = @build["hermetic"] || plan.stack
-      @values = paths.merge(
-        "capabilities" => capabilities, "python_version" => plan.stack.python,
-        "cuda_version" => plan.stack.cuda, "cudnn_major" => plan.stack.cudnn[/\d+/],
-        "cuda_release" => releases["cuda"], "cudnn_release" => releases["cudnn"]
-      )
+      @formula = plan.request.formula
+      @omit, @set = @build["editions"].fetch(plan.request.edition).values_at("omit", "set")
+      @values = paths.merge(@build["values"], "capabilities" => spell(plan.capabilities))
     end
 
     def configure
-      variables = @build["configure"]
-      unless @plan.gpu?
-        variables = variables.reject { |name, _| name.match?(FOR_CUDA) }
-                             .merge({ "TF_NEED_CUDA" => "0" }, @build["without_cuda"])
-      end
-      variables.transform_values { |value| fill(value) }
+      fill(kept("configure").merge(@set))
     end
 
     def flags
-      flags = @build["flags"] + @build["target_flags"].fetch(@plan.request.formula)
-      (@plan.gpu? ? flags : flags.grep_v(/cuda/i)).map { |flag| fill(flag) }
+      fill(@build["flags"] + @build["target_flags"].fetch(@formula) - @omit)
     end
 
     def targets
-      @build["targets"].fetch(@plan.request.formula)
+      @build["targets"].fetch(@formula)
     end
 
     # File => the lines that configure must have written there.
     def proof
-      return {} unless @plan.gpu?
-
-      @build["proof"].to_h { |file, lines| [fill(file), lines.map { |line| fill(line) }] }
+      fill(kept("proof"))
     end
 
-    # The command that turns Bazel's output into the product; empty where Bazel makes that itself.
-    def package
-      product["package"].map { |word| fill(word) }
-    end
-
-    def files
-      product["files"].map { |pattern| fill(pattern) }
+    # The "package" command that follows Bazel, if any, and the patterns of the "files" that result.
+    def product
+      fill(@build["products"].fetch(@formula))
     end
 
     def to_h
       { "configure" => configure, "bazel_flags" => flags }
     end
 
-    def fill(text)
-      text.gsub(/<(\w+)>/) { |name| @values.fetch(Regexp.last_match(1), name).to_s }
+    def fill(value)
+      case value
+      when Hash then fill(value.to_a).to_h
+      when Array then value.map { |each| fill(each) }
+      else value.gsub(/<(\w+)>/) { |name| @values.fetch(Regexp.last_match(1), name).to_s }
+      end
     end
 
     private
 
-    def product
-      @build["products"].fetch(@plan.request.formula)
+    def kept(key)
+      @build[key].reject { |name, _| @omit.include?(name) }
     end
 
-    def capabilities
-      cards = @plan.capabilities
+    def spell(cards)
       return cards.join(",") if @build["syntax"] == "dotted"
 
       cards.map { |card| "#{(card == cards.last) ? "compute" : "sm"}_#{card.delete(".")}" }.join(",")

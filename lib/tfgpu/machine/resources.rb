@@ -8,10 +8,6 @@ module TFGPU
   # What a compile needs of the machine. A figure that cannot be read is nil, and stops nothing.
   class Resources
     GB = 1024**3
-    # Bazel starts a job for each core: 10 GB was too little for six (tensorflow/tensorflow#42066).
-    GB_PER_JOB = 4
-    # What Gentoo's ebuilds demand.
-    LEAST_GB = 5
 
     attr_reader :cores
 
@@ -29,13 +25,8 @@ module TFGPU
     end
 
     # The kernel keeps a part of the memory: a machine with 16 GB shows about 15.5.
-    def jobs
-      (((memory || 0) * 1.06) / GB_PER_JOB).floor.clamp(1, cores)
-    end
-
-    # In GB, on the disk that holds or would hold `folder`.
-    def free_disk(folder)
-      Paths.free_bytes(folder)&.fdiv(GB)
+    def jobs(gb_each)
+      (((memory || 0) * 1.06) / gb_each).floor.clamp(1, cores)
     end
 
     # Differs between processors that have different instructions.
@@ -45,8 +36,10 @@ module TFGPU
       Digest::SHA256.hexdigest(facts.empty? ? sysctl("machdep.cpu.brand_string") : facts)[0, 16]
     end
 
-    def which(program)
-      Paths.which(program, @path)
+    # The system's programs whose names match a glob.
+    def programs(pattern)
+      names = @path.flat_map { |folder| Dir.glob(pattern, base: folder) }.uniq
+      names.map { |name| Paths.which(name, @path) }.compact
     end
 
     private
@@ -58,7 +51,7 @@ module TFGPU
     end
 
     def sysctl(name)
-      which("sysctl") ? Subprocess.capture([which("sysctl"), "-n", name], timeout: 10).stdout : ""
+      programs("sysctl").map { |program| Subprocess.capture([program, "-n", name], timeout: 10).stdout }.join
     end
   end
 end

@@ -31,20 +31,24 @@ class SourceTest < Minitest::Test
     TFGPU::Choice.new(TFGPU::Table.default, request.with(**changes)).plan
   end
 
-  def machine(memory: 16, disk: 100, cores: 8, flags: "avx")
+  def machine(memory: 16, cores: 8, flags: "avx")
     write("proc/meminfo", "MemTotal: #{(memory * 1024 * 1024).to_i} kB\n")
     write("proc/cpuinfo", "model name : Stand-in\nflags : #{flags}\n")
-    TFGPU::Resources.new(root: @folder, cores: cores, path: ["#{@folder}/bin"]).tap do |each|
-      each.define_singleton_method(:free_disk) { |_| disk }
-    end
+    TFGPU::Resources.new(root: @folder, cores: cores, path: ["#{@folder}/bin"])
   end
 
   def parts(plan, env = {})
     TFGPU::OwnParts.from_env(plan, env.transform_keys { |name| "HOMEBREW_TFGPU_#{name}" })
   end
 
-  def problems(plan, env = {}, cache = @folder, **figures)
+  # The stack asks for `disk` GB, so that the real disk can be asked.
+  def problems(plan, env = {}, cache = @folder, disk: 0, **figures)
+    plan = edited(plan, "disk_gb" => disk)
     Source::Readiness.new(plan, parts(plan, env), cache, machine: machine(**figures)).problems.join("\n")
+  end
+
+  def edited(plan, build)
+    TFGPU::Plan.new(plan.table, plan.stack.with(build: plan.stack.build.merge(build)), plan.request)
   end
 
   def store(plan, env = {}, **figures)
@@ -56,18 +60,17 @@ class SourceTest < Minitest::Test
   end
 
   def test_jobs_follow_memory_up_to_the_cores
-    assert_equal([1, 2, 4, 8], [3, 10, 15.5, 256].map { |memory| machine(memory: memory).jobs })
+    assert_equal([1, 2, 4, 8], [3, 10, 15.5, 256].map { |memory| machine(memory: memory).jobs(4) })
   end
 
   def test_a_containers_limit_counts
     write("sys/fs/cgroup/memory.max", "#{8 * (1024**3)}\n")
-    assert_equal 2, machine(memory: 256).jobs
+    assert_equal 2, machine(memory: 256).jobs(4)
   end
 
   def test_a_machine_without_proc_raises_nothing
     bare = TFGPU::Resources.new(root: "#{@folder}/none", path: [])
-    assert_equal [nil, 1], [bare.memory, bare.jobs]
-    assert_operator bare.free_disk("#{@folder}/not/yet"), :>, 0
+    assert_equal [nil, 1], [bare.memory, bare.jobs(4)]
   end
 
   def test_a_fit_machine_has_no_problem
@@ -75,8 +78,8 @@ class SourceTest < Minitest::Test
   end
 
   def test_too_little_memory_and_disk_are_reported_together
-    said = problems(plan, memory: 3.8, disk: 9)
-    assert_match(/has 3.8 GB of memory.*\n.*needs about 30 GB.*where 9 GB are free/, said)
+    said = problems(plan, {}, "#{@folder}/not/yet", memory: 3.8, disk: 10**9)
+    assert_match(/3.8 GB of memory, and the compile needs 5.*\n.*about 1000000000 GB.*where \d+ GB are free/, said)
   end
 
   def test_naming_the_jobs_lets_a_small_machine_try
@@ -85,7 +88,7 @@ class SourceTest < Minitest::Test
 
   def test_a_finished_build_needs_nothing_of_the_machine
     store(plan).keep(write("a.whl", "wheel"))
-    assert_empty problems(plan, memory: 1, disk: 1)
+    assert_empty problems(plan, memory: 1, disk: 10**9)
   end
 
   def test_a_cache_with_a_space_is_refused
@@ -102,6 +105,7 @@ class SourceTest < Minitest::Test
     write("bin/gcc", "#!/bin/sh\nprintf '#define __GNUC__ 12\\n#define __GNUC_MINOR__ 2\\n'")
     assert_match(/needs GCC 4.8 to 5\..*HOMEBREW_TFGPU_HOST_COMPILER=/, problems(old))
     gcc = write("bin/gcc-4.9", "#!/bin/sh\nprintf '#define __GNUC__ 4\\n#define __GNUC_MINOR__ 9\\n'")
+    write("bin/gcc-4.8", "#!/bin/sh\nprintf '#define __GNUC__ 4\\n#define __GNUC_MINOR__ 8\\n'")
     assert_empty problems(old)
     assert_equal gcc, Source::HostCompiler.new(old, parts(old), machine).outside_the_lock
   end
@@ -112,14 +116,23 @@ class SourceTest < Minitest::Test
   end
 
   def test_whatever_changes_the_result_changes_the_key
-    edited = plan.then { |each| TFGPU::Plan.new(each.table, Marshal.load(Marshal.dump(each.stack)), each.request) }
-    edited.stack.build["flags"] << "--config=mkl"
+    edited = edited(plan, "flags" => ["--config=mkl"])
     keys = [plan, plan(["3.0", "3.5"], release: "2.3"), plan(cuda: "10.2"), plan(formula: "libtensorflow"), edited]
            .map { |each| store(each).key }
     keys += [{ "OPT_FLAGS" => "-O2" }, { "HOST_COMPILER" => "/usr/bin/gcc-8" }, { "CUDA_HOME" => @folder },
              { "BAZELRC" => write("a", "a") }, { "BAZELRC" => write("b", "b") }].map { |env| store(plan, env).key }
     keys << store(plan, flags: "avx avx2").key
     assert_equal keys, keys.uniq
+  end
+
+  def test_an_edited_recipe_takes_effect_with_cuda_and_without
+    build = { "flags"     => ["--config=cuda", "--config=mkl"],
+              "configure" => { "TF_CUDA_VERSION" => "v<cuda_version>" } }
+    gpu, cpu = [["3.0"], []].map do |cards|
+      TFGPU::Settings.new(edited(plan(cards, formula: "libtensorflow", release: "2.3"), build))
+    end
+    assert_equal [build["flags"], { "TF_CUDA_VERSION" => "v10.1" }], [gpu.flags, gpu.configure]
+    assert_equal [["--config=mkl"], nil, {}], [cpu.flags, cpu.configure["TF_CUDA_VERSION"], cpu.proof]
   end
 
   def test_the_jobs_and_the_driver_do_not_change_the_key

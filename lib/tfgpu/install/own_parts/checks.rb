@@ -97,7 +97,7 @@ module TFGPU
       end
 
       def text(file)
-        File.file?(file) ? File.binread(file).force_encoding("UTF-8").scrub : ""
+        File.file?(file) ? File.binread(file) : ""
       end
     end
   end

@@ -23,7 +23,8 @@ module TFGPU
         @launcher = File.join(folder, "bazel")
         real = program
         startup = ["--batch", "--output_user_root=#{user_root(real)}", "--output_base=#{output_base}"].shelljoin
-        # The shell configure cleans, which would lose a stopped build's work, and records nothing of what it chose.
+        # Where configure is a shell script, it runs `bazel clean`, which would lose a stopped build's work. It writes
+        # no record of its choices either, so they are taken from the environment of its `bazel fetch`.
         File.write(@launcher, <<~SH)
           #!/bin/sh
           case "$1" in
@@ -48,7 +49,7 @@ module TFGPU
       # These go into the tree's bazelrc and not on the command line, so that the user's can overrule them.
       def write_bazelrc(jobs:, cpu:)
         lines = ["build --jobs=#{jobs} --verbose_failures --curses=no --color=no"]
-        if Version[@job.plan.stack.build["bazel"]] >= "0.19"
+        if @job.plan.stack.build["needs"]["caches"]
           lines << "build --disk_cache=#{@job.cache("bazel-disk")}"
           lines << "build --repository_cache=#{@job.cache("bazel-downloads")}"
         end
@@ -74,8 +75,8 @@ module TFGPU
         File.join(@state, "output")
       end
 
-      # conda-forge's Bazel comes unpacked in share/bazel. What it would unpack elsewhere cannot find its libraries.
-      # Bazel takes a file for modified unless it is dated some ten years ahead.
+      # Bazel unpacks its helpers into the user root. conda-forge's find their libraries only from share/bazel,
+      # where they come unpacked. Bazel calls them corrupt unless they are dated some ten years ahead.
       def user_root(program)
         unpacked = File.expand_path("../../share/bazel", program)
         return @state unless File.directory?(unpacked)
@@ -85,7 +86,7 @@ module TFGPU
         unpacked
       end
 
-      # Up to 0.26 the download is an installer, and later the program itself.
+      # An old release's download is an installer; a later one's is the program itself.
       def program
         archive = @job.archive("bazel")
         return @toolchain.bazel unless archive

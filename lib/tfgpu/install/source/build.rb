@@ -57,7 +57,7 @@ module TFGPU
 
       # Downloads and analysis come first, so that they fail first.
       def compile
-        jobs = @job.own_parts.jobs || Resources.new.jobs
+        jobs = @job.own_parts.jobs || Resources.new.jobs(@plan.stack.build["needs"]["job_memory_gb"])
         @bazel.write_bazelrc(jobs: jobs, cpu: @store.cpu)
         arguments = [*settings.flags, *settings.targets]
         @job.step "Fetching what Bazel needs"
@@ -75,7 +75,8 @@ module TFGPU
         @job.workspace.folder("bin")
       end
 
-      # Under a name that is the same in every build. It is first on PATH, since nvcc's wrapper runs `python`.
+      # The lock's Python, by a path that is the same in every build, so that Bazel's earlier work still counts.
+      # Its folder goes on PATH, since TensorFlow's wrapper of nvcc runs `python`.
       def python
         @python ||= begin
           link = File.join(File.dirname(bin), "python")
@@ -93,7 +94,7 @@ module TFGPU
         )
       end
 
-      # Configure's variables stay set for Bazel, which is all that the shell configure's era has.
+      # Configure's variables stay set for Bazel: the oldest releases write no bazelrc, and Bazel reads them itself.
       def environment
         @environment ||= begin
           path = [bin, File.dirname(python), *@toolchain.folders, *Paths::SYSTEM]

@@ -7,7 +7,7 @@ module TFGPU
     # Runs ./configure so that it cannot choose anything itself. Left alone, it answers a question with a default,
     # exits 0, and the build is for other cards.
     class Configure
-      # Python's questions, and what bash says of a `read` whose failure the script ignores.
+      # How configure's prompts begin. "read error" is bash's, where the script goes on without an answer.
       QUESTION = /^.*(Please (specify|input)|Do you (wish|want)|Would you like|read error).*$/.freeze
 
       def initialize(job, settings)

@@ -15,7 +15,7 @@ module TFGPU
         @range = plan.stack.build["gcc"]
       end
 
-      # Nil where the lock's serves. Bazel reports undeclared inclusions for a GCC that is reached through a link.
+      # The GCC's real path, or nil if the lock's will do. Through a link, Bazel reports "undeclared inclusions".
       def outside_the_lock
         found = @given || (of_the_system unless lock_fits?)
         File.realpath(found) if found
@@ -64,8 +64,8 @@ module TFGPU
       def of_the_system
         return if @range.nil?
 
-        suffixes = [*newest.downto(5).map { |major| "-#{major}" }, "-4.9", "-4.8", ""]
-        suffixes.map { |suffix| @machine.which("gcc#{suffix}") }.compact.find { |program| !objection(program) }
+        newest_first = @machine.programs("gcc{-[0-9]*,}").sort_by { |path| Version[path[/[\d.]*\z/]] }.reverse
+        newest_first.find { |program| !objection(program) }
       end
     end
   end

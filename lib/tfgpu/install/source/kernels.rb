@@ -16,29 +16,24 @@ module TFGPU
         @job.step "Reading the kernels"
         files = Dir.glob("**/*.{so,so.*,dylib}", base: folder).sort.map { |name| File.join(folder, name) }
         files.select! { |file| File.lstat(file).file? }
-        found = files.map { |file| of(file) }.max_by(&:size).to_a.uniq.sort
-        missing = @job.plan.capabilities.reject { |card| runs?(Version[card].numbers, found) }
+        found = files.map { |file| of(file) }.max_by(&:size).to_a.uniq.sort_by { |target| Version[target] }
+        runs = @job.plan.stack.build["machine_code"]
+        missing = @job.plan.capabilities.select { |card| (runs.fetch(card, [card]) & found).empty? }
         return if missing.empty?
 
-        has = found.empty? ? "none at all" : "them for #{found.map { |each| each.join(".") }.join(", ")}"
+        has = found.empty? ? "none at all" : "them for #{found.join(", ")}"
         raise Error, "The build has no kernels for #{missing.join(", ")}, so it was not installed: it has #{has}. " \
                      "Look for other capabilities in HOMEBREW_TFGPU_BAZELRC and in an edited formula."
       end
 
-      # One [major, minor] for each piece of machine code.
+      # The capability of each piece of machine code.
       def of(file)
         listing = Subprocess.capture([@cuobjdump, "--list-elf", file], timeout: 600)
         unless listing.success? || listing.stderr.include?("does not contain device code")
           raise Error, "#{@cuobjdump} could not read #{file}: #{listing.stderr.strip}"
         end
 
-        listing.stdout.scan(/\.sm_(\d+)(\d)\.cubin$/).map { |numbers| numbers.map(&:to_i) }
-      end
-
-      private
-
-      def runs?(card, targets)
-        targets.any? { |major, minor| major == card.first && minor <= card.last }
+        listing.stdout.scan(/\.sm_(\d+)(\d)\.cubin$/).map { |numbers| numbers.join(".") }
       end
     end
   end

@@ -6,18 +6,18 @@ module TFGPU
   module Source
     # Turns what Bazel left into one file: a wheel, or a tar archive of lib/ and include/.
     class Product
-      # `contents` is a folder in which it lies unpacked.
+      # `contents` is a folder that holds `file` unpacked.
       attr_reader :file, :contents
 
       def initialize(job, settings)
         @job = job
-        @settings = settings
+        @package, @patterns = settings.product.values_at("package", "files")
         @contents = job.scratch("contents")
       end
 
       def make(python, env)
-        @job.run(*@settings.package, env: env) if @settings.package.any?
-        files = @settings.files.map { |pattern| find(pattern) }
+        @job.run(*@package, env: env) if @package.any?
+        files = @patterns.map { |pattern| find(pattern) }
         @file = files.first.end_with?(".whl") ? wheel(files.first, python) : library(files)
         self
       end
@@ -45,7 +45,7 @@ module TFGPU
         end
       end
 
-      # Before 1.0 there is no package, only the library and its header.
+      # The earliest releases build no archive, only the library and its header.
       def place(file)
         name = file.end_with?(".h") ? "include#{file.delete_prefix(@job.buildpath)}" : "lib/#{File.basename(file)}"
         FileUtils.mkdir_p(File.dirname(File.join(contents, name)))

@@ -12,6 +12,7 @@ module TFGPU
         @own_parts = own_parts
         @cache = cache.to_s
         @machine = machine
+        @needs = plan.stack.build["needs"]
       end
 
       def problems
@@ -23,16 +24,16 @@ module TFGPU
       private
 
       def memory
-        return if @own_parts.jobs || @machine.memory.nil? || @machine.memory >= Resources::LEAST_GB
+        return if @own_parts.jobs || @machine.memory.nil? || @machine.memory >= @needs["memory_gb"]
 
-        "This machine has #{@machine.memory.round(1)} GB of memory, and the compile needs #{Resources::LEAST_GB}. " \
+        "This machine has #{@machine.memory.round(1)} GB of memory, and the compile needs #{@needs["memory_gb"]}. " \
           "To try it with swap or with remote execution, set HOMEBREW_TFGPU_JOBS=1."
       end
 
       # A build that is resumed has already taken an unknown part of its room.
       def disk
         needed = @plan.stack.build["disk_gb"]
-        free = @machine.free_disk(@cache)
+        free = Paths.free_bytes(@cache)&.fdiv(Resources::GB)
         begun = File.exist?(File.join(@cache, "tfgpu--work-#{@plan.stack.id}/bazel"))
         return if free.nil? || free >= needed || begun
 
@@ -47,10 +48,8 @@ module TFGPU
           "a quote. Set HOMEBREW_CACHE to a plainer one."
       end
 
-      # Bazel's installers unzip themselves, and before 1.0 Bazel cannot patch what it downloads.
       def programs
-        needed = @plan.stack.build["bazel"].start_with?("0.") ? %w[git patch perl unzip] : []
-        missing = needed.reject { |program| @machine.which(program) }
+        missing = @needs["programs"].select { |name| @machine.programs(name).empty? }
         "The compile needs #{missing.join(", ")}. Install that with the system's package manager." if missing.any?
       end
     end

@@ -55,7 +55,7 @@ module TFGPU
 
       def inputs
         settings = Settings.new(@plan)
-        [[@plan.stack.id, @plan.stack.revision], settings.to_h, settings.targets, settings.package,
+        [[@plan.stack.id, @plan.stack.revision], settings.to_h, settings.targets, settings.product["package"],
          Patches.new(@plan).to_a, @own_parts.fingerprint, cpu]
       end
     end

@@ -25,9 +25,8 @@ module TFGPU
 
       def install
         @job.step "Installing the toolchain"
-        packages = @plan.lock["toolchain"]
-        # Where Bazel brings its own CUDA, the lock's only part of it is cuobjdump.
-        packages = packages.reject { |each| each["name"].match?(NVIDIA) } unless @plan.gpu? && hermetic?
+        # NvidiaArchives lays NVIDIA's packages out as a toolkit, in a folder of its own.
+        packages = @plan.packages("toolchain").reject { |each| local_cuda? && each["name"].match?(NVIDIA) }
         @prefix = @job.workspace.once("toolchain", packages) { |folder| Clients.new(@job).conda(packages, folder) }
       end
 
