@@ -1,11 +1,14 @@
 # frozen_string_literal: true
 
+require_relative "../../support/subprocess"
+
 module TFGPU
   module Source
     # Runs a program for hours, and leaves neither it nor a half-made keg behind, even if this process is killed.
     class Watchdog
       POLL_SECONDS = 0.5
-      # Its input ends when this process does, however that happens. Bazel stops its compilers on SIGTERM.
+      # Waits for a line from this process. If the pipe closes without one, this process was killed, and the script
+      # removes the keg ($2). Either way it stops Bazel ($1), which ends its compilers on SIGTERM.
       SCRIPT = <<~SH
         trap '' HUP INT TERM
         read -r alive || { rm -rf "$2"; rmdir "${2%/*}"; }
@@ -21,30 +24,29 @@ module TFGPU
       # Calls the block now and then, and returns the Process::Status.
       def run(env, argv, chdir:, log:, &block)
         reader, writer = IO.pipe
-        pid = Process.spawn(env, [argv.first, argv.first], *argv.drop(1),
-                            in: File::NULL, [:out, :err] => [log, "w"], chdir: chdir, pgroup: true)
-        guard = Process.spawn("/bin/sh", "-c", SCRIPT, "watchdog", pid.to_s, @keg,
-                              in: reader, [:out, :err] => File::NULL, chdir: "/", pgroup: true)
-        wait(Process.detach(pid), &block)
+        child = Subprocess.new(argv, env: env, chdir: chdir, out: log, group: true)
+        guard = Subprocess.new(["/bin/sh", "-c", SCRIPT, "watchdog", child.pid, @keg],
+                               input: reader, chdir: "/", group: true)
+        wait(child, &block)
       ensure
         # Homebrew removes the keg of a failed install itself, if it is still there to do so.
         writer.puts if guard && !@orphaned
         [reader, writer].each(&:close)
-        Process.wait(guard) if guard
+        guard&.wait
       end
 
       private
 
-      def wait(waiter)
+      def wait(child)
         parent = Process.ppid
-        until waiter.join(POLL_SECONDS)
+        until child.wait(POLL_SECONDS)
           @orphaned = Process.ppid != parent
           raise Interrupt if @orphaned
 
           yield
         end
         yield
-        waiter.value
+        child.wait
       end
     end
   end
