@@ -81,7 +81,7 @@ recipes:
         files: <out>/*.whl
       libtensorflow: {files: bazel-bin/tensorflow/tools/lib_package/libtensorflow.tar.gz}
 
-  # Its configure ignores a failed `read`, and edits the sources themselves.
+  # This configure goes on after a prompt that gets no answer, and writes its settings into the source files.
   0.9.0-macos:
     archive: tensorflow-0.9.0
     source: [tf-tags, spack-2019, measured]
@@ -122,7 +122,7 @@ stacks:
     archives: {cudnn: cudnn-5.1-cuda-8.0-macos, bazel-source: bazel-0.4.2-source}
     evidence:
       level: inspected
-      note: The release's own configure took the variables, on Linux with uname and sed faked. Never compiled.
+      note: Never compiled. This release's ./configure accepted the build's settings, on a Linux that posed as macOS.
   1.1.0-cuda7.5-macos-source:
     <<: *source
     cuda: 7.5

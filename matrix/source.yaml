@@ -40,7 +40,7 @@ stacks:
     toolchain: [bazel=7.4.1, openjdk=21, gxx_impl_linux-64=13, sysroot_linux-64=2.28, cuda-cuobjdump=12.9]
     evidence:
       level: documented
-      note: The configure of mainline in August 2025, not the release's own, took the variables. Never compiled.
+      note: Never compiled. The build's settings were accepted by TensorFlow's ./configure of August 2025, which is older than this release.
   2.21.0-cuda12.5-cudnn9.10-source: {<<: *stack-2-21, cudnn: 9.10}
   2.21.0-cuda12.8-source: {<<: *stack-2-21, cuda: 12.8, cudnn: 9.8}
   2.21.0-cuda12.9-source: {<<: *stack-2-21, cuda: 12.9, cudnn: 9.10}
@@ -77,7 +77,7 @@ stacks:
       - cudnn=8.9
     evidence:
       level: documented
-      note: The configure of 2.14.1, not the release's own, took the variables. Never compiled.
+      note: Never compiled. The build's settings were accepted by the ./configure of 2.14.1; this release's was not run.
   2.16.2-cuda12.3-source:
     <<: *stack-2-16
     cuda: 12.3
@@ -96,7 +96,7 @@ stacks:
     toolchain: [gxx_impl_linux-64=11, sysroot_linux-64=2.17, patchelf, rsync]
     evidence: &own-configure
       level: inspected
-      note: The release's own configure took the variables. Never compiled.
+      note: Never compiled. This release's ./configure accepted the build's settings.
 
   # NumPy 1.19 changed a signature that these releases use, and a later protobuf stops their import.
   2.3.4-cuda10.1-source: &stack-2-3
@@ -111,7 +111,7 @@ stacks:
     toolchain: &gcc-7 [gxx_impl_linux-64=7.5, sysroot_linux-64=2.17]
     evidence:
       level: documented
-      note: The configure of mainline just after 2.3 branched, not the release's own, took the variables. Never compiled.
+      note: Never compiled. The build's settings were accepted by a ./configure from just after 2.3; this release's was not run.
   2.3.4-cuda10.2-source:
     <<: *stack-2-3
     cuda: 10.2
