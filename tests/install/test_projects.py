@@ -1,0 +1,117 @@
+"""The recipes of docs/projects.md with the real packages: gigabytes each."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import uv
+
+from rubies import ROOT
+from tfgpu.measuring import rehearsal
+from tfgpu.model.capability import Capability
+
+pytestmark = pytest.mark.install
+
+UV = uv.find_uv_bin()
+VERSIONS = "import numpy, sys; print(*sys.version_info[:2], sep='.'); print(numpy.__version__)"
+
+
+@pytest.fixture
+def project(open_folder):
+    folder = open_folder() / "my project"
+    folder.mkdir()
+    folder.chmod(0o777)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def run(project, *command, **env):
+    environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"} | env
+    done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def add_with_uv(project, python, numpy):
+    run(project, UV, "init", "--bare", "--name", "mine", "--python", python)
+    run(project, UV, "add", "--python", python, "./tfgpu-stack", f"numpy=={numpy}")
+    run(project, UV, "sync")
+
+
+def add_with_pip(project, python, numpy):
+    run(project, python, "-m", "venv", ".venv")
+    run(project, ".venv/bin/pip", "install", "--no-compile", "./tfgpu-stack", f"numpy=={numpy}")
+
+
+def add_with_poetry(project, python, numpy):
+    def poetry(*arguments):
+        settings = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "POETRY_CACHE_DIR": str(project / "cache")}
+        run(project, UV, "tool", "run", "poetry", *arguments, **settings)
+
+    version = run(project, python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").stdout.strip()
+    poetry("init", "--no-interaction", "--name", "mine", "--python", f">={version}")
+    poetry("env", "use", python)
+    poetry("add", "./tfgpu-stack", f"numpy=={numpy}")
+    poetry("sync", "--no-root")
+
+
+@pytest.mark.parametrize(
+    ("add", "release", "python", "numpy"),
+    [
+        (add_with_uv, "2.22", "3.11", "2.1.3"),
+        (add_with_uv, "2.21", "3.13", "2.2.6"),
+        (add_with_uv, "2.14", "3.10", "1.24.4"),
+        (add_with_pip, "2.14", "3.10", "1.25.2"),
+        (add_with_poetry, "2.14", "3.10", "1.25.2"),
+    ],
+)
+def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(project, add, release, python, numpy):
+    run(project, sys.executable, ROOT / "scripts/conda_install.py", project / "python", f"python {python}.*")
+    export = ["export", "tfgpu-stack", "--cc", "8.6", "--tensorflow", release, "--matrix", ROOT / "matrix"]
+    run(project, sys.executable, "-m", "tfgpu", *export)
+    add(project, project / "python/bin/python", numpy)
+
+    own = project / ".venv/bin/python"
+    assert run(project, own, "-c", VERSIONS).stdout.split() == [python, numpy]
+    verify = run(project, own, "-m", "tfgpu_stack", "verify", "--json", HOMEBREW_TFGPU_NO_GPU="1")
+    report = json.loads(verify.stdout)
+    assert report["passed"] and report["libraries"] and report["tensorflow"].startswith(release)
+    outcome = rehearsal.rehearse_python(own, Capability(8, 6))
+    assert outcome.passed, outcome.log
+
+
+def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinstall(homebrew, project):
+    def state():
+        return {path: path.lstat().st_mtime_ns for path in (homebrew.cellar / "tensorflow-gpu").rglob("*")}
+
+    def python(code):
+        return run(project, ".venv/bin/python", "-c", code)
+
+    homebrew.use(ROOT)
+    homebrew("install", "tensorflow-gpu", "--with-cc=8.6")
+    before = state()
+    homebrew("tfgpu", "venv", project / ".venv")
+    pip = [".venv/bin/pip", "install", "--no-compile"]
+    run(project, *pip, "requests==2.32.3", "numpy<2.3", "keras-hub", "keras<3.16", "tensorflow-datasets", "tf-keras")
+    for package in ("mediapipe", "apache-beam", "keras==3.10.0"):
+        run(project, *pip, "--dry-run", package)
+    assert "tfgpu:" not in python("import keras_hub, tensorflow_datasets, tf_keras").stderr
+    assert state() == before
+
+    stray = project / "home/.local/lib" / next(project.glob(".venv/lib/python*")).name / "site-packages/numpy.py"
+    stray.parent.mkdir(parents=True)
+    stray.write_text("raise SystemExit('the stray NumPy')")
+    child = "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import numpy'], check=True)"
+    run(project, Path(homebrew.prefix, "bin/tf-python"), "-B", "-c", child, HOME=str(project / "home"))
+
+    homebrew.own(homebrew.cellar / "tensorflow-gpu")
+    homebrew("reinstall", "tensorflow-gpu", "--with-cc=3.5")
+    assert "Run: brew tfgpu venv" in python("pass").stderr
+    homebrew.own(project)
+    assert "install your packages again" in homebrew("tfgpu", "venv", project / ".venv").stdout
+    after = python("import tensorflow as tf; print(tf.__version__)")
+    assert after.stdout == "2.14.1\n" and "tfgpu:" not in after.stderr

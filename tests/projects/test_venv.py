@@ -1,0 +1,152 @@
+"""`brew tfgpu venv` with the real pip and uv, on a keg of stand-in packages."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from standins.project import CUDNN, OLD, contents
+
+VERSIONS = "import numpy, keras; print(numpy.__version__, keras.__version__)"
+
+
+@pytest.fixture
+def keg(machine):
+    keg = machine.install_keg()
+    machine.server.requests.clear()
+    machine("brew tfgpu venv .venv")
+    return keg
+
+
+def test_pip_and_uv_list_tensorflow_and_its_commands_are_on_path_with_no_download(machine, keg):
+    assert machine.server.requests == []
+    for tool in ("pip", "uv pip"):
+        assert "tensorflow==2.22.0" in machine(f"{tool} list --format=freeze").stdout
+    assert (
+        machine(". .venv/bin/activate; saved_model_cli", PATH="/usr/bin:/bin").stdout == "saved_model_cli of 2.22.0\n"
+    )
+    assert machine.python(CUDNN).startswith(str(keg))
+
+
+def test_uv_sync_keeps_cuda_even_when_it_brings_its_own_tensorflow(machine, keg):
+    machine.uv_project("tensorflow")
+    assert "+ tensorflow" not in machine("uv sync").stderr
+    assert "nvidia" not in machine("uv pip list").stdout
+    assert machine.python(CUDNN).startswith(str(keg))
+    machine("uv sync --reinstall-package tensorflow")
+    assert list(machine.venv.glob("lib/*/site-packages/tensorflow"))
+    assert machine.python(CUDNN).startswith(str(keg))
+
+
+def test_another_release_from_uv_is_named_and_the_command_mends_it(machine, keg):
+    machine.uv_project("tensorflow==2.21.0")
+    machine("uv sync")
+    assert "tensorflow 2.21.0 is installed, but the CUDA here is for tensorflow 2.22.0" in machine.complaint()
+    machine.mend()
+    assert machine.python("import tensorflow; print(tensorflow.__version__)") == "2.22.0"
+
+
+def test_a_build_without_cuda_over_tensorflow_gpu_is_named_and_the_command_mends_it(machine):
+    machine.install_keg(OLD, "tensorflow-gpu@1.15")
+    machine("brew tfgpu venv .venv && pip install tensorflow==1.15.5")
+    assert "tensorflow 1.15.5 is a build without CUDA" in machine.complaint()
+    machine.mend()
+    assert machine("saved_model_cli").stderr == ""
+
+
+def test_the_user_changes_numpy_and_keras_and_keeps_them_but_pip_holds_tensorflow(machine, keg):
+    machine("pip install 'numpy<2' keras-hub")
+    assert machine.python(f"import tensorflow, keras_hub; {VERSIONS}") == "1.0 1.0"
+    assert "constraint" in machine("pip install tensorflow==2.21.0", check=False).stdout
+    machine("brew tfgpu venv .venv")
+    assert machine.python(f"import tensorflow, keras_hub; {VERSIONS}") == "1.0 1.0"
+
+
+def test_no_tool_changes_the_keg_though_its_files_can_be_written(machine, keg):
+    before = contents(keg)
+    machine("uv pip install torch")
+    assert machine.python(CUDNN).startswith(str(keg))
+    machine("pip uninstall -y nvidia-cudnn-cu12 numpy && pip install --force-reinstall tensorflow")
+    machine("uv pip uninstall nvidia-cublas-cu12 keras")
+    machine("uv pip install --reinstall pip tensorflow-cpu", check=False)
+    assert machine.python("import nvidia.nccl; print('still shared')") == "still shared"
+    machine("brew tfgpu venv .venv && uv venv --clear")
+    assert contents(keg) == before
+
+
+def test_a_cudnn_that_pytorch_has_loaded_is_named(machine, keg):
+    machine("uv pip install torch")
+    theirs = next(machine.venv.glob("lib/*/site-packages/nvidia/cudnn/lib/*"))
+    said = machine("python", "-c", f"import ctypes; ctypes.CDLL('{theirs}'); import tensorflow").stderr
+    assert f"has already loaded {theirs}" in said
+
+
+def test_packages_in_the_home_folder_and_on_pythonpath_replace_none(machine, keg):
+    user = machine.folder / ".local/lib/python{}.{}/site-packages".format(*sys.version_info)
+    machine("uv", "pip", "install", "--target", user, "numpy==1.0", "keras-hub")
+    assert machine.python(VERSIONS) == machine.python(f"import keras_hub; {VERSIONS}", PYTHONPATH=user) == "2.0 2.0"
+    # A child of tf-python reads the home folder before the keg. This keg's Python is a venv, which would not.
+    site = next(keg.glob("libexec/lib/*/site-packages"))
+    start = f"import site; site.ENABLE_USER_SITE = True; site.addusersitepackages(None); site.addsitedir('{site}')"
+    child = machine(keg / "libexec/bin/python", "-S", "-c", f"{start}; import keras_hub; {VERSIONS}")
+    assert child.stdout == "2.0 2.0\n"
+
+
+def test_it_outlives_a_new_revision_and_says_when_the_stack_has_changed(machine, keg):
+    keg = machine.install_keg(version="1_1")
+    assert machine.python(CUDNN).startswith(str(keg))
+    machine.install_keg(OLD)
+    assert f"the keg is now {OLD}. Run: brew tfgpu venv" in machine.complaint()
+    machine.mend()
+    assert "tensorflow-gpu==1.15.5" in machine("uv pip freeze").stdout and machine.complaint() == ""
+
+
+def test_an_environment_and_a_keg_of_the_first_release_are_brought_up_to_date(machine, released_tap):
+    keg = machine.install_keg()
+    site = next(keg.glob("libexec/lib/*/site-packages"))
+    shutil.rmtree(site / "tfgpu_stack")
+    (site / "tfgpu_stack.pth").rename(site / "tfgpu_startup.pth").write_text(
+        "import tfgpu_startup; tfgpu_startup.prepare()"
+    )
+    for name in ("tfgpu_startup.py", "tfgpu_venv.py"):
+        shutil.copy(released_tap / "lib/keg" / name, site)
+    machine("brew tfgpu venv .venv", CLI=released_tap / "lib/tfgpu/cli")
+    machine("uv pip install keras-hub && pip config --site set global.timeout 77")
+    assert json.loads((machine.venv / "tfgpu-venv.json").read_text())["format"] == 1
+    machine("brew tfgpu venv .venv")
+    assert machine.python(f"import keras_hub, tensorflow; {VERSIONS}") == "2.0 1.0"
+    assert machine.python(CUDNN).startswith(str(keg))
+    machine("pip install numpy==1.0")
+    assert machine("pip config get global.timeout").stdout == "77\n"
+
+
+def test_another_python_downloads_tensorflow_and_shares_cuda(machine):
+    keg = machine.install_keg()
+    plan = json.loads((keg / "tfgpu-plan.json").read_text())
+    (keg / "tfgpu-plan.json").write_text(json.dumps(plan | {"python": "3.10"}))
+    version = "{}.{}".format(*sys.version_info)
+    machine.server.requests.clear()
+    machine("brew", "tfgpu", "venv", ".venv", "--python", version, HOMEBREW_PATH=f"{sys.base_prefix}/bin")
+    assert list(machine.venv.glob(f"lib/python{version}/site-packages/tensorflow"))
+    assert machine.python(CUDNN).startswith(str(keg)) and "nvidia" not in " ".join(machine.server.requests)
+
+
+def test_what_cannot_be_made_is_explained_and_leaves_nothing(machine):
+    machine.install_keg()
+    for python, cause in (
+        ("3.7", "is for Python 3.10, 3.11, 3.12, 3.13, 3.14, and not for 3.7"),
+        ("three", "--python takes a version"),
+        (shutil.which("true"), "is no Python 3"),
+    ):
+        run = machine("brew", "tfgpu", "venv", ".venv", "--python", python, check=False)
+        assert run.returncode and cause in run.stderr and not machine.venv.exists()
+    machine.venv.mkdir()
+    for mark, cause in (
+        ('{"format": 99}', "A newer release"),
+        ("[", "holds something else"),
+        ("{}", "something else"),
+    ):
+        (machine.venv / "tfgpu-venv.json").write_text(mark)
+        assert cause in machine("brew tfgpu venv .venv", check=False).stderr
+        assert [path.read_text() for path in machine.venv.iterdir()] == [mark]
