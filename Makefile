@@ -27,6 +27,7 @@ test-install: $(VENV) $(RUBY) $(MICROMAMBA)
 
 bench: bench-render
 	"$(BIN)/python" benchmarks/install.py $(ARGS)
+	"$(BIN)/python" benchmarks/project.py $(ARGS)
 
 bench-render: $(VENV)
 	"$(BIN)/python" benchmarks/render.py

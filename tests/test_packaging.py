@@ -13,6 +13,8 @@ def test_the_wheel_alone_renders_the_committed_tap_and_spares_an_edited_matrix(t
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
 
+    assert any((tmp_path / "site/tfgpu").glob("measuring/rehearsal/**/*.c")), "`tfgpu rehearse` compiles these"
+
     def tfgpu(*arguments):
         environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
         command = [sys.executable, "-m", "tfgpu", *arguments]
