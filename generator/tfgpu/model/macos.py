@@ -17,7 +17,7 @@ class Symbol(Text):
 
 
 class DeepPath(Text):
-    """A cask deletes it as root."""
+    """A cask deletes it as root, so a slip such as /usr/local must not pass."""
 
     pattern = r"(/\w[\w .+-]*){3,}"
     form = "an absolute path at least three levels deep"

@@ -6,7 +6,7 @@ require_relative "source/route"
 require_relative "wheel/route"
 
 module TFGPU
-  # The one place that tells systems and routes apart. Linux says what a system answers to, and Wheel::Route a route.
+  # The one place that tells systems and routes apart. Linux and Wheel::Route document the methods of each.
   module Ways
     SYSTEMS = { "linux" => Linux, "macos" => MacOS }.freeze
     ROUTES = { "wheel" => Wheel::Route, "source" => Source::Route }.freeze

@@ -21,7 +21,7 @@ module TFGPU
         @mac.facts["toolkits"].fetch(plan.stack.cuda)
       end
 
-      # The first that fails explains the others.
+      # Only the first fault is told, since without the toolkit there is no driver either.
       def cuda(plan)
         library, extension = @mac.facts["driver"].values_at("library", "kernel_extension")
         folder = toolkit(plan)["folder"]

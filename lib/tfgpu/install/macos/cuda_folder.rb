@@ -7,8 +7,8 @@ module TFGPU
     # The keg's libexec/cuda/lib: cuDNN, and links to the toolkit's libraries and to the driver's.
     class CudaFolder
       TOOLKIT = "{lib,extras/CUPTI/lib}/libcu{dart,blas,fft,pti,rand,solver,sparse}*.dylib"
-      # The driver has only the first name. TensorFlow opens the second, and crashes while it reports that it is
-      # missing (tensorflow/tensorflow#3263).
+      # NVIDIA installs libcuda.dylib. TensorFlow opens libcuda.1.dylib, and crashes if that is missing
+      # (tensorflow/tensorflow#3263).
       DRIVER_NAMES = ["libcuda.dylib", "libcuda.1.dylib"].freeze
 
       attr_reader :lib

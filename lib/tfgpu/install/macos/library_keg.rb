@@ -7,9 +7,9 @@ require_relative "linkage"
 
 module TFGPU
   module MacOS
-    # Fills the keg of libtensorflow on a Mac. There it is one file with an absolute rpath, and needs no front.
+    # Fills the keg of libtensorflow on a Mac. An absolute rpath finds CUDA, so FrontLibrary is not needed.
     class LibraryKeg < TFGPU::LibraryKeg
-      # Bazel gives it this suffix on macOS too.
+      # Bazel ends the library's name in .so on macOS too.
       NAME = "libtensorflow.so"
 
       def initialize(job)

@@ -10,7 +10,7 @@ module TFGPU
         @job.own_parts.folder("cuda") || TFGPU.data("macos")["toolkits"].fetch(@job.plan.stack.cuda)["folder"]
       end
 
-      # With include/ and lib/, whichever way the archive is laid out.
+      # A copy with include/ and lib/, whichever way the archive is laid out.
       def cudnn
         @cudnn_copy ||= begin # rubocop:disable Naming/MemoizedInstanceVariableName
           unpacked = super
@@ -35,7 +35,7 @@ module TFGPU
         end
       end
 
-      # NVIDIA ships the first. Releases of TensorFlow have looked for each of the others.
+      # NVIDIA ships libcudnn.N.dylib. Releases of TensorFlow have looked for it under each of these names.
       def names
         major = @job.plan.stack.cudnn.to_i
         ["libcudnn.#{major}.dylib", "libcudnn#{major}.dylib", "libcudnn.#{major}", "libcudnn.dylib"]

@@ -3,7 +3,7 @@
 require_relative "checks"
 
 module TFGPU
-  # How a keg is filled on a Mac. It answers to what Linux does.
+  # How a keg is filled on a Mac. It has the same methods as Linux.
   module MacOS
     BUILD_DEPENDENCIES = [].freeze
 

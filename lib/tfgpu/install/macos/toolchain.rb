@@ -6,17 +6,15 @@ require_relative "../../machine/mac"
 module TFGPU
   module MacOS
     # The programs of a build on a Mac: Apple's clang, the toolkit's nvcc, the user's JDK, and a Bazel built with it.
-    class Toolchain
-      # The one use that TensorFlow's scripts make of GNU coreutils.
+    class Toolchain < Source::Toolchain
+      # Stands in for `greadlink -f`, which is all that TensorFlow's scripts need of GNU coreutils.
       READLINK = <<~SH
         #!/bin/sh
         exec python -c 'import os, sys; print(os.path.realpath(sys.argv[-1]))' "$@"
       SH
 
       def initialize(job, nvidia, mac = Mac.new)
-        @job = job
-        @plan = job.plan
-        @nvidia = nvidia
+        super(job, nvidia)
         @mac = mac
       end
 
@@ -49,31 +47,17 @@ module TFGPU
         File.join(source, "output/bazel")
       end
 
-      def cuobjdump
-        File.join(paths["cuda"], "bin/cuobjdump")
-      end
-
-      # Compiles one kernel for each capability, or one C++ program, and returns the file.
-      def check(env)
-        @job.step "Trying #{paths["gcc"]}#{" with nvcc" if @plan.gpu?}"
-        File.join(@job.scratch("sample"), "sample").tap do |file|
-          @job.run(*compiler, "-std=c++11", "-c", Source::Toolchain::SAMPLE, "-o", file, env: env)
-        end
-      rescue Job::Failed => e
-        raise Error, "#{e.message}\nThe toolchain cannot compile a small sample, so TensorFlow was not started. " \
-                     "`xcode-select --print-path` shows which of Apple's tools are in use."
-      end
-
       private
 
-      def compiler
-        return [paths["gcc"], "-x", "c++"] unless @plan.gpu?
-
-        [File.join(paths["cuda"], "bin/nvcc"), "--compiler-bindir=#{paths["gcc"]}",
-         *Source::Toolchain.gencode(@plan)]
+      def linking
+        ["-c", "-o"]
       end
 
-      # A distribution archive is a zip with no top folder.
+      def cure
+        "`xcode-select --print-path` shows which of Apple's tools are in use."
+      end
+
+      # Bazel's -dist.zip has no top folder; GitHub's archive of a tag has one.
       def unpack(archive, folder)
         return @job.run("unzip", "-q", archive, "-d", folder) if File.binread(archive, 2) == "PK"
 

@@ -5,7 +5,7 @@ require_relative "readiness"
 
 module TFGPU
   module Source
-    # TensorFlow compiled here. It answers to what Wheel::Route does.
+    # TensorFlow compiled here. It has the same methods as Wheel::Route.
     class Route
       # `unasked`: the command would compile, and the user did not say so. That is the cause to mend first.
       def self.problems(plan, own_parts, cache, unasked:, passed_over:)
@@ -18,7 +18,7 @@ module TFGPU
         @plan = job.plan
       end
 
-      # It outlives a failure.
+      # In Homebrew's cache, so that a build that failed or was stopped can go on from there.
       def workspace
         @job.cache("work-#{@plan.stack.id}")
       end

@@ -42,7 +42,7 @@ module TFGPU
         copy
       end
 
-      # What -march=native meant; nil for flags that mean the same on every machine.
+      # Identifies the processor if the flags are -march=native, whose result depends on it; else nil.
       def cpu
         @machine.cpu if @own_parts.opt_flags.include?("native")
       end

@@ -5,16 +5,11 @@ require_relative "host_compiler"
 
 module TFGPU
   module Source
-    # The compiler, CUDA and the other programs of a Linux build. macOS's has the same public methods.
+    # The compiler, CUDA and the other programs of a Linux build.
     class Toolchain
       TRIPLE = "x86_64-conda-linux-gnu"
       NVIDIA = /\A(cuda-|cudnn|libcu(blas|fft|rand|solver|sparse)|libnv)/.freeze
       SAMPLE = File.join(__dir__, "sample.cu").freeze
-
-      # nvcc's flags for machine code for each of the plan's cards.
-      def self.gencode(plan)
-        plan.capabilities.map { |card| card.delete(".") }.map { |n| "-gencode=arch=compute_#{n},code=sm_#{n}" }
-      end
 
       def initialize(job, nvidia)
         @job = job
@@ -38,7 +33,7 @@ module TFGPU
         }.merge(local_cuda? ? { "cuda" => @nvidia.cuda, "cudnn" => @nvidia.cudnn } : {})
       end
 
-      # For the front of PATH.
+      # The folders that come first on the build's PATH.
       def folders
         [(paths["binutils"] unless @own_gcc), File.join(@prefix, "bin")].compact
       end
@@ -88,7 +83,7 @@ module TFGPU
 
         [File.join(paths["cuda"], "bin/nvcc"), "-std=c++11", "--compiler-bindir=#{paths["gcc"]}",
          *@job.own_parts.opt_flags.split.flat_map { |flag| ["--compiler-options", flag] },
-         *Toolchain.gencode(@plan)]
+         *@plan.capabilities.map { |card| card.delete(".") }.map { |n| "-gencode=arch=compute_#{n},code=sm_#{n}" }]
       end
 
       def linking
