@@ -70,15 +70,18 @@ archives:
   cuda-10.0-linux:
     url: https://developer.nvidia.com/compute/cuda/10.0/Prod/local_installers/cuda_10.0.130_410.48_linux
     sha256: 92351f0e4346694d0fcb4ea1539856c9eb82060c25654463bfd8574ec35ee39a
-    source: spack-2026
+    size: 2020126691
+    source: [spack-2026, gentoo-manifests]
   cuda-10.2-linux:
     url: https://developer.download.nvidia.com/compute/cuda/10.2/Prod/local_installers/cuda_10.2.89_440.33.01_linux.run
     sha256: 560d07fdcf4a46717f2242948cd4f92c5f9b6fc7eae10dd996614da913d5ca11
-    source: spack-2026
+    size: 2645419389
+    source: [spack-2026, gentoo-manifests]
   cuda-11.8-linux:
     url: https://developer.download.nvidia.com/compute/cuda/11.8.0/local_installers/cuda_11.8.0_520.61.05_linux.run
     sha256: 9223c4af3aebe4a7bbed9abd9b163b03a1b34b855fbc2b4a0d1b706ac09a5a16
-    source: spack-2026
+    size: 4336730777
+    source: [spack-2026, gentoo-manifests]
   cuda-12.3-linux:
     url: https://developer.download.nvidia.com/compute/cuda/12.3.2/local_installers/cuda_12.3.2_545.23.08_linux.run
     sha256: 24b2afc9f770d8cf43d6fa7adc2ebfd47c4084db01bdda1ce3ce0a4d493ba65b
@@ -94,7 +97,8 @@ archives:
   cudnn-7.6-cuda-10.2-linux:
     url: https://developer.download.nvidia.com/compute/redist/cudnn/v7.6.5/cudnn-10.2-linux-x64-v7.6.5.32.tgz
     sha256: 600267f2caaed2fd58eb214ba669d8ea35f396a7d19b94822e6b36f9f7088c20
-    source: spack-2026
+    size: 548210361
+    source: [spack-2026, gentoo-manifests]
   cudnn-8.7-cuda-11-linux:
     url: https://developer.download.nvidia.com/compute/redist/cudnn/v8.7.0/local_installers/11.8/cudnn-linux-x86_64-8.7.0.84_cuda11-archive.tar.xz
     sha256: 976c4cba7233c97ae74006afab5172976300ba40f5b250a21f8cf71f59c9f76d
@@ -102,4 +106,5 @@ archives:
   cudnn-8.9-cuda-12-linux:
     url: https://developer.download.nvidia.com/compute/cudnn/redist/cudnn/linux-x86_64/cudnn-linux-x86_64-8.9.7.29_cuda12-archive.tar.xz
     sha256: 475333625c7e42a7af3ca0b2f7506a106e30c93b1aa0081cd9c13efb6e21e3bb
-    source: spack-2026
+    size: 864984964
+    source: [spack-2026, gentoo-manifests]
