@@ -8,7 +8,7 @@ cask "nvidia-cuda@8.0" do
   desc "Compiler, libraries and driver for computing on NVIDIA cards"
   homepage "https://developer.nvidia.com/cuda-toolkit-archive"
 
-  # A Homebrew that cannot run on these releases refuses their names too.
+  # A Homebrew that has dropped these macOS releases raises on their names, and the tap has to load there too.
   releases = [:el_capitan, :sierra, :high_sierra]
   if defined?(MacOSVersion) && !MacOSVersion::SYMBOLS.key?(releases.first)
     disable! date:    "2025-11-05",

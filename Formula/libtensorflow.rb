@@ -71,6 +71,7 @@ class Libtensorflow < Formula
            "--config=opt",
            "--config=cuda",
            "--config=cuda_nvcc",
+           "--config=cuda_wheel",
            "--repo_env=ML_WHEEL_TYPE=release",
            "--repo_env=HERMETIC_PYTHON_VERSION=<python_version>",
          ],

@@ -50,6 +50,7 @@ class LibtensorflowAT221 < Formula
            "--config=opt",
            "--config=cuda",
            "--config=cuda_nvcc",
+           "--config=cuda_wheel",
            "--repo_env=ML_WHEEL_TYPE=release",
            "--repo_env=HERMETIC_PYTHON_VERSION=<python_version>",
          ],

@@ -49,14 +49,11 @@ class TensorflowGpuAT221 < Formula
            "--config=opt",
            "--config=cuda",
            "--config=cuda_nvcc",
+           "--config=cuda_wheel",
            "--repo_env=ML_WHEEL_TYPE=release",
            "--repo_env=HERMETIC_PYTHON_VERSION=<python_version>",
          ],
-         target_flags: { "tensorflow-gpu" => [
-           "--config=cuda_wheel",
-           "--repo_env=USE_PYWRAP_RULES=1",
-           "--repo_env=WHEEL_NAME=tensorflow",
-         ] },
+         target_flags: { "tensorflow-gpu" => ["--repo_env=USE_PYWRAP_RULES=1", "--repo_env=WHEEL_NAME=tensorflow"] },
          targets:      ["//tensorflow/tools/pip_package:wheel"]
 
   choose_stack "tensorflow-gpu@2.21"

@@ -179,7 +179,8 @@ recipes:
   2.21.0:
     archive: tensorflow-2.21.0
     source: [tf-docs, spack-2026, measured, ml-rules, brew-core]
-    bazel: 7.4.1
+    # Upstream's guide says 7.4.1, but its tree asked for 7.7 before this release, and homebrew/core uses its newest 7.
+    bazel: 7.7.1
     gcc: {oldest: 12, newest: 14}
     hermetic:
       cuda: {12.5: 12.5.1, 12.8: 12.8.1, 12.9: 12.9.1}
@@ -208,10 +209,13 @@ recipes:
         - build --action_env GCC_HOST_COMPILER_PATH="<gcc>"
         - build --config=cuda
     # nvcc compiles the kernels, since that Clang cannot for 12.0 (tensorflow/tensorflow#89272).
+    # Without cuda_wheel, which has to follow the other two, the result is linked to the driver and to the CUDA in
+    # Bazel's own folder, and does not load without them (tensorflow/tensorflow#86413). So the library needs it too.
     flags:
       - --config=opt
       - --config=cuda
       - --config=cuda_nvcc
+      - --config=cuda_wheel
       - --repo_env=ML_WHEEL_TYPE=release
       - --repo_env=HERMETIC_PYTHON_VERSION=<python_version>
     targets:
@@ -223,7 +227,7 @@ recipes:
         - //tensorflow/tools/lib_package:clicenses
     products:
       tensorflow-gpu:
-        flags: [--config=cuda_wheel, --repo_env=USE_PYWRAP_RULES=1, --repo_env=WHEEL_NAME=tensorflow]
+        flags: [--repo_env=USE_PYWRAP_RULES=1, --repo_env=WHEEL_NAME=tensorflow]
         files: bazel-bin/tensorflow/tools/pip_package/wheel_house/*.whl
       libtensorflow:
         flags: [--repo_env=USE_PYWRAP_RULES=, --config=monolithic]

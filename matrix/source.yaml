@@ -37,7 +37,15 @@ stacks:
     cuda: 12.5
     cudnn: 9.3
     python: 3.12
-    toolchain: [bazel=7.4.1, openjdk=21, gxx_impl_linux-64=13, sysroot_linux-64=2.28, cuda-cuobjdump=12.9]
+    toolchain:
+      - bazel=7.7.1
+      - openjdk=21
+      - gxx_impl_linux-64=13
+      - sysroot_linux-64=2.28
+      - cuda-cuobjdump=12.9
+      # homebrew/core's libtensorflow 2.21.0 needs these two. conda-forge has xxd only as a part of vim.
+      - patchelf
+      - vim
     evidence:
       level: documented
       note: Never compiled. The build's settings were accepted by TensorFlow's ./configure of August 2025, which is older than this release.

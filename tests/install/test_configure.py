@@ -107,6 +107,7 @@ def test_every_program_that_conda_forge_supplies_runs(installer, name):
         "openjdk": ["toolchain/bin/java", "-version"],
         "patchelf": ["toolchain/bin/patchelf", "--version"],
         "rsync": ["toolchain/bin/rsync", "--version"],
+        "vim": ["toolchain/bin/xxd", "-v"],
         "python": ["python/bin/python", "-c", "import numpy, sys; print(sys.version)"],
     }
     for package, _, version in (spec.partition("=") for spec in [*stack["toolchain"], f"python={stack['python']}"]):

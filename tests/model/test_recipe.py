@@ -35,6 +35,12 @@ def test_2_21_gets_exact_releases_and_ptx_for_the_newest_card():
     assert [variables[f"HERMETIC_{name}"] for name in names] == ["sm_90,compute_120", "12.9.1", "9.10.2"]
 
 
+@pytest.mark.parametrize("family", Family)
+def test_2_21_is_not_linked_to_the_cuda_that_bazel_downloads(family):
+    flags = recipe.settings(TABLE["2.21.0-cuda12.9-source"], family, ["12.0"])["bazel_flags"]
+    assert [flag for flag in flags if flag.startswith("--config=cuda")][-1] == "--config=cuda_wheel"
+
+
 @pytest.mark.parametrize("stack", BUILT)
 def test_without_cuda_nothing_of_cuda_is_left(stack):
     settings = recipe.settings(TABLE[stack], "libtensorflow", [])

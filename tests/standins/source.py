@@ -156,7 +156,8 @@ def add_stacks(world):
         )
     world.server.add_conda("gxx_impl_linux-64", "7.5.0", {f"bin/{TRIPLE}-gcc": gcc("7.5")})
     world.server.add_conda("gxx_impl_linux-64", "13.4.0", {f"bin/{TRIPLE}-gcc": gcc("13.4")})
-    world.server.add_conda("bazel", "7.4.1", {"bin/bazel": bazel("7.4.1")})
+    packaged = RECIPES["2.21.0"]["bazel"]
+    world.server.add_conda("bazel", packaged, {"bin/bazel": bazel(packaged)})
     world.server.add_conda("cuda-cuobjdump", "12.9", {"bin/cuobjdump": CUOBJDUMP})
     stacks, pinned = {}, {}
     for era, (name, _) in ERAS.items():
