@@ -52,7 +52,7 @@ def test_another_folder_gets_a_whole_tap_with_the_same_bytes(rendered):
     files = snapshot(rendered)
     assert {name.parts[0] for name in files} >= {"Formula", "cmd", "lib", "matrix"}
     assert [name for name, content in files.items() if (ROOT / name).read_bytes() != content] == []
-    assert os.access(rendered / "cmd/brew-tfgpu.rb", os.X_OK)
+    assert os.access(rendered / "cmd/brew-tfgpu", os.X_OK)
 
 
 def test_no_generated_file_or_lock_holds_a_package_address():

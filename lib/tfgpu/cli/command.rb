@@ -25,6 +25,9 @@ module TFGPU
       say_json("error" => e.message, "reasons" => [e.message]) if json?
       err.puts "#{paint("Error:", :red, on: err)} #{e.message}"
       e.exit_code
+    rescue Interrupt
+      err.puts
+      130
     end
 
     private

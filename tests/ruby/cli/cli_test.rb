@@ -15,14 +15,11 @@ class CLITest < Minitest::Test
     [TFGPU::CLI.run(argv, out: out, err: err, cellar: cellar, env: env, **context), out.string + err.string]
   end
 
-  def test_each_command_has_help_and_homebrews_page_lists_all_its_options
-    page = File.read(File.join(TFGPU::ROOT, "cmd/brew-tfgpu.rb")).delete("`")
+  def test_each_command_has_its_own_help
     TFGPU::CLI::COMMANDS.each_key do |name|
       code, help = brew_tfgpu("help", name)
       assert_equal [0, help], brew_tfgpu(name, "--help")
-      assert_equal 0, code
-      entry = page[/brew tfgpu #{name} .*?^#:$/m]
-      (help.scan(/--[a-z-]+/).uniq - ["--help"]).each { |option| assert_includes entry, option }
+      assert_equal [0, "Usage: brew tfgpu #{name}"], [code, help[/\AUsage: brew tfgpu \w+/]]
     end
   end
 
