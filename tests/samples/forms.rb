@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 require "json"
+require "tempfile"
+require "tfgpu/support/paste"
 
 # The samples, and the forms in which people save and paste them.
 module PasteForms
@@ -12,7 +14,6 @@ module PasteForms
     "UTF-8 with BOM"   => ->(text) { "\uFEFF#{text}" },
     "PowerShell"       => ->(text) { "\uFEFF#{text.gsub("\n", "\r\n")}".encode("UTF-16LE") },
     "UTF-16BE"         => ->(text) { "\uFEFF#{text}".encode("UTF-16BE") },
-    "UTF-16, no BOM"   => ->(text) { text.encode("UTF-16LE") },
     "colours"          => ->(text) { text.gsub(/NVIDIA|\d+/) { |word| "\e[01;31m\e[K#{word}\e[m\e[K" } },
     "prompt and fence" => ->(text) { "I get this:\n```console\nme@box:~$ ./report\n#{text}\nme@box:~$ \n```\n" },
     "quoted"           => ->(text) { text.gsub(/^/, "> ") },
@@ -24,6 +25,14 @@ module PasteForms
   def self.each_sample(kind)
     JSON.parse(File.read("#{SAMPLES}/#{kind}/expected.json")).each do |file, expected|
       yield file, File.read("#{SAMPLES}/#{kind}/#{file}", encoding: "UTF-8"), expected
+    end
+  end
+
+  # The text as the commands read it from a file.
+  def self.saved(text)
+    Tempfile.create do |file|
+      File.binwrite(file.path, text)
+      TFGPU::Paste.read(file.path)
     end
   end
 

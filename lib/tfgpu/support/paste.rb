@@ -7,24 +7,25 @@ module TFGPU
   module Paste
     MAX_MEGABYTES = 64
     MAX_BYTES = MAX_MEGABYTES * 1024 * 1024
+    # UTF-8, or what a byte order mark names, as in PowerShell's files.
+    MODE = "rb:BOM|UTF-8"
 
-    PACKED = /\A(?:\x1F\x8B|PK\x03\x04|\xFD7zXZ|\x28\xB5\x2F\xFD|\x89PNG|\xFF\xD8\xFF|%PDF|\x7FELF)/n.freeze
     ESCAPE = /(?:\e|\^\[|\\u001b|\\x1b|\\033)(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\a\e\n]{0,500}(?:\a|\e\\)|\(B)/.freeze
+    # Control characters, and those that hide or reorder text.
+    UNSEEN = "\0-\b\v-\x1F\x7F-\u009F\u00AD\u061C\u200B-\u200F\u2028-\u202E\u2060-\u206F\uFEFF"
     QUOTE_MARKS = /^ {0,3}(?:> ?){1,8}/.freeze
-    LOOKALIKES = {
-      "\u00A0" => " ", "\u2007" => " ", "\u2009" => " ", "\u202F" => " ", "\u3000" => " ", "\u2026" => "...",
-      "\u2018" => "'", "\u2019" => "'", "\u201C" => '"', "\u201D" => '"', "\u2010" => "-", "\u2011" => "-",
-      "\u2013" => "-", "\u2014" => "--", "\u2502" => "|"
-    }.tap { |table| table.default = "" }.freeze
+    # What web pages and word processors make of a tool's spaces, quotes, dashes and rules.
+    LOOKALIKES = ["\u00A0\u2007\u2009\u202F\u3000\uFFFD\u2018\u2019\u201C\u201D\u2502\uFF1A\u2010\u2011\u2013",
+                  "      ''\"\"|:-"].freeze
 
     class << self
       # The plain text of a file, or of `stdin` for "-".
       def read(source, stdin: $stdin)
         name = (source == "-") ? "Standard input" : source
-        bytes = (source == "-") ? limited(stdin, name) : File.open(source, "rb") { |file| limited(file, name) }
-        raise InputError, "#{name} is not text. Unpack it, or copy the text out of the terminal." if binary?(bytes)
+        text = opened(source, stdin) { |io| decode(io, name) }
+        raise InputError, "#{name} is not text. Unpack it, or copy the text out of the terminal." if binary?(text)
 
-        text = plain(bytes)
+        text = plain(text)
         raise InputError, "#{name} is empty. Errors go to standard error: save with `2>&1`." unless text.match?(/\S/)
 
         text
@@ -32,39 +33,39 @@ module TFGPU
         raise InputError, "Cannot read #{name}: #{e.class.new.message}. Name a text file, or - for standard input."
       end
 
-      # ASCII with "\n" line ends. The tools print nothing else that matters, and offsets into it cost nothing.
-      # Dropping NUL reads UTF-16 that has no byte order mark, as PowerShell's `>>` leaves in an ASCII file.
+      # UTF-8 with "\n" line ends, and no other control character but the tab.
       def plain(text)
-        ascii = decode(text).scrub!(" ").encode!("US-ASCII", fallback: LOOKALIKES).force_encoding("UTF-8")
-        ascii.delete!("\0")
-        ascii.encode!(universal_newline: true) if ascii.include?("\r")
-        ascii.gsub!(ESCAPE, "")
-        ascii.gsub!(QUOTE_MARKS, "")
-        ascii
+        text = text.dup.force_encoding("UTF-8").scrub
+        text.delete!("\0")
+        text.encode!(universal_newline: true) if text.include?("\r")
+        text.gsub!(ESCAPE, "")
+        text.delete!(UNSEEN)
+        text.tr!(*LOOKALIKES) unless text.ascii_only?
+        text.gsub!("\u2026", "...")
+        text.gsub!(QUOTE_MARKS, "")
+        text
       end
 
       private
 
-      def limited(io, name)
-        too_big = io.respond_to?(:stat) && io.stat.size > MAX_BYTES
-        bytes = io.read(MAX_BYTES + 1) || "" unless too_big
-        return bytes.b unless too_big || bytes.bytesize > MAX_BYTES
+      def opened(source, stdin, &block)
+        return File.open(source, MODE, &block) unless source == "-"
 
-        raise InputError, "#{name} is over #{MAX_MEGABYTES} MB. Pass the part that matters, as `tail -n 2000` gives."
+        yield stdin.fileno ? IO.new(stdin.fileno, MODE, autoclose: false) : stdin
       end
 
-      def binary?(bytes)
-        head = bytes.byteslice(0, 4096)
-        head.match?(PACKED) || (!wide_encoding(head) && head.count("\x01-\x06\x0E-\x1A") * 20 > head.bytesize)
+      def decode(io, name)
+        bytes = io.read(MAX_BYTES + 1) || +""
+        if bytes.bytesize > MAX_BYTES
+          raise InputError, "#{name} is over #{MAX_MEGABYTES} MB. Pass its end, as `tail -c 1000000` gives."
+        end
+
+        bytes.encode("UTF-8", io.external_encoding, invalid: :replace, undef: :replace)
       end
 
-      def decode(text)
-        wide = wide_encoding(text.byteslice(0, 4).b)
-        wide ? text.encode("UTF-8", wide, invalid: :replace) : text.dup.force_encoding("UTF-8")
-      end
-
-      def wide_encoding(head)
-        %w[UTF-32LE UTF-32BE UTF-16LE UTF-16BE].find { |name| head.start_with?("\uFEFF".encode(name).b) }
+      def binary?(text)
+        head = text[0, 4096].delete("\0")
+        head.count("\x01-\x06\x0E-\x1A\uFFFD") * 4 > head.size
       end
     end
   end

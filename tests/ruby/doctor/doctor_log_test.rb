@@ -9,7 +9,9 @@ class DoctorLogTest < Minitest::Test
 
   PasteForms.each_sample("logs") do |file, text, expected|
     define_method("test_#{file}_in_every_form") do
-      PasteForms::FORMS.each { |form, change| assert_equal [expected["cause"]], causes(change.call(text).b), form }
+      PasteForms::FORMS.each do |form, change|
+        assert_equal [expected["cause"]], causes(PasteForms.saved(change.call(text))), form
+      end
       assert_equal [expected["cause"]], causes(text.gsub(/(.{40,70}) /, "\\1\n")), "wrapped"
       assert_equal [expected["cause"]], causes(NOISE.lines[0..-2].join + text), "after noise"
     end

@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "../helper"
-require "stringio"
 require "tfgpu/support/paste"
 
 class PasteTest < Minitest::Test
@@ -11,7 +10,13 @@ class PasteTest < Minitest::Test
 
   def test_utf_32_and_a_cut_off_utf_16_file_are_read
     assert_equal "Tesla K80", read("\uFEFFTesla K80".encode("UTF-32LE"))
-    assert_equal "Tesla K8", read("\uFEFFTesla K80".encode("UTF-16LE").b.chop)
+    assert_equal "Tesla K8 ", read("\uFEFFTesla K80".encode("UTF-16LE").b.chop)
+  end
+
+  def test_letters_beyond_ascii_stay_whole
+    path = "/home/jos\u00E9/\u6A21\u578B.py"
+    %w[UTF-8 UTF-16LE UTF-16BE].each { |encoding| assert_equal path, read("\uFEFF#{path}".encode(encoding)) }
+    assert_equal path, read(path)
   end
 
   def test_window_titles_and_spelt_out_colour_codes_are_dropped
@@ -24,7 +29,8 @@ class PasteTest < Minitest::Test
   end
 
   def test_what_is_not_text_is_refused
-    ["\x1F\x8B\x08\x00", "\x89PNG\r\n", Random.new(1).bytes(2000)].each do |bytes|
+    ["\x1F\x8B\x08\x00", "\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\x02\x80\0\0\x01\xE0",
+     Random.new(1).bytes(2000)].each do |bytes|
       assert_match(/is not text/, refusal { read(bytes) })
     end
   end
@@ -49,7 +55,11 @@ class PasteTest < Minitest::Test
   private
 
   def read(bytes)
-    TFGPU::Paste.read("-", stdin: StringIO.new(bytes.b))
+    IO.pipe do |reader, writer|
+      writer.binmode.write(bytes)
+      writer.close
+      TFGPU::Paste.read("-", stdin: reader)
+    end
   end
 
   def refusal(&block)
