@@ -4,6 +4,9 @@
 #        sources list for the chip, with no other kind of device between them.
 # cards  Names without "NVIDIA" or "GeForce", and without what never changes the chip's capability: memory size,
 #        board form, Mobile, Max-Q, OEM. A name under chips of different capabilities is ambiguous.
+#        A series stands under one chip of each capability that its GeForce cards have.
+#
+# Each architecture's last driver stands in ../cards.yaml.
 #
 # Left out of `cards`, so that the name alone means the common chip: GT 710 on GF119, GT 720 and GT 1030 on
 # GK107, GTX 750 Ti on GK106, GTX 750 on GM206. Their ids still give the rare chip.
@@ -17,13 +20,23 @@ sources:
   capabilities:
     - NVIDIA's table, https://developer.nvidia.com/cuda-gpus; where it disagrees with a card's chip, the chip
     - General knowledge for GP10B, GV11B and GB10B (in the numbering of CUDA 13); GB102 by its product, the B100
-  drivers:
-    - General knowledge of NVIDIA's Linux branches; `dropped_by` is the first branch after `last_driver`
+  Arm systems:
+    - General knowledge of NVIDIA's Grace superchips. The B200 and B300 are also sold for x86_64.
+
+# Cards that come only beside an Arm CPU, though others of their capability do not. They are refused by name.
+arm:
+  cards: [GH200, GB200, GB300, Grace Hopper, Grace Blackwell]
+  instead: it is an Arm system, and this tap is for x86_64 only. Use NVIDIA's own containers
+
+# Words beside a name that never change its chip: makers and lines of boards, and their forms.
+filler: [ASUS, Colorful, Dell, EVGA, Gainward, Galax, Gigabyte, HP, KFA2, Leadtek, Lenovo, MSI, Palit, PNY, Zotac,
+         Aero, AMP, Aorus, Armor, Dual, Eagle, FE, Founders, FTW, FTW2, FTW3, G1, Gaming, OC, Phoenix, ROG, SC, Strix,
+         Suprim, Trio, TUF, Turbo, Ventus, Windforce, XC, XC3,
+         card, cards, Design, Desktop, Edition, Generation, GPU, GPUs, graphics, LHR, Lovelace, Max, OEM, Q, Server,
+         Superchip, v2, Workstation, NVL, NVLink, PCIe, SSE2, SXM, SXM2, SXM3, SXM4, SXM5, SXM6, memory, RAM, VRAM]
 
 architectures:
   Fermi:
-    last_driver: 390
-    dropped_by: 396
     chips:
       GF100:
         capability: 2.0
@@ -71,8 +84,6 @@ architectures:
                 GT 705, NVS 310, NVS 315, NVS 4200M, Quadro NVS 4200M]
 
   Kepler:
-    last_driver: 470
-    dropped_by: 495
     chips:
       GK104:
         capability: 3.0
@@ -80,7 +91,8 @@ architectures:
         cards: [GRID K2, GRID K200, GRID K240Q, GRID K260Q, GRID K520, GTX 660, GTX 660 Ti, GTX 670, GTX 670MX,
                 GTX 675MX, GTX 680, GTX 680M, GTX 680MX, GTX 690, GTX 760, GTX 760 Ti, GTX 770, GTX 775M, GTX 780M,
                 GTX 860M, GTX 870M, GTX 880M, Quadro 4100, Quadro K3000M, Quadro K3100M, Quadro K4000M,
-                Quadro K4100M, Quadro K4200, Quadro K5000, Quadro K5000M, Quadro K5100M, Tesla K8, Tesla K10]
+                Quadro K4100M, Quadro K4200, Quadro K5000, Quadro K5000M, Quadro K5100M, Tesla K8, Tesla K10,
+                GTX 600 series, GTX 700 series]
       GK106:
         capability: 3.0
         ids: [11c0-11ff]
@@ -98,7 +110,7 @@ architectures:
         ids: [0fa0-0fa7, 1001-1023, 1026-102a, 102e-103f, 130b]
         cards: [GTX 780, GTX 780 Ti, GTX TITAN, GTX TITAN Black, GTX TITAN Z, GTX Titan LE, Quadro K5200,
                 Quadro K6000, Tesla K20, Tesla K20X, Tesla K20Xm, Tesla K20c, Tesla K20m, Tesla K20s, Tesla K40,
-                Tesla K40d, Tesla K40m, Tesla K40s, Tesla K40st, Tesla K40t]
+                Tesla K40d, Tesla K40m, Tesla K40s, Tesla K40st, Tesla K40t, GTX 700 series]
       GK180:
         capability: 3.5
         ids: [1024]
@@ -117,8 +129,6 @@ architectures:
         cards: [Jetson TK1, Tegra K1]
 
   Maxwell:
-    last_driver: 580
-    dropped_by: 590
     chips:
       GM107:
         capability: 5.0
@@ -126,7 +136,7 @@ architectures:
         cards: [840M, 845M, 940M, 940MX, 945M, GRID M3-3020, GRID M30, GRID M40, GTX 745, GTX 750, GTX 750 Ti,
                 GTX 850A, GTX 850M, GTX 860M, GTX 950A, GTX 950M, GTX 960A, GTX 960M, NVS 810, Quadro K620,
                 Quadro K1200, Quadro K2200, Quadro K2200M, Quadro M600M, Quadro M620, Quadro M1000M, Quadro M1200,
-                Quadro M2000M, Tesla M10]
+                Quadro M2000M, Tesla M10, GTX 700 series, GTX 900 series]
       GM108:
         capability: 5.0
         ids: [1340-137d, 174d-174e]
@@ -141,7 +151,7 @@ architectures:
         ids: [13ad-13ae, 13be-13fb, 1613-1676]
         cards: [GTX 960, GTX 965M, GTX 970, GTX 970M, GTX 980, GTX 980M, Quadro M2200, Quadro M3000 SE,
                 Quadro M3000M, Quadro M4000, Quadro M4000M, Quadro M5000, Quadro M5000 SE, Quadro M5000M,
-                Quadro M5500, Tesla M6, Tesla M60]
+                Quadro M5500, Tesla M6, Tesla M60, GTX 900 series]
       GM206:
         capability: 5.2
         ids: [1401-1436]
@@ -151,8 +161,6 @@ architectures:
         cards: [Jetson Nano, Jetson TX1, Tegra X1]
 
   Pascal:
-    last_driver: 580
-    dropped_by: 590
     chips:
       GP100:
         capability: 6.0
@@ -166,7 +174,8 @@ architectures:
         capability: 6.1
         ids: [1b80-1be1]
         cards: [GTX 1060, GTX 1070, GTX 1070 Ti, GTX 1080, P104-100, P104-101, Quadro P3000, Quadro P3200,
-                Quadro P4000, Quadro P4200, Quadro P5000, Quadro P5200, Tesla P4, Tesla P6]
+                Quadro P4000, Quadro P4200, Quadro P5000, Quadro P5200, Tesla P4, Tesla P6,
+                GTX 10 series, GTX 1000 series]
       GP106:
         capability: 6.1
         ids: [1c00-1c70]
@@ -185,8 +194,6 @@ architectures:
         cards: [Jetson TX2, Tegra X2]
 
   Volta:
-    last_driver: 580
-    dropped_by: 590
     chips:
       GV100:
         capability: 7.0
@@ -207,7 +214,8 @@ architectures:
       TU104:
         capability: 7.5
         ids: [1e81-1ef5]
-        cards: [Quadro RTX 4000, Quadro RTX 5000, RTX 2060, RTX 2070 SUPER, RTX 2080, RTX 2080 SUPER, T4G, Tesla T4]
+        cards: [Quadro RTX 4000, Quadro RTX 5000, RTX 2060, RTX 2070 SUPER, RTX 2080, RTX 2080 SUPER, T4G, Tesla T4,
+                RTX 20 series, RTX 2000 series]
       TU106:
         capability: 7.5
         ids: [1f02-1f76]
@@ -216,7 +224,8 @@ architectures:
       TU116:
         capability: 7.5
         ids: [2182-21d1]
-        cards: [CMP 30HX, GTX 1650, GTX 1650 SUPER, GTX 1650 Ti, GTX 1660, GTX 1660 SUPER, GTX 1660 Ti]
+        cards: [CMP 30HX, GTX 1650, GTX 1650 SUPER, GTX 1650 Ti, GTX 1660, GTX 1660 SUPER, GTX 1660 Ti,
+                GTX 16 series, GTX 1600 series]
       TU117:
         capability: 7.5
         ids: [1f81-1ff9]
@@ -233,7 +242,7 @@ architectures:
         capability: 8.6
         ids: [2200-223f]
         cards: [A10, A10G, A10M, A40, CMP 90HX, RTX 3070 Ti, RTX 3080, RTX 3080 Ti, RTX 3090, RTX 3090 Ti,
-                RTX A4500, RTX A5000, RTX A5500, RTX A6000]
+                RTX A4500, RTX A5000, RTX A5500, RTX A6000, RTX 30 series, RTX 3000 series]
       GA103:
         capability: 8.6
         ids: [2414-2460]
@@ -262,7 +271,7 @@ architectures:
         capability: 8.9
         ids: [2681-26f5]
         cards: [L20, L30, L40, L40G, L40S, RTX 4070 Ti SUPER, RTX 4090, RTX 4090 D, RTX 5000 Ada, RTX 5880 Ada,
-                RTX 6000 Ada]
+                RTX 6000 Ada, RTX 40 series, RTX 4000 series]
       AD103:
         capability: 8.9
         ids: [2702-2770]
@@ -286,7 +295,7 @@ architectures:
       GH100:
         capability: 9.0
         ids: [2302-23f0]
-        cards: [GH200, H20, H20-3e, H20B, H100, H100L, H200, H800, H800L]
+        cards: [GH200, H20, H20-3e, H20B, H100, H100L, H200, H800, H800L, Grace Hopper]
 
   Blackwell:
     open_module_only: true
@@ -294,7 +303,7 @@ architectures:
       GB100:
         capability: 10.0
         ids: [2900-297e]
-        cards: [B100, B200, GB200]
+        cards: [B100, B200, GB200, Grace Blackwell]
       GB102:
         capability: 10.0
         ids: [2980-29f1]
@@ -311,7 +320,7 @@ architectures:
         capability: 12.0
         ids: [2b85-2bbc]
         cards: [RTX 5090, RTX 5090 D, RTX 6000D, RTX PRO 5000 Blackwell, RTX PRO 6000 Blackwell,
-                RTX PRO 6000D Blackwell]
+                RTX PRO 6000D Blackwell, RTX 50 series, RTX 5000 series]
       GB203:
         capability: 12.0
         ids: [2c02-2c79]

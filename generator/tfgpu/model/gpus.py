@@ -51,6 +51,8 @@ class Chip:
 
 @dataclass(frozen=True)
 class Architecture:
+    """`last_driver` and `dropped_by` are read from older files; the matrix's `drivers` come before them."""
+
     where: Location
     chips: Mapping[ChipName, Chip]
     last_driver: int | None = None
@@ -59,6 +61,22 @@ class Architecture:
 
 
 @dataclass(frozen=True)
+class Arm:
+    """Cards that are sold only in Arm systems, and what their owners can use."""
+
+    where: Location
+    cards: tuple[CardName, ...]
+    instead: str
+
+
+class Word(document.Text):
+    pattern = r"[A-Za-z]+[0-9]*"
+    form = "one word, with any digits at its end, such as SXM4"
+
+
+@dataclass(frozen=True)
 class Gpus:
     sources: Mapping[str, tuple[str, ...]]
     architectures: Mapping[str, Architecture]
+    arm: Arm | None = None
+    filler: tuple[Word, ...] = ()

@@ -30,8 +30,8 @@ module TFGPU
       private
 
       def options(parser)
-        parser.on("--from FILE", "Read saved output instead (- for standard input): nvidia-smi,",
-                  "lspci, deviceQuery, system_profiler or TensorFlow's log.") { |source| @source = source }
+        parser.on("--from FILE", "Read any text that names the cards instead, such as the output",
+                  "of nvidia-smi or lspci (- for standard input).") { |source| @source = source }
         json_option(parser)
       end
 
@@ -40,7 +40,9 @@ module TFGPU
         out.puts no_card if detection.gpus.empty?
         out.puts "#{paint("Driver:", :bold)} #{detection.driver || "not found"}#{VIRTUAL[detection.virtual]}"
         detection.notes.each { |note| out.puts "#{paint("Note:", :yellow)} #{note}" }
-        out.puts "Next: #{plan_command(detection)}" unless detection.ambiguous? || detection.capabilities.empty?
+        return if detection.ambiguous? || detection.capabilities.empty? || detection.arm
+
+        out.puts "Next: #{plan_command(detection)}"
       end
 
       # `plan` would otherwise take the driver and the kind of machine from the one that it runs on.

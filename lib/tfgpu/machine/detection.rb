@@ -17,7 +17,7 @@ module TFGPU
     end
 
     def self.of_text(text)
-      new(Transcript.new(Paste.plain(text)).survey)
+      new(Transcript.new(Paste.plain(text)).full_survey)
     end
 
     # `faults` maps the id of a doctor's cause to the sentence that shows it.
@@ -50,8 +50,13 @@ module TFGPU
       virtual == "wsl2"
     end
 
+    # Why no stack serves these cards, if one of them comes only in Arm systems.
+    def arm
+      gpus.map { |gpu| Cards.arm(gpu.name) }.compact.first
+    end
+
     def notes
-      (faults.values + @survey.notes + gpus.map { |gpu| doubt(gpu) }).compact.uniq
+      (faults.values + @survey.notes + [arm] + gpus.map { |gpu| doubt(gpu) }).compact.uniq
     end
 
     def to_h

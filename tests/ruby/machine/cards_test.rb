@@ -41,7 +41,7 @@ class CardsTest < Minitest::Test
     "7.5 8.9"     => ["RTX 6000"],
     ""            => ["", "NVIDIA", "NVIDIA GeForce ...", "NVIDIA GeForce RTX ...", "Radeon RX 580", "Apple M4",
                       "Quadro FX 580", "GeForce GTX 280", "GeForce 310", "RTX 9999", "3.0", "6.1", "61", "sm_86",
-                      "auto", "\xFF", "RTX 5000 Blackwell", "Intel HD Graphics 630"],
+                      "auto", "\xFF", "GTX 780 Blackwell", "Intel HD Graphics 630"],
   }.each do |capabilities, names|
     define_method("test_names_for_#{capabilities.empty? ? "nothing" : capabilities}") do
       names.each { |name| assert_equal capabilities.split, TFGPU::Cards.named(name), name }

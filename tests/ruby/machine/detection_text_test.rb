@@ -9,7 +9,7 @@ class DetectionTextTest < Minitest::Test
   PasteForms.each_sample("machines") do |file, text, expected|
     define_method("test_#{file}_in_every_form") do
       PasteForms::FORMS.each do |form, change|
-        assert_equal expected, read(change.call(text).b).to_h.slice(*expected.keys), form
+        assert_equal expected, read(PasteForms.saved(change.call(text))).to_h.slice(*expected.keys), form
       end
     end
   end
@@ -52,6 +52,72 @@ class DetectionTextTest < Minitest::Test
     end
   end
 
+  # A text, the capability of each card, and the driver.
+  [
+    ["   .osso.   GPU: NVIDIA GeForce GT 520\n   -+ss+-    GPU Driver: NVIDIA 390.157", "2.1", "390.157"],
+    ["GPU: NVIDIA GeForce RTX 2060 Rev. A\nGPU: NVIDIA GeForce RTX 2060 Rev. A\nGPU: Intel UHD 630", "7.5 7.5"],
+    ["Device-1: NVIDIA GP104 [GeForce GTX 1080] vendor: ASUSTeK driver: nvidia v: 430.40\n" \
+     "OpenGL: renderer: GeForce GTX 1080/PCIe/SSE2 v: 4.6.0 NVIDIA 430.40", "6.1", "430.40"],
+    ["OpenGL renderer string: Quadro P2000/PCIe/SSE2\nOpenGL version string: 4.6.0 NVIDIA 550.120", "6.1", "550.120"],
+    ["deviceName = NVIDIA RTX A4000\ndriverInfo = 535.183.01", "8.6", "535.183.01"],
+    ["[0] Tesla V100-PCIE-32GB | 30'C\n[1] Tesla V100-PCIE-32GB | 31'C\n" * 3, "7.0 7.0"],
+    ["GPU models and configuration: \nGPU 0: NVIDIA H100 NVL\nGPU 1: NVIDIA H100 NVL\nGPU 2: NVIDIA L4",
+     "9.0 9.0 8.9"],
+    ["name\nTesla T4\nTesla T4\n", "7.5 7.5"],
+    ["- GPU model and memory: 2xRTX 3080", "8.6 8.6"],
+    ["- **GPU model and memory**: RTX Geforce 2080, driver 410.57", "7.5", "410.57"],
+    ["### GPU model and memory\n\nAsus 3060 12GB\n", "8.6"],
+    ["### GPU model and memory\n\nT4\n", "7.5"],
+    ["NVIDIA RTX 3060 and GTX 780", "8.6 3.5"],
+    ["I have a GTX 1080/970 rig. The GTX 1080 is fine.", "6.1 5.2"],
+    ["I bought an RTX 3050 a week ago; before that it ran on an A100.", "8.6 8.0"],
+    ["My GTX 780 works, but my laptop does not.", "3.5"],
+    ["\u663E\u5361\u662FA100\uFF0Ccuda=10.0.130", "8.0"],
+    ["nvidia.com/gpu.product=NVIDIA-A100-SXM4-40GB", "8.0"],
+    ["PCI\\VEN_10DE&DEV_2484&SUBSYS_146B10DE", "8.6"],
+    ["(--) PCI:*(1@0:0:0) 10de:1c82:1462:8c96 rev 161", "6.1"],
+    ["pci:v000010DEd00001287sv00001043\nThe box says GeForce GT 730.", "3.5"],
+    ["10:00:01 Using GPU: Tesla K80\n10:00:02 Using GPU: Tesla K80", "3.7"],
+    ["An RTX 4090 needs driver 525.60.13 or newer.", "8.9"],
+    ["ii  nvidia-driver-535  535.183.01-0ubuntu1\nsudo apt install nvidia-470 # NVIDIA 580", ""],
+    ["me@titan:~/rtx3090$ ./run --init Xavier --penalty L2 --grid 510\nGPU: 1080 images/s", ""],
+    ["GPU: Apple M4\nGPU: AMD Radeon RX 580\nCPU: AMD A10\nGPU model (e.g., GTX 1080): N/A", ""],
+  ].each_with_index do |(text, cards, driver), index|
+    define_method("test_any_text_#{index}") do
+      found = read(text)
+      assert_equal [cards, driver], [found.gpus.flat_map(&:capabilities).join(" "), found.driver], text
+    end
+  end
+
+  def test_a_mention_completes_a_cut_off_name_but_adds_no_card_to_a_tools_list
+    detection = read("#{sample("smi-470-name-cut-off")}It is an RTX 3060. It worked on my old GTX 970.")
+    assert_equal [["RTX 3060"], ["8.6"]], [detection.gpus.map(&:name), detection.capabilities]
+    assert_match(/also names GTX 970/, detection.notes.join)
+  end
+
+  def test_every_sample_of_one_card_counts_it_once
+    %w[collect-env-v100 gpustat-a10g inxi-laptop-gtx1660ti tf-template-a2 ubuntu-drivers-gtx650ti].each do |name|
+      assert_equal 1, read(sample(name)).gpus.size, name
+    end
+    PasteForms.each_sample("machines") { |file, text, _| assert_empty read(text).notes.grep(/also names/), file }
+  end
+
+  def test_a_card_of_an_arm_system_is_not_planned_for
+    said = detect("--from", "-", input: "NVIDIA GH200 480GB, 9.0, 550.90.07").last
+    assert_match(/compute capability 9.0.*GH200 is not served: it is an Arm system/m, said)
+    refute_includes said, "Next:"
+    assert_nil read(sample("smi-610-b200")).arm
+  end
+
+  def test_no_control_character_reaches_the_terminal
+    controls = [*0..8, *11..31, *127..159, 0x202E].pack("U*").chars + ["\e]0;x\a", "\e[2J", "\eP"]
+    controls.each do |control|
+      said = detect("--from", "-",
+                    input: "GPU 0: Tesla T4 #{control} 16GB (UUID: GPU-1)\nGPU 1: Z9#{control} (UUID: 2)")
+      refute_match(/[\p{Cc}\p{Cf}&&[^\n]]/, said.last)
+    end
+  end
+
   def test_a_virtual_gpus_licence_is_not_a_card
     text = "Product Name  : GRID T4-8C\nvGPU Software Licensed Product\nProduct Name  : NVIDIA Virtual Compute Server"
     assert_equal ["GRID T4-8C"], read(text).gpus.map(&:name)
@@ -70,6 +136,7 @@ class DetectionTextTest < Minitest::Test
   def test_equal_cards_are_counted_but_a_repeated_table_is_not
     assert_equal 2, read(sample("smi-470-k80") * 3).gpus.size
     assert_equal 2, read(sample("query-csv-header-h100")).gpus.size
+    assert_equal 2, read(sample("query-csv-two-h100-padded")).gpus.size
     assert_equal 1, read(sample("smi-list-a100-mig")).gpus.size
   end
 

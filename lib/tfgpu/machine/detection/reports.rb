@@ -1,14 +1,15 @@
 # frozen_string_literal: true
 
+require "strscan"
 require_relative "sighting"
 
 module TFGPU
   class Detection
-    # One reader for each tool that prints its GPUs in a fixed form. A reader yields Sightings.
+    # Readers for the tools that tell more of a GPU than its name, or list all that there are. Each yields Sightings.
     # Every repetition in these patterns is bounded, which keeps the time linear on any input.
     module Reports
       ALL = [:tensorflow, :xla, :device_details, :device_query, :smi_query, :smi_list, :smi_table,
-             :proc_information, :system_profiler, :lspci, :lshw].freeze
+             :proc_information, :system_profiler, :lspci].freeze
 
       CAPABILITY = /(?:compute capability:?|computeCapability:|major:) (\d{1,2})(?:\.| minor: )(\d)/i.freeze
       ADDRESS = /(?:\h{4,8}:)?\h\h:\h\h\.\d\b/.freeze
@@ -103,13 +104,6 @@ module TFGPU
           end
         end
 
-        def lshw(text)
-          text.scan(/product: (#{CHIP}.{0,200})\n\s{0,40}vendor: NVIDIA(?:.{0,80}\n){0,3}?.{0,40}pci@(#{ADDRESS})/) do
-            device, place = Regexp.last_match.captures
-            yield pci_device(device, place) unless device.match?(/Audio|USB/)
-          end
-        end
-
         private
 
         def pci_device(description, place)
@@ -119,15 +113,15 @@ module TFGPU
           Sighting.new(name: name, id: id, chip: description[CHIP], address: Sighting.address(place))
         end
 
-        # From each match of `start` to the next, and no longer than `length`.
+        # From each match of `start` to the next, and no longer than `length` bytes.
         def each_section(text, start, length)
+          scanner = StringScanner.new(text)
           from = nil
-          text.scan(start) do
-            to = Regexp.last_match.begin(0)
-            yield text[from, [to - from, length].min] if from
-            from = to
+          loop do
+            to = (scanner.pos - scanner.matched_size if scanner.skip_until(start))
+            yield text.byteslice(from, [(to || text.bytesize) - from, length].min).scrub if from
+            break unless (from = to)
           end
-          yield text[from, length] if from
         end
 
         def field(section, label)

@@ -28,7 +28,9 @@ module TFGPU
       end
 
       def merge(other)
-        self.class.new(**other.to_h.merge(to_h.compact))
+        own = to_h.compact
+        own.delete(:name) if other.name && name&.match?(Cards::CUT_OFF) && candidates.empty?
+        self.class.new(**other.to_h.merge(own))
       end
 
       private

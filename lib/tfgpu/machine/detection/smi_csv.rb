@@ -48,7 +48,8 @@ module TFGPU
         columns = []
         copies = Hash.new(0)
         @text.scan(LINE) do |line|
-          next if (copies[line] += 1) > MAX_EQUAL_ROWS
+          content = line.delete(" \t\"")
+          next if (copies[content] += 1) > MAX_EQUAL_ROWS
 
           query = line[/--query-gpu[= ]"?([\w.,]+)/, 1]
           cells = (query || line).split(/[,;\t]/).map { |cell| cell.delete('"`').strip }
@@ -56,7 +57,7 @@ module TFGPU
             columns = cells.map { |cell| cell[/\A(?:gpu_)?(\S*)/, 1] }
           else
             row = (cells.size == columns.size) ? by_column(columns, cells) : by_form(cells)
-            yield row, row["index"] || copies[line] unless row.empty?
+            yield row, row["index"] || copies[content] unless row.empty?
           end
         end
       end
@@ -83,10 +84,10 @@ module TFGPU
         name && (name.match?(/\A(?:NVIDIA|GeForce) (?!.*(?:CUDA|cuDNN|[Dd]river|Toolkit))/) || Cards.named(name).any?)
       end
 
-      # A name alone may be any line that starts with "NVIDIA", so it has to be a known one.
+      # A name alone is left to Mentions, since any line of prose may start with one.
       def gpu?(row)
         return true if row["compute_cap"] || row["pci.device_id"]
-        return false unless row["name"]
+        return false unless row["name"] && row.size > 1
 
         row["driver_version"] || (row["name"].match?(/\A[A-Za-z]{3,} |-/) && Cards.named(row["name"]).any?)
       end

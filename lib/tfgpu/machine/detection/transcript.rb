@@ -1,12 +1,13 @@
 # frozen_string_literal: true
 
+require_relative "mentions"
 require_relative "reports"
 require_relative "smi_csv"
 require_relative "survey"
 
 module TFGPU
   class Detection
-    # Reads plain text that holds the output of any of the known tools, in any order.
+    # Reads plain text that holds the output of any tools, in any order.
     class Transcript
       MAX_GPUS = 256
       VERSION = /(\d{3}\.\d{1,3}(?:\.\d{1,3})?)(?!\.?\d)/.freeze
@@ -18,6 +19,14 @@ module TFGPU
         /NVRM: loading NVIDIA .{0,80}?Kernel Module(?: for \S{1,20})? {1,8}#{VERSION}/,
         /this kernel module has the version #{VERSION}/,
       ].freeze
+      # Other tools and people: a labelled version, inxi, OpenGL, and the first line of gpustat.
+      MENTIONED_DRIVER = Regexp.union(
+        /driver(?:[ _]?version|info)?[\s:=*"'(]{1,40}(?:(?:nvidia|v|version|is)[\s:]{0,20}){0,2}#{VERSION}/i,
+        /\d\.\d NVIDIA #{VERSION}/,
+        /:\d\d 20\d\d {1,4}#{VERSION}$/,
+      )
+      # A driver that is asked for or on offer is not the loaded one.
+      WISHED = /\b(?:need|requir|minimum|recommend|upgrad|downgrad|tried|availab|latest)| or [lnh]|\d\+/i.freeze
       LOGGED_DRIVER = /(?:kernel (?:reported version is:|version)|insufficient driver version:) #{VERSION}/.freeze
 
       WSL = Regexp.union(
@@ -61,7 +70,32 @@ module TFGPU
         survey
       end
 
+      # Also with what the text only mentions. That counts where no tool lists the cards, or settles a doubtful one.
+      def full_survey
+        survey.tap do |found|
+          found.driver ||= mentioned_driver
+          listed = found.sightings.any?
+          Mentions.new(@text).sources.each { |source| listed ? compare(found, source) : found.add(source) }
+        end
+      end
+
       private
+
+      def compare(survey, source)
+        known = survey.sightings.map { |seen| seen.candidates(survey.driver) }
+        survey.complete(source) if known.any? { |capabilities| !capabilities.one? }
+        known = survey.sightings.flat_map(&:candidates)
+        source.select { |seen| (seen.candidates & known).empty? }.each do |seen|
+          survey.notes << "The text also names #{seen.label}. No tool lists it, so it is left out."
+        end
+      end
+
+      # Of several versions, none is known to be the loaded one.
+      def mentioned_driver
+        lines = @text.each_line.lazy.select { |line| line.size < 2000 && line.match?(VERSION) }.first(2000)
+        versions = lines.grep_v(WISHED).flat_map { |line| line.scan(MENTIONED_DRIVER) }.flatten.compact.uniq
+        versions.first if versions.one?
+      end
 
       def distinct(source, survey)
         found = {}
