@@ -51,6 +51,8 @@ class Assembler:
         program = next((each for each in self.programs if f"'{target}'" in _says(each, "--help")), None)
         if program is None:
             raise GapError(f"the driver has PTX to assemble, and no ptxas here knows {target}")
+        if re.search(rf"^\s*\.target\s+{target}a\b".encode(), ptx, re.MULTILINE):
+            target += "a"  # ptxas has to be told that the card is this very one.
         options = [f"--gpu-name={target}", "--opt-level=0", *([f"--entry={kernel}"] if kernel else [])]
         key = hashlib.sha256(f"{_says(program, '--version')}{options}".encode() + ptx).hexdigest()
         if (self.cache / key).exists():

@@ -61,7 +61,9 @@ def _stand_in(name: str, real: Interface, cache: Path, *linked: Path) -> Path:
     header = (_SOURCES / "rehearsal.h").read_text()
     written = (_SOURCES / f"{name}.c").read_text().replace('#include "rehearsal.h"', header)
     lines = [*(f"#define VERSION_{part} {number}" for part, number in version), written]
-    return _compile("\n".join([*lines, *_completion(written, real.functions)]), real.soname, cache, *linked)
+    # TensorFlow exports functions of the same names. The real libraries ask for symbols by version.
+    linking = f"-Wl,-Bsymbolic,--default-symver,-soname,{real.soname}"
+    return _compile("\n".join([*lines, *_completion(written, real.functions)]), real.soname, cache, linking, *linked)
 
 
 def _completion(source: str, functions: Iterable[str]) -> Iterable[str]:
@@ -73,17 +75,15 @@ def _completion(source: str, functions: Iterable[str]) -> Iterable[str]:
         yield from (f'__typeof__({name}) {name}{end} __attribute__((alias("{name}")));' for end in ("_v2", "_v3"))
 
 
-def _compile(source: str, soname: str, cache: Path, *linked: Path) -> Path:
+def _compile(source: str, name: str, cache: Path, *options: str | Path) -> Path:
     """Kept by content, since most stacks share their CUDA with others."""
-    library = cache / hashlib.sha256(f"{source}{linked}".encode()).hexdigest()[:16] / soname
+    library = cache / hashlib.sha256(f"{source}{options}".encode()).hexdigest()[:16] / name
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-            # TensorFlow exports functions of the same names. The real libraries ask for symbols by version.
-            linking = f"-Wl,-Bsymbolic,--default-symver,-soname,{soname}"
-            code, built = Path(scratch, "source.c"), Path(scratch, soname)
+            code, built = Path(scratch, "source.c"), Path(scratch, name)
             code.write_text(source)
-            _run("cc", "-shared", "-fPIC", "-pthread", linking, "-o", built, code, *linked, "-ldl")
+            _run("cc", "-shared", "-fPIC", "-pthread", "-o", built, code, *options, "-ldl")
             os.replace(built, library)
     return library
 
