@@ -142,6 +142,7 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
     words = {"tensorflow": stack.tensorflow, "cuda": stack.cuda, "cudnn": cudnn}
     words["route"] = "built from source" if stack.recipe else "official wheel"
     offered = editions.editions(matrix, stack)
+    cards = list(filter(matrix.cuda[stack.cuda].targets, rules.cards(matrix)))
     return Row(
         id=name,
         tensorflow=str(stack.tensorflow),
@@ -160,7 +161,7 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
             role: {"url": matrix.archives[archive].url, "sha256": lock.archives[role].sha256}
             for role, archive in matrix.archives_of(stack).items()
         },
-        build=recipe.table_entry(matrix.recipes[stack.recipe], stack) if stack.recipe else None,
+        build=recipe.table_entry(matrix.recipes[stack.recipe], stack, cards) if stack.recipe else None,
         verdicts={str(each): _cell(matrix, stack, lock, each) for each in rules.cards(matrix)},
         caution=matrix.recipes[stack.recipe].warning if stack.recipe else None,
         titles={each: say("cpu_stack" if each == WITHOUT_CUDA else "stack", **words) for each in offered},
