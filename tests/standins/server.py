@@ -120,7 +120,11 @@ class Server:
             "depends": [],
             "subdir": "linux-64",
         }
-        paths = [{"_path": path, "path_type": "hardlink", "size_in_bytes": len(data)} for path, data in files.items()]
+        files = {path: data.encode() if isinstance(data, str) else data for path, data in files.items()}
+        paths = [
+            {"_path": path, "path_type": "hardlink", "size_in_bytes": len(data), "sha256": sha256(data)}
+            for path, data in files.items()
+        ]
         paths += [{"_path": path, "path_type": "softlink", "size_in_bytes": 0} for path in links or {}]
         info = {
             "info/index.json": json.dumps(index),

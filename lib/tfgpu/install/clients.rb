@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
+require_relative "own_parts"
 require_relative "package_cache"
-require_relative "job"
+require_relative "keg_tool"
+require_relative "stall"
 
 module TFGPU
   # Installs a lock's packages with micromamba and uv. Each checks every file against the lock's SHA-256.
@@ -12,13 +14,17 @@ module TFGPU
       [/No space left|quota exceeded|Failure writing output/i, "The disk is full. Make room"],
       [/hash mismatch|SHA-?256 doesn't/i, "A download does not match the lock's checksum. #{MIRROR}"],
       [/certificate|UnknownIssuer/i, "A certificate is not trusted. Name your company's in HOMEBREW_TFGPU_CA_BUNDLE"],
-      [/timeout|too slow/i, "A download stalled. Check the network"],
+      [/timeout|timed out|too slow/i, "A download stalled. Check the network"],
       [/partial file|end of file before|connection reset/i, "A download was cut off. Check the network"],
       [/invalid (package format|zip file)/i, "A download is no package: perhaps a web page. #{MIRROR}"],
       [/\b50[0-4]\b/, "The server is failing. Wait a while"],
       [/\b40[134]\b|No solution/, "The server refuses, or lacks, a file of the lock. #{MIRROR}"],
       [//, "If a download failed, check the network and any proxy"],
     ].freeze
+    # An unpacked package with a changed file is unpacked again. No keg shares a toolchain's files.
+    CHECK_CACHE = ["--safety-checks", "enabled", "--extra-safety-checks"].freeze
+    # Two tries, so that a stall is reported within a minute. What has arrived is kept for the next command.
+    UV_PATIENCE = { "UV_HTTP_TIMEOUT" => "22", "UV_HTTP_RETRIES" => "1" }.freeze
 
     def initialize(job, env: ENV)
       @job = job
@@ -31,7 +37,8 @@ module TFGPU
       base = channel
       addresses = packages.map { |package| "#{base}/#{package["file"]}##{package["sha256"]}\n" }
       File.write(list, "@EXPLICIT\n#{addresses.join}")
-      advised { micromamba("create", "--yes", "--no-pyc", "--prefix", prefix, "--file", list) }
+      checks = (packages - @job.plan.lock["conda"]).empty? ? CHECK_CACHE : []
+      advised { micromamba("create", "--yes", "--no-pyc", *checks, "--prefix", prefix, "--file", list) }
     end
 
     # Into `python`'s own environment, or else into the folder `target`.
@@ -41,13 +48,13 @@ module TFGPU
       site = target || @job.run(python, "-I", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").chomp
       FileUtils.mkdir_p(site)
       require_room(packages, site)
-      install(packages, python, *(["--target", target] if target))
-      damaged = cache.damaged(packages, site)
+      options = target ? ["--target", target] : []
+      damaged = changed(packages, python, site, since: install(packages, python, *options))
       if damaged.any?
         names = damaged.map { |package| package["name"] }
         @job.step "The cached copy of #{names.join(", ")} is damaged, so it is downloaded again"
         @job.run(@job.client("uv"), "cache", "clean", "--no-config", "--cache-dir", cache.path, *names)
-        install(damaged, python, "--reinstall", *(["--target", target] if target))
+        install(damaged, python, "--reinstall", *options)
       end
       cache.note(packages)
     end
@@ -72,6 +79,13 @@ module TFGPU
       list
     end
 
+    def changed(packages, python, site, since:)
+      tool = KegTool.new(@job, python)
+      names = tool.run("changed", tool.memo, site, since.to_f, *packages.map { |package| package["name"] }).split
+      packages.select { |package| names.include?(package["name"]) }
+    end
+
+    # Returns the time from which files were downloaded.
     def install(packages, python, *options)
       list = requirements_file(packages)
       # A source archive is built with the environment's setuptools: an isolated build would fetch an unpinned one.
@@ -79,19 +93,25 @@ module TFGPU
       begin
         # A warm cache then needs no network, and no question to the index for each package.
         uv(python, "--offline", *arguments)
+        Time.now
       rescue Job::Failed
-        advised { uv(python, *arguments) }
+        Time.now.tap { advised { uv(python, *arguments) } }
       end
     end
 
     def setting(name)
-      @env[name].strip unless @env[name].to_s.strip.empty?
+      text = @env[name].to_s.scrub.strip
+      text unless text.empty?
+    end
+
+    def mirror(part)
+      folder = @job.own_parts.path(part)
+      folder ? Paths.url(folder) : setting(OwnParts::Mirrors::VARIABLES.fetch(part))
     end
 
     def channel
-      name = setting("HOMEBREW_TFGPU_CONDA_CHANNEL") || "conda-forge"
+      name = mirror("channel") || "conda-forge"
       return name.chomp("/") if name.include?("://")
-      return "file://#{name.chomp("/")}" if name.start_with?("/")
 
       settings = JSON.parse(micromamba("config", "list", "--json", "--all", "channel_alias"))
       "#{settings.fetch("channel_alias").chomp("/")}/#{name}"
@@ -103,12 +123,12 @@ module TFGPU
 
     def micromamba(*arguments)
       env = { "MAMBA_ROOT_PREFIX" => @job.cache("conda"), "MAMBA_SSL_VERIFY" => certificates }
-      @job.run(@job.client("micromamba"), *arguments, "--no-rc", env: env)
+      @job.run(@job.client("micromamba"), *arguments, "--no-rc", env: env, &Stall.new.method(:check))
     end
 
     # The index goes by a variable, so that a password in its address stays out of the process list.
     def uv(python, *arguments)
-      env = { "UV_CACHE_DIR" => cache.path, "UV_DEFAULT_INDEX" => setting("HOMEBREW_PIP_INDEX_URL"),
+      env = { "UV_CACHE_DIR" => cache.path, "UV_DEFAULT_INDEX" => mirror("index"), **UV_PATIENCE,
               "UV_SYSTEM_CERTS" => "1", "SSL_CERT_FILE" => certificates, "PYTHONPATH" => nil }
       @job.run(@job.client("uv"), "pip", "install", "--no-config", "--no-deps", "--python", python, *arguments,
                env: env)

@@ -5,6 +5,7 @@ require "fileutils"
 require_relative "../choice/plan"
 require_relative "../support/paths"
 require_relative "own_parts/checks"
+require_relative "own_parts/mirrors"
 
 module TFGPU
   # What the user supplies in place of a download, checked against the plan before anything is fetched.
@@ -17,12 +18,15 @@ module TFGPU
       "ca_bundle" => "HOMEBREW_TFGPU_CA_BUNDLE",
       "opt_flags" => "HOMEBREW_TFGPU_OPT_FLAGS",
       "jobs"      => "HOMEBREW_TFGPU_JOBS",
-    }.freeze
+    }.merge(Mirrors::VARIABLES).freeze
+    # What is too large to copy to where the build's sandbox can read it.
+    READ_IN_PLACE = %w[cuda cudnn compiler index].freeze
     NOT_PATHS = ["opt_flags", "jobs"].freeze
 
     def self.from_env(plan, env)
       given = VARIABLES.transform_values { |name| env[name].to_s.scrub.strip }.reject { |_, text| text.empty? }
-      parts = given.to_h do |part, text|
+      Mirrors::VARIABLES.each_key { |part| given[part] &&= Mirrors.folder(part, given[part]) }
+      parts = given.compact.to_h do |part, text|
         [part, NOT_PATHS.include?(part) ? { "value" => text } : { "path" => locate(part, text, env) }]
       end
       new(plan, parts)
@@ -63,9 +67,8 @@ module TFGPU
     end
 
     def problems
-      checks = Checks.new(@plan, self)
       parts.keys.map do |part|
-        cause = unreadable?(part) ? "does not exist, or cannot be read" : checks.problem(part)
+        cause = unreadable?(part) ? "does not exist, or cannot be read" : problem(part)
         "#{VARIABLES[part]} names #{given(part)}, which #{cause}. Correct it, or unset it." if cause
       end.compact
     end
@@ -84,13 +87,23 @@ module TFGPU
       [checksums, folder("cuda"), folder("cudnn"), path("compiler"), checksum("bazelrc"), opt_flags]
     end
 
-    # For the build process. Folders and the compiler are too large to stage.
-    def require_visible
-      part = ["cuda", "cudnn", "compiler"].find { |each| unreadable?(each) && !parts[each]["sha256"] }
-      return unless part
+    # The block says whether Homebrew's sandbox keeps a build from reading a path.
+    def hidden
+      READ_IN_PLACE.select { |part| path(part) && (part == "compiler" || folder(part)) && yield(path(part)) }
+                   .map do |part|
+        "Homebrew's sandbox hides #{path(part)} (#{VARIABLES[part]}) from the build. Move or copy it out of your " \
+          "home folder, to /var/tmp for example, and name it there."
+      end
+    end
 
-      raise Error, "Homebrew's sandbox hides #{path(part)} (#{VARIABLES[part]}) from the build. Move it out of " \
-                   "your home folder, or set HOMEBREW_NO_SANDBOX_LINUX=1."
+    # For the build process, where a hidden path still passes for readable, and only opening it tells.
+    def require_visible
+      problems = hidden do |path|
+        File.open(path) { false }
+      rescue SystemCallError
+        true
+      end
+      raise Error, problems.join("\n") if problems.any?
     end
 
     # The plan's archives, less the folders and with the files of the user. Homebrew copies a file into its cache,
@@ -109,9 +122,16 @@ module TFGPU
         File.write(copy, File.binread(path(part)), mode: "wb", perm: 0o600)
         parts[part]["path"] = copy
       end
+      parts["channel"]["path"] = Mirrors.stage_channel(path("channel"), @plan, cache.to_s) if path("channel")
     end
 
     private
+
+    def problem(part)
+      return Mirrors.problem(part, path(part), @plan) if Mirrors::VARIABLES.key?(part)
+
+      Checks.new(@plan, self).problem(part)
+    end
 
     def unreadable?(part)
       path(part) && !File.readable?(path(part))
@@ -131,7 +151,8 @@ module TFGPU
     def unused_because(part)
       hermetic = @plan.source? && @plan.stack.build.key?("hermetic")
       case part
-      when "ca_bundle" then nil
+      when "ca_bundle", "index" then nil
+      when "channel" then "this stack takes nothing from conda" if @plan.packages("conda").empty?
       when "cuda", "cudnn"
         takes = @plan.gpu? && !hermetic && (@plan.source? || @plan.stack.libraries == "archives")
         "this stack brings its own CUDA libraries, or none" unless takes

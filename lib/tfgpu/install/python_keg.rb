@@ -4,6 +4,7 @@ require_relative "clients"
 require_relative "cuda_folder"
 require_relative "nvidia_archives"
 require_relative "byte_code"
+require_relative "seal"
 require_relative "startup"
 
 module TFGPU
@@ -19,6 +20,7 @@ module TFGPU
       @clients = Clients.new(job)
       @nvidia = NvidiaArchives.new(job)
       @cuda = CudaFolder.new(job)
+      @byte_code = ByteCode.new(job, python)
     end
 
     def install
@@ -30,6 +32,8 @@ module TFGPU
         startup.install
         finish_beside_import
         startup.write_launcher
+        KegTool.new(@job, python).run("manage", @job.libexec, site_packages, @plan.request.name)
+        Seal.new(@job, python).apply
         @cuda.libraries
       end
     end
@@ -46,36 +50,35 @@ module TFGPU
 
     def install_packages
       @job.step "Installing Python #{@plan.stack.python}"
-      @clients.conda(@plan.lock["conda"], @job.libexec)
-      @clients.require_room(@plan.lock["pip"], @job.libexec)
-      @job.step "Installing #{@plan.lock["pip"].size} Python packages"
-      @clients.pip(@plan.lock["pip"] - late_packages, python: python)
+      @clients.conda(@plan.packages("conda"), @job.libexec)
+      packages = @plan.packages("pip")
+      @clients.require_room(packages, @job.libexec)
+      @job.step "Installing #{packages.size} Python packages"
+      @clients.pip(packages - late_packages, python: python)
     end
 
+    # Their download hides the import that writes byte code.
     def late_packages
-      @job.route.late_packages
+      @late_packages ||= @byte_code.stored? ? [] : @job.route.late_packages
     end
 
     def finish_beside_import
       if late_packages.empty?
         install_cuda
-        return ByteCode.write(python)
+        return @byte_code.write
       end
 
-      ByteCode.write(python) do
+      @byte_code.write do
         @clients.pip(late_packages, python: python)
         install_cuda
       end
     end
 
+    # NVIDIA's Python packages come before conda's, so that libdevice goes with its ptxas.
     def install_cuda
-      case @plan.stack.libraries
-      when "archives" then @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn])
-      when "conda" then @cuda.link_from([@job.libexec])
-      else @cuda.link_from(Dir.glob("nvidia/*", base: site_packages).sort.map do |each|
-                             File.join(site_packages, each)
-                           end)
-      end
+      @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn]) if @plan.stack.libraries == "archives"
+      packages = Dir.glob("nvidia/*", base: site_packages).sort.map { |each| File.join(site_packages, each) }
+      @cuda.link_from([*packages, @job.libexec])
       searched = ["tensorflow", "tensorflow_core", "nvidia/cublas/lib"]
       @cuda.expose_in(searched.map { |folder| File.join(site_packages, folder) })
     end

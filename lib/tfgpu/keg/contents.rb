@@ -56,7 +56,7 @@ module TFGPU
       infos.each_with_object({}) do |info, files|
         next unless read("#{info}/INSTALLER").strip == "uv"
 
-        read("#{info}/RECORD").scan(/^([^",\n]+),sha256=([\w-]{43}),/) do |file, digest|
+        read("#{info}/RECORD").scan(/^([^",\n]+)(?<!\.pyc),sha256=([\w-]{43}),/) do |file, digest|
           (files[File.join(File.dirname(info), file)] ||= []) << digest.tr("-_", "+/").unpack1("m").unpack1("H*")
         end
       end

@@ -18,6 +18,10 @@ module TFGPU
       "file://#{path.to_s.b.gsub(%r{[^\w/.@+-]}) { |byte| format("%%%02X", byte.ord) }}"
     end
 
+    def of_url(url)
+      url.sub(%r{\Afile:(//(localhost)?)?}, "").b.gsub(/%\h\h/) { |code| code[1, 2].hex.chr }.force_encoding("UTF-8")
+    end
+
     def which(program, folders = SYSTEM)
       folders.map { |folder| File.join(folder, program) }.find { |file| File.file?(file) && File.executable?(file) }
     end

@@ -2,7 +2,6 @@
 
 require_relative "../helper"
 require "tfgpu/install/job"
-require "tfgpu/install/package_cache"
 
 class JobTest < Minitest::Test
   FormulaState = Struct.new(:plan, :own_parts, :compile?)
@@ -31,15 +30,5 @@ class JobTest < Minitest::Test
   def test_a_program_that_is_missing_or_killed_is_a_failure
     assert_match "could not be started", assert_raises(TFGPU::Job::Failed) { @job.run("#{@folder}/none") }.message
     assert_match "half", assert_raises(TFGPU::Job::Failed) { @job.run("sh", "-c", "echo half; kill $$") }.message
-  end
-
-  def test_only_a_package_from_uv_can_be_damaged
-    info = File.join(@folder, "wheel-1.0.dist-info")
-    FileUtils.mkdir_p(info)
-    File.write(File.join(info, "RECORD"), "wheel/gone.py,sha256=x,5\n")
-    packages = [{ "name" => "wheel", "version" => "1.0" }]
-    assert_empty TFGPU::PackageCache.new(@folder).damaged(packages, @folder)
-    File.write(File.join(info, "INSTALLER"), "uv")
-    assert_equal packages, TFGPU::PackageCache.new(@folder).damaged(packages, @folder)
   end
 end

@@ -98,8 +98,24 @@ class OwnPartsTest < Minitest::Test
                  [own.fingerprint, File.dirname(own.path("bazelrc")), File.stat(own.path("bazelrc")).mode & 0o777]
   end
 
-  def test_a_folder_that_the_build_cannot_see_is_explained
-    error = assert_raises(TFGPU::Error) { parts({ "CUDA_HOME" => "#{@folder}/hidden" }).require_visible }
-    assert_includes error.message, "HOMEBREW_NO_SANDBOX_LINUX=1"
+  def test_a_hidden_folder_is_explained_but_an_archive_is_copied_for_the_build
+    own = parts({ "CUDA_HOME" => @folder, "CUDNN_ARCHIVE" => write("cudnn.tgz", "") })
+    assert_empty(own.hidden { false })
+    assert_match(/\AHomebrew's sandbox hides \S+ \(HOMEBREW_TFGPU_CUDA_HOME\)[^\n]*\z/, own.hidden do
+                                                                                          true
+                                                                                        end.join("\n"))
+  end
+
+  def test_a_channel_is_a_folder_however_it_is_written
+    FileUtils.mkdir_p("#{@folder}/my channel")
+    Dir.chdir(@folder) do
+      ["my channel", "./my channel/", " #{@folder}/my channel\r", "file://#{@folder}/my%20channel"].each do |text|
+        assert_equal "#{@folder}/my channel", parts({ "CONDA_CHANNEL" => text }).path("channel"), text
+      end
+      ["conda-forge", "https://mirror.invalid/x"].each { |text| assert_empty parts({ "CONDA_CHANNEL" => text }).parts }
+    end
+    assert_equal "#{Dir.home}/channel", parts({ "CONDA_CHANNEL" => "~/channel" }).path("channel")
+    assert_match(%r{lacks \S+/\S+ and \d+ more files}, problem("CONDA_CHANNEL", @folder))
+    assert_includes problem("CONDA_CHANNEL", "./none"), "does not exist"
   end
 end

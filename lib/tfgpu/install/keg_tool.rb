@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+require_relative "job"
+
+module TFGPU
+  # Runs a command of lib/python/tfgpu_keg, with a Python of the install but none of its packages.
+  class KegTool
+    def initialize(job, python)
+      @job = job
+      @python = python
+    end
+
+    # Where the commands keep the checksums that they have taken.
+    def memo
+      File.join(@job.scratch("lists"), "checksums.json")
+    end
+
+    def run(command, *arguments)
+      env = { "PYTHONPATH" => File.join(ROOT, "lib/python"), "PYTHONHOME" => nil }
+      @job.run(@python, "-B", "-S", "-m", "tfgpu_keg", command, *arguments, env: env, chdir: "/", name: command)
+    rescue Job::Failed => e
+      raise e.output.match?(/\[Errno #{Errno::ENOSPC::Errno}\]/o) ? Errno::ENOSPC.new(command) : e
+    end
+  end
+end

@@ -1,0 +1,12 @@
+# frozen_string_literal: true
+
+require_relative "keg_tool"
+
+module TFGPU
+  # The last step in filling a keg: its files become read-only, and are listed for Contents.
+  class Seal < KegTool
+    def apply
+      run("seal", memo, @job.prefix)
+    end
+  end
+end
