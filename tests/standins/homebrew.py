@@ -1,10 +1,15 @@
 """Drives the Homebrew that TFGPU_TEST_BREW names. The tests tap, install and uninstall in it."""
 
+import contextlib
+import ctypes
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
+import threading
+import uuid
 from pathlib import Path
 
 import uv
@@ -28,6 +33,11 @@ end
 """
 
 
+def kernel_has_landlock():
+    """In the version that Homebrew needs. The call is landlock_create_ruleset, asked for its version."""
+    return sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) >= 2
+
+
 class Brew:
     """`folder` is scratch space that Homebrew's user can write to; it holds the cache and the logs."""
 
@@ -44,29 +54,54 @@ class Brew:
         # On 4.6, one `brew test` turns slow type checks on for every later command.
         self.env["HOMEBREW_NO_SORBET_RUNTIME"] = "1"
         self.env["HOMEBREW_CACHE"] = str(folder / "cache")
-        self.mirrors = {}
+        # `brew tfgpu` would take the developer's own environment for the one to examine.
+        folders = self.env["PATH"].split(":")
+        self.env["PATH"] = ":".join(each for each in folders if not os.path.exists(f"{each}/../pyvenv.cfg"))
+        self.mirrors, self.sandboxed, self._snapshots = {}, False, {}
         self.prefix, self.cellar, self.repository = (
             Path(self(f).stdout.strip()) for f in ("--prefix", "--cellar", "--repository")
         )
         self.tapped = self.repository / "Library/Taps/org/homebrew-tfgpu"
         self._source = None
+        self.sandboxed = kernel_has_landlock() and any(self.repository.glob("Library/Homebrew/*/os/linux/sandbox*"))
 
-    def __call__(self, *arguments, env=None, path=None, check=True, stdin=""):
+    def __call__(self, *arguments, env=None, path=None, check=True, stdin="", **how):
         """`path` is a folder to put first on the user's PATH. The result's `output` has both streams."""
-        process = self.start(*arguments, env=env, path=path)
+        process = self.start(*arguments, env=env, path=path, **how)
         stdout, stderr = process.communicate(stdin)
         run = subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
         run.output = stdout + stderr
         assert run.returncode == 0 or not check, run.output
+        assert not (self.sandboxed and "Sandbox unavailable" in run.output), (
+            "Homebrew's sandbox could be on, and is not"
+        )
         return run
 
-    def start(self, *arguments, env=None, path=None):
+    def start(self, *arguments, env=None, path=None, **how):
         environment = {**self.env, **self.mirrors, **{name: str(value) for name, value in (env or {}).items()}}
         if path:
             environment["PATH"] = f"{path}:{environment['PATH']}"
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command = [self.program, *map(str, arguments)]
-        return subprocess.Popen(command, env=environment, cwd=self.folder, text=True, start_new_session=True, **pipes)
+        how = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | {"start_new_session": True} | how
+        command = [*how.pop("through", ()), self.program, *map(str, arguments)]
+        return subprocess.Popen(command, env=environment, cwd=self.folder, text=True, **how)
+
+    def start_on_a_terminal(self, *arguments, env=None):
+        """The process, with a method `ctrl_c`. A sandboxed build has a session of its own, which no other signal
+        to Homebrew's process group reaches."""
+        ours, theirs = os.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        process = self.start(*arguments, env=env, through=("setsid", "--ctty"), start_new_session=False, **streams)
+        os.close(theirs)
+
+        def drain():
+            with contextlib.suppress(OSError):
+                while os.read(ours, 65536):
+                    pass
+            os.close(ours)
+
+        threading.Thread(target=drain, daemon=True).start()
+        process.ctrl_c = lambda: os.write(ours, b"\3")
+        return process
 
     def refuses(self, *arguments, **options):
         """What a command that has to fail printed, on one line. It may not be a Ruby backtrace."""
@@ -88,6 +123,34 @@ class Brew:
         self.remove_kegs()
         if self._source != tap:
             self.update(tap)
+
+    def use_installed(self, world, *options):
+        """As `use` and an install of tensorflow-gpu. From the second time on it is a copy, which is far quicker."""
+        rack, key = self.cellar / "tensorflow-gpu", (world.tap, options)
+        links = [
+            self.prefix / path
+            for path in ("opt/tensorflow-gpu", "var/homebrew/linked/tensorflow-gpu", "bin/tf-python")
+        ]
+        if key not in self._snapshots or self._source != world.tap or self.racks() != [rack]:
+            self.use(world.tap, world.mirrors)
+            self("install", "tensorflow-gpu", *options)
+            copy = self.folder / f"snapshot-{uuid.uuid4()}"
+            self._snapshots[key] = shutil.copytree(rack, copy, symlinks=True), [link.readlink() for link in links]
+            return
+        copy, targets = self._snapshots[key]
+        self.mirrors = world.mirrors
+        shutil.rmtree(rack)
+        self.own(shutil.copytree(copy, rack, symlinks=True))
+        for link, target in zip(links, targets, strict=True):
+            link.unlink(missing_ok=True)
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(target)
+            self.own(link.parent)
+
+    def running(self):
+        """The release that the linked tf-python imports."""
+        code = "import tensorflow, six; print(tensorflow.__version__)"
+        return subprocess.check_output([self.prefix / "bin/tf-python", "-B", "-c", code], text=True).strip()
 
     def update(self, tap):
         """As `brew update` would: the tap gets this folder's files, and the kegs stay."""

@@ -1,24 +1,23 @@
 # frozen_string_literal: true
 
+require_relative "overrides"
+
 module TFGPU
   # Homebrew's own download, but it gives up on a stall, and it knows a login page from an archive.
   class ArchiveStrategy < CurlDownloadStrategy
-    STALL_SECONDS = 30
+    STALL_SECONDS = 20
     BY_HAND = "Run the command again. If NVIDIA wants a login, download the file in a browser and name it in " \
               "HOMEBREW_TFGPU_CUDNN_ARCHIVE (cuDNN) or HOMEBREW_TFGPU_CUDA_HOME (the toolkit)."
 
+    Overrides.on_download(self, STALL_SECONDS)
+
+    # The method that Homebrew's public API has a strategy define.
     def fetch(**options)
       options.empty? ? super() : super
       return unless File.binread(cached_location, 512).to_s.match?(/\A\s*<(!doctype html|html|head|\?xml)/in)
 
       clear_cache
       raise CurlDownloadStrategyError, "#{url}\nThe server sent a web page in place of the file. #{BY_HAND}"
-    end
-
-    private
-
-    def _curl_args
-      super + ["--speed-limit", "100", "--speed-time", STALL_SECONDS.to_s]
     end
   end
 end

@@ -13,11 +13,14 @@ module TFGPU
   class FormulaState
     # Carries each formula's plan from `brew` to its build process.
     HANDOVER = "HOMEBREW_TFGPU_PLAN"
+    UNEXPECTED = "No stack could be chosen. Check the HOMEBREW_TFGPU_ variables and any edit to the tap"
 
     attr_reader :name, :plan, :refusal, :own_parts, :keg
 
     # `invocation` is nil in a process that `brew` started to build or test the formula.
-    def initialize(table, name, invocation:, machine:, cellar:, cache:, env: ENV)
+    # The block is given the plan and the user's own parts, and returns what the formula has against them.
+    def initialize(table, name, invocation:, machine:, cellar:, cache:, env: ENV, &objections)
+      @objections = objections
       @table = table
       @name = name
       @invocation = invocation
@@ -28,9 +31,9 @@ module TFGPU
       @compile = nil
       @keg = Keg.current(cellar, name)
       decide
-    rescue Error => e
-      @plan = nil
-      @refusal = e.message if active?
+    rescue StandardError => e
+      @plan = @compile = nil
+      @refusal = e.is_a?(Error) ? e.message : "#{UNEXPECTED} (#{e.class}: #{e.message})." if active?
     end
 
     def named?
@@ -42,6 +45,15 @@ module TFGPU
       return false unless @invocation&.installing?
 
       named? || keg.nil? || @invocation.command == "upgrade"
+    end
+
+    # Whether it may also change the formula's kegs, as `fetch` and a dry run do not.
+    def changing?
+      active? && @invocation.changing?
+    end
+
+    def command
+      @invocation&.command
     end
 
     # Whether the user asked for a compile. Only a build process knows.
@@ -82,7 +94,8 @@ module TFGPU
     end
 
     def handed
-      JSON.parse(@env[HANDOVER] || "{}")
+      entries = JSON.parse(@env[HANDOVER].to_s.scrub)
+      entries.is_a?(Hash) ? entries : {}
     rescue JSON::ParserError
       {}
     end
@@ -101,9 +114,9 @@ module TFGPU
 
       @plan = @builder.choice.plan
       @own_parts = OwnParts.from_env(plan, @env)
-      wrong_parts = own_parts.problems
+      wrong_parts = [*@objections&.call(plan, own_parts), *own_parts.problems]
       problems = [*Ways.system(plan.stack.os).problems(plan, @machine), *wrong_parts, *rack_problem,
-                  *(route_problems if wrong_parts.empty?)]
+                  *(route_problems if wrong_parts.empty? && !rack_problem)]
       raise Error, in_place(problems.join("\n")) if problems.any?
     end
 
@@ -114,7 +127,7 @@ module TFGPU
 
     # `install` would say "already installed", or leave a second keg behind.
     def rack_problem
-      return unless keg&.usable? && named? && changes_the_keg?
+      return unless keg&.whole? && named? && changes_the_keg?
       if @invocation.command != "reinstall" && @invocation.command != "fetch"
         return "It is already installed, for another request. To switch to #{plan.title}:\n  #{plan.command}"
       end
@@ -137,7 +150,7 @@ module TFGPU
     end
 
     def route_problems
-      current = @invocation.command != "reinstall" && keg&.usable? && keg.version == plan.keg_version
+      current = @invocation.command != "reinstall" && keg&.whole? && keg.version == plan.keg_version
       Ways.route(plan.stack).problems(plan, own_parts, @cache,
                                       unasked:     !options.source && !current && @invocation.command != "fetch",
                                       passed_over: @builder.answer["passed_over"])

@@ -12,12 +12,18 @@ module TFGPU
     def initialize(command, argv)
       @command = command
       @options = Options.new
+      @dry_run = false
       @names = installing? ? parse(argv.map { |word| word.dup.force_encoding("UTF-8").scrub }) : []
     end
 
     # Other commands have flags that look alike: `brew cleanup -s` asks for no source build.
     def installing?
       INSTALLING.include?(command)
+    end
+
+    # Whether it may change a keg.
+    def changing?
+      installing? && command != "fetch" && !@dry_run
     end
 
     def names?(formula)
@@ -31,7 +37,8 @@ module TFGPU
       parser.base.long.clear
       options.declare(parser)
       # Homebrew's other short flags, so that the s of -vs is found.
-      [*"a".."r", *"t".."z"].each { |letter| parser.on("-#{letter}") }
+      ([*"a".."z"] - ["n", "s"]).each { |letter| parser.on("-#{letter}") }
+      parser.on("-n", "--dry-run") { @dry_run = true }
       names = []
       begin
         parser.order!(words) { |name| names << name }

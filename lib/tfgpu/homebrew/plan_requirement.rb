@@ -1,25 +1,25 @@
 # frozen_string_literal: true
 
-require_relative "recovery"
-require_relative "self_contained"
+require_relative "overrides"
+require_relative "rack"
+require_relative "sandbox_view"
 
 module TFGPU
-  # A requirement runs in `brew` itself, before any download and before an installed keg is moved. So it is where a
-  # refusal is spoken, and where a plan is announced and exported: ENV set while a formula loads is thrown away.
+  # A requirement runs in `brew` itself, before any download. So it is where a refusal is spoken, and where a plan is
+  # announced and exported: ENV set while a formula loads is thrown away.
   class PlanRequirement < Requirement
     # Homebrew tells requirements apart by class, so each formula gets its own.
     def self.for(state)
-      Recovery.watch(state.name) if state.named?
       Class.new(self) do
         fatal true
-        satisfy(build_env: false) { proceed }
+        satisfy(build_env: false) { message.empty? }
         define_method(:state) { state }
         define_singleton_method(:name) { +"TFGPU::PlanRequirement" }
       end
     end
 
     def message
-      state.refusal.to_s
+      @message ||= state.refusal || (prepare if state.active?) || ""
     end
 
     def display_s
@@ -28,20 +28,20 @@ module TFGPU
 
     private
 
-    def proceed
-      return false if state.refusal
+    # Returns why the install cannot go ahead, or nil.
+    def prepare
+      Rack.claim(state.name, state.command) if state.changing?
+      hidden = state.own_parts.hidden { |path| SandboxView.hides?(path) }
+      return hidden.join("\n") if hidden.any?
 
-      announce if state.active? && !@announced
-      true
-    end
-
-    def announce
-      @announced = true
       ohai "#{state.name}: #{state.plan.title}"
       puts state.announcement
       state.warnings.each { |warning| opoo warning }
-      state.hand_over
-      SelfContained.in_installer
+      state.hand_over if state.changing?
+      Overrides.in_installer(Stacks)
+      nil
+    rescue Error, SystemCallError => e
+      e.message
     end
   end
 end

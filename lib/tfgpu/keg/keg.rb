@@ -42,7 +42,7 @@ module TFGPU
 
     # A killed `brew reinstall` leaves the working keg as VERSION.reinstall, perhaps beside a half-made one.
     def self.current(cellar, formula)
-      in_rack(cellar, formula).max_by { |keg| [keg.usable? ? 1 : 0, keg.whole? ? 1 : 0, File.mtime(keg.plan_path)] }
+      in_rack(cellar, formula).max_by { |keg| [keg.whole? ? 1 : 0, File.mtime(keg.plan_path), keg.usable? ? 1 : 0] }
     end
 
     attr_reader :formula, :path
@@ -99,6 +99,10 @@ module TFGPU
 
     def sound?(request)
       return false unless request.is_a?(Hash) && request["capabilities"].is_a?(Array)
+
+      return false unless [nil, "wsl2", "vgpu"].include?(request["virtual"])
+      return false unless [Array, NilClass].include?(request["stated"].class) &&
+                          (request["stated"].to_a - ["driver", "virtual"]).empty?
 
       versions = request["capabilities"] + request.values_at("release", "driver", "cuda", "cudnn").compact
       versions.all? { |version| version.is_a?(String) && version.match?(/\A\d+(\.\d+)*\z/) }

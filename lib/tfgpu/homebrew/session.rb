@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+require_relative "formula_state"
+
+module TFGPU
+  # What holds for a whole `brew` process: its command, its machine, and each formula's state.
+  module Session
+    module_function
+
+    # One answer for a whole command, although Homebrew may load a formula again once its keg has changed.
+    def state(table, name, &objections)
+      @states ||= {}
+      @states[[name, machine.os]] ||= FormulaState.new(table, name, invocation: invocation, machine: machine,
+                                                       cellar: HOMEBREW_CELLAR, cache: HOMEBREW_CACHE, &objections)
+    end
+
+    # `brew readall` loads formulae as other systems would.
+    def machine
+      macos = OS.mac?
+      macos = Homebrew::SimulateSystem.simulating_or_running_on_macos? if defined?(Homebrew::SimulateSystem)
+      @machines ||= {}
+      @machines[macos] ||= Machine.new(os: macos ? "macos" : "linux")
+    end
+
+    def invocation
+      @invocation ||= Invocation.new(command, ARGV) if File.basename($PROGRAM_NAME) == "brew.rb"
+    end
+
+    # Homebrew has taken the command's name out of ARGV. Before 2020 only the call stack tells it.
+    def command
+      return Homebrew.running_command_with_args.scrub.split[1] if Homebrew.respond_to?(:running_command_with_args)
+
+      caller.join("\n").scan(%r{/Homebrew/cmd/([\w-]+)\.rb}).flatten.last
+    end
+  end
+end
