@@ -133,7 +133,8 @@ def report(samples: Samples) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--only-uv", action="store_true", help="time only the installs, and only the tap's and uv's")
+    arguments = parser.parse_args()
     brew = os.environ.get("TFGPU_TEST_BREW") or sys.exit("Set TFGPU_TEST_BREW to a brew that may be installed into.")
     quiet = ("NO_AUTO_UPDATE", "NO_ANALYTICS", "NO_INSTALL_CLEANUP", "NO_AUTOREMOVE", "NO_ASK")
     os.environ.update({f"HOMEBREW_{name}": "1" for name in quiet}, UV_SYSTEM_CERTS="1")
@@ -152,12 +153,14 @@ def main() -> None:
         with_uv, with_pip = (
             Installer(n, folder, folder / "python/bin/python", plan["tensorflow"]) for n in ("uv", "pip")
         )
-        measure_installs([with_uv, tap, with_pip], rounds, samples)
-        imports = {each.name: [str(each.python), "-c", "import tensorflow"] for each in (tap, with_pip)}
-        measure_quick("import tensorflow, s", {**imports}, samples)
-        measure_info("brew info, installed, s", brew, samples)
+        measure_installs([with_uv, tap] + [with_pip] * (not arguments.only_uv), arguments.rounds, samples)
+        if not arguments.only_uv:
+            imports = {each.name: [str(each.python), "-c", "import tensorflow"] for each in (tap, with_pip)}
+            measure_quick("import tensorflow, s", {**imports}, samples)
+            measure_info("brew info, installed, s", brew, samples)
         tap.remove()
-        measure_info("brew info, s", brew, samples)
+        if not arguments.only_uv:
+            measure_info("brew info, s", brew, samples)
     print(f"TensorFlow {plan['tensorflow']}, {os.cpu_count()} cores")
     report(samples)
 

@@ -25,8 +25,7 @@ PHASES = {"archive": "/archives/cudnn", "conda": "/channel/linux-64/python-", "p
 @pytest.fixture
 def brew(homebrew, wheel_world):
     """With a working 2.14.1 in place."""
-    homebrew.use(wheel_world.tap, wheel_world.mirrors)
-    homebrew("install", "tensorflow-gpu", "--with-cc=3.5")
+    homebrew.use_installed(wheel_world, "--with-cc=3.5")
     yield homebrew
     wheel_world.server.faults.clear()
 
@@ -34,12 +33,6 @@ def brew(homebrew, wheel_world):
 @pytest.fixture
 def cold(open_folder):
     return {"HOMEBREW_CACHE": open_folder()}
-
-
-def running(brew):
-    """The release that the linked tf-python imports."""
-    command = [brew.prefix / "bin/tf-python", "-B", "-c", "import tensorflow, six; print(tensorflow.__version__)"]
-    return subprocess.check_output(command, text=True).strip()
 
 
 def cut(request, data, then=lambda: None):
@@ -55,6 +48,7 @@ def cut(request, data, then=lambda: None):
 FAULTS = {
     "cut": (cut, "was cut off|partial file|transfer closed"),
     "stall": (lambda request, data: cut(request, data, lambda: request.rfile.read(1)), "stalled|too slow"),
+    "silence": (lambda request, _: request.rfile.read(1), "stalled|too slow"),
     "404": (lambda request, _: request.send_error(404), "404"),
     "503": (lambda request, _: request.send_error(503), "503"),
     "login": (
@@ -69,14 +63,17 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_bad_download(brew, wheel_world, cold, phase, fault):
     answer, cause = FAULTS[fault]
-    wheel_world.server.faults[PHASES[phase]] = answer
+    asked = []
+    wheel_world.server.faults[PHASES[phase]] = lambda *request: asked.append(time.monotonic()) or answer(*request)
     said = brew.refuses(*SWITCH, env=cold)
+    # The last try starts soon enough for its time-out to end within the minute.
+    assert fault not in ("stall", "silence") or asked[-1] - asked[0] < 35
     assert re.search(cause, said), said
     assert ("HOMEBREW_TFGPU_CUDNN_ARCHIVE" in said) == ((phase, fault) == ("archive", "login"))
-    assert running(brew) == "2.14.1"
+    assert brew.running() == "2.14.1"
     wheel_world.server.faults.clear()
     brew(*SWITCH, env=cold)
-    assert running(brew) == "1.4.1"
+    assert brew.running() == "1.4.1"
 
 
 @pytest.mark.parametrize("phase", [*PHASES, "finish"])
@@ -85,19 +82,18 @@ def test_an_interruption(brew, wheel_world, cold, phase, sign):
     reached = threading.Event()
     if phase in PHASES:
         wheel_world.server.faults[PHASES[phase]] = lambda request, _: reached.set() or request.rfile.read(1)
-    process = brew.start(*SWITCH, env=cold)
+    process = brew.start_on_a_terminal(*SWITCH, env=cold)
     if phase in PHASES:
         assert reached.wait(120)
     while phase == "finish" and not (brew.cellar / "tensorflow-gpu/1.4.1/bin/tf-python").exists():
         assert process.poll() is None
         time.sleep(0.005)
-    os.killpg(process.pid, sign)
-    process.communicate(timeout=120)
-    assert process.returncode != 0
-    assert sign == signal.SIGKILL or running(brew) == "2.14.1"
+    process.ctrl_c() if sign == signal.SIGINT else os.killpg(process.pid, sign)
+    assert process.wait(120) != 0
+    assert sign == signal.SIGKILL or brew.running() == "2.14.1"
     wheel_world.server.faults.clear()
     brew(*SWITCH, env=cold)
-    assert (running(brew), brew.kegs()) == ("1.4.1", ["1.4.1"])
+    assert (brew.running(), brew.kegs()) == ("1.4.1", ["1.4.1"])
 
 
 @pytest.mark.parametrize(
@@ -106,6 +102,7 @@ def test_an_interruption(brew, wheel_world, cold, phase, sign):
         ("tfgpu--uv/archive-*/*/six.py", "cached copy of six is damaged"),
         ("tfgpu--conda/pkgs/**/pyvenv.cfg", ""),
         ("downloads/*cudnn*", ""),
+        ("tfgpu--byte-code/*.zip", ""),
     ],
 )
 def test_a_damaged_file_in_the_cache_is_fetched_again(brew, cold, pattern, said):
@@ -115,7 +112,7 @@ def test_a_damaged_file_in_the_cache_is_fetched_again(brew, cold, pattern, said)
     file.write_text("(")
     brew.own(file)
     assert said in brew(*SWITCH, env=cold).output
-    assert running(brew) == "1.4.1"
+    assert brew.running() == "1.4.1"
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")
@@ -138,19 +135,19 @@ def test_a_full_disk_is_seen_beforehand_or_met_half_way(brew, new_world, cold, s
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=10m,mode=777", "tmpfs", disk], check=True)
     try:
         assert cause in brew.refuses(*SWITCH, env=cold | world.mirrors)
-        assert running(brew) == "2.14.1"
+        assert brew.running() == "2.14.1"
         subprocess.run(["mount", "-o", "remount,size=200m", disk], check=True)
         brew(*SWITCH, env=cold | world.mirrors)
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
-    assert running(brew) == "1.4.1"
+    assert brew.running() == "1.4.1"
 
 
 @pytest.mark.parametrize(("content", "cause"), [("{", "is damaged"), ('{"format": 99}', "newer release of the tap")])
 def test_an_unreadable_plan_file(brew, content, cause):
     (brew.prefix / "opt/tensorflow-gpu/tfgpu-plan.json").write_text(content)
     assert cause in brew.refuses("reinstall", "tensorflow-gpu")
-    assert running(brew) == "2.14.1"
+    assert brew.running() == "2.14.1"
     brew("info", "tensorflow-gpu")
     brew("reinstall", "tensorflow-gpu", "--with-cc=3.5")
     assert brew.plan()["capabilities"] == ["3.5"]
@@ -161,7 +158,7 @@ def test_a_reinstall_from_a_warm_cache_needs_no_network(brew, wheel_world):
     wheel_world.server.faults["/"] = lambda request, _: request.connection.close()
     wheel_world.server.requests.clear()
     brew("reinstall", "tensorflow-gpu")
-    assert running(brew) == "1.4.1"
+    assert brew.running() == "1.4.1"
     assert all(path.startswith("/archives/") for path in wheel_world.server.requests)
 
 
@@ -207,7 +204,7 @@ def test_a_mirror_with_a_company_certificate(brew, wheel_world, cold, open_folde
     assert "HOMEBREW_TFGPU_CA_BUNDLE" in brew.refuses(*SWITCH, env=env)
     brew(*SWITCH, env={**env, "HOMEBREW_TFGPU_CA_BUNDLE": folder / "ca.pem"})
     mirror.close()
-    assert running(brew) == "1.4.1" and any("/wheels/" in path for path in mirror.requests)
+    assert brew.running() == "1.4.1" and any("/wheels/" in path for path in mirror.requests)
 
 
 def test_a_changed_lock_reaches_users_by_upgrade_and_keeps_their_card(homebrew, new_world):
@@ -250,4 +247,4 @@ def test_a_brewfile_installs_again_and_uninstall_leaves_nothing(brew, open_folde
 
     brewfile.write_text(line)
     brew("bundle", f"--file={brewfile}", env={"HOMEBREW_TFGPU_CC": "6.1"})
-    assert (running(brew), brew.plan()["capabilities"]) == ("2.22.0", ["6.1"])
+    assert (brew.running(), brew.plan()["capabilities"]) == ("2.22.0", ["6.1"])

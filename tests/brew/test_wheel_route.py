@@ -39,7 +39,7 @@ def test_the_install_says_first_what_it_chose_why_and_how_much(installed):
 def test_the_caveats_lead_with_verify_and_give_use_evidence_licences_and_source(installed):
     caveats = installed.partition("Caveats ")[2]
     assert caveats.startswith("Check that it really runs on your GPU: brew tfgpu verify")
-    for text in ("tf-python train.py", "Evidence: inspected", "docs.nvidia.com/cuda/eula", "No newer release"):
+    for text in ("tf-python train.py", "Little tested", "docs.nvidia.com/cuda/eula", "No newer release"):
         assert text in caveats
 
 
@@ -68,7 +68,9 @@ def test_a_system_ptxas_and_libdevice_do_not_take_over(brew, tmp_path):
         "PATH": f"{tmp_path}:/usr/bin:/bin",
         "XLA_FLAGS": "--xla_gpu_cuda_data_dir=/usr/local/cuda --xla_dump_to=x",
     }
-    ptxas, flags = brew.python("import os; os.system('ptxas'); print(os.environ['XLA_FLAGS'])", env=env).splitlines()
+    ptxas, flags = brew.python(
+        "import os, tensorflow; os.system('ptxas'); print(os.environ['XLA_FLAGS'])", env=env
+    ).splitlines()
     cuda = (brew.cellar / "tensorflow-gpu/2.22.0/libexec/cuda").resolve()
     assert (ptxas, flags) == ("keg", f"--xla_dump_to=x --xla_gpu_cuda_data_dir={cuda}")
     assert (cuda / "nvvm/libdevice/libdevice.10.bc").is_file()
@@ -76,7 +78,7 @@ def test_a_system_ptxas_and_libdevice_do_not_take_over(brew, tmp_path):
 
 def test_a_system_cudnn_on_ld_library_path_does_not_take_over(brew, tmp_path):
     (tmp_path / "libcudnn.so.9").write_bytes(packages.library("libcudnn.so.9"))
-    code = "import ctypes; ctypes.CDLL('libcudnn.so.9')\n"
+    code = "import ctypes, tensorflow; ctypes.CDLL('libcudnn.so.9')\n"
     code += "print(*{line.split()[-1] for line in open('/proc/self/maps') if 'cudnn' in line})"
     assert brew.python(code, env={"LD_LIBRARY_PATH": str(tmp_path)}).startswith(os.path.realpath(brew.cellar))
 

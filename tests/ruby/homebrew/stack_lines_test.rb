@@ -10,8 +10,8 @@ class StackLinesTest < Minitest::Test
     lines.versions[id] = TFGPU::Table.default.stack(id).to_h.slice(:tensorflow, :cuda, :cudnn, :python).merge(edit)
     yield lines if block_given?
     table = lines.table_for("tensorflow-gpu")
-    plan = TFGPU::Plan.new(table, table.stack(id),
-                           TFGPU::Request.new(formula: "tensorflow-gpu", capabilities: ["6.1"]))
+    request = TFGPU::Request.new(formula: "tensorflow-gpu", capabilities: ["6.1"])
+    plan = TFGPU::Plan.new(table, table.stack(id), request)
     lines.objections(plan, TFGPU::OwnParts.from_env(plan, env)).join
   end
 

@@ -101,9 +101,9 @@ class OwnPartsTest < Minitest::Test
   def test_a_hidden_folder_is_explained_but_an_archive_is_copied_for_the_build
     own = parts({ "CUDA_HOME" => @folder, "CUDNN_ARCHIVE" => write("cudnn.tgz", "") })
     assert_empty(own.hidden { false })
-    assert_match(/\AHomebrew's sandbox hides \S+ \(HOMEBREW_TFGPU_CUDA_HOME\)[^\n]*\z/, own.hidden do
-                                                                                          true
-                                                                                        end.join("\n"))
+    said = own.hidden { true }
+    assert_equal 1, said.size
+    assert_includes said.first, "sandbox hides #{@folder} (HOMEBREW_TFGPU_CUDA_HOME)"
   end
 
   def test_a_channel_is_a_folder_however_it_is_written

@@ -1,0 +1,227 @@
+"""A keg stays whole, through the real Homebrew: against edits, pip, a second command, a kill and the sandbox."""
+
+import json
+import os
+import pwd
+import shutil
+import signal
+import stat
+import subprocess
+import tarfile
+import tempfile
+import threading
+import time
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+import uv
+
+from standins import packages
+
+pytestmark = pytest.mark.install
+
+AGAIN = ("reinstall", "tensorflow-gpu")
+SWITCH = (*AGAIN, "--with-cc=3.0")
+SITE = f"libexec/lib/python{packages.PYTHON_VERSION}/site-packages"
+SHARED = [f"{SITE}/six.py", f"{SITE}/nvidia/cudnn/lib/libcudnn.so.8", "libexec/share/pip"]
+
+
+@pytest.fixture
+def brew(homebrew, wheel_world):
+    """With a working 2.14.1 in place."""
+    homebrew.use_installed(wheel_world, "--with-cc=3.5")
+    yield homebrew
+    wheel_world.server.faults.clear()
+
+
+@pytest.fixture
+def cold(open_folder):
+    return {"HOMEBREW_CACHE": open_folder()}
+
+
+@pytest.fixture
+def keg(brew):
+    return brew.cellar / "tensorflow-gpu/2.14.1"
+
+
+def edit(path):
+    """In place, and with the size and the time that it had."""
+    before, data = path.stat(), path.read_bytes()
+    path.chmod(0o644)
+    path.write_bytes(data[:-2] + bytes([data[-2] ^ 1]) + data[-1:])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def doctor(brew):
+    return brew("tfgpu", "doctor", check=False).output
+
+
+def test_no_edit_reaches_the_next_keg_and_doctor_names_each(brew, keg, cold):
+    brew(*AGAIN, env=cold)
+    sound = {name: (keg / name).read_bytes() for name in SHARED}
+    assert not [name for name in SHARED if (keg / name).stat().st_mode & 0o222]
+    assert "has changed" not in doctor(brew)
+    for name in SHARED:
+        edit(keg / name)
+    (keg / SITE / "tensorflow/libtensorflow_cc.so.2").unlink()
+    said = " ".join(doctor(brew).split())
+    assert all(f"{name} has changed" in said for name in SHARED) and "libtensorflow_cc.so.2 is missing" in said
+    brew(*AGAIN, env=cold)
+    assert {name: (keg / name).read_bytes() for name in SHARED} == sound
+    assert "has changed" not in doctor(brew)
+
+
+def test_a_keg_and_a_cache_of_the_first_release_are_checked_and_mended(brew, keg, cold):
+    """Such a keg has writable files and no list of them."""
+    brew(*AGAIN, env=cold)
+    (keg / "tfgpu-files.json").unlink()
+    assert "has changed" not in doctor(brew)
+    edit(keg / SHARED[0])
+    assert "six.py has changed" in " ".join(doctor(brew).split())
+    brew("uninstall", "tensorflow-gpu")
+    brew("install", "tensorflow-gpu", "--with-cc=3.5", env=cold)
+    assert brew.python("import six; print(six.origin)") == "keg"
+
+
+def test_pip_refuses_and_doctor_sees_a_package_that_got_past_it(brew, keg, wheel_world, tmp_path):
+    subprocess.run([uv.find_uv_bin(), "pip", "install", "--quiet", "--target", tmp_path, "pip"], check=True)
+    pip = [keg / "bin/tf-python", "-B", "-m", "pip"]
+    env = {"PYTHONPATH": str(tmp_path), "PIP_INDEX_URL": wheel_world.server.index}
+    for arguments in (["install", "nvidia-cudnn-cu12"], ["uninstall", "--yes", "six"]):
+        run = subprocess.run([*pip, *arguments], env=env, capture_output=True, text=True)
+        assert run.returncode == 1 and "brew tfgpu venv DIR" in run.stderr, run.stderr
+    assert "six==1.0" in subprocess.check_output([*pip, "freeze"], env=env, text=True)
+    (keg / SITE / "six-1.0.dist-info").rename(keg / SITE / "six-1.1.dist-info")
+    assert "six 1.0 was replaced by 1.1" in " ".join(doctor(brew).split())
+
+
+@pytest.mark.parametrize(
+    ("first", "stalled"), [(AGAIN, "/wheels/tensorflow/"), (SWITCH, "/archives/cudnn")], ids=["build", "download"]
+)
+def test_a_second_command_changes_nothing(brew, wheel_world, cold, first, stalled):
+    reached = threading.Event()
+    wheel_world.server.faults[stalled] = lambda request, _: reached.set() or request.rfile.read(1)
+    process = brew.start_on_a_terminal(*first, env=cold)
+    assert reached.wait(120)
+    # Or the first might give up on the stall before the second has started.
+    os.killpg(process.pid, signal.SIGSTOP)
+    try:
+        before = brew.kegs()
+        assert "Another brew is at work" in brew.refuses(*AGAIN)
+        assert brew.kegs() == before
+    finally:
+        os.killpg(process.pid, signal.SIGCONT)
+    process.ctrl_c()
+    assert process.wait(120) != 0
+    assert (brew.running(), brew.kegs()) == ("2.14.1", ["2.14.1"])
+
+
+def test_a_switch_that_is_killed_after_its_receipt_ends_in_one_keg(brew):
+    process = brew.start(*SWITCH)
+    while not (brew.cellar / "tensorflow-gpu/1.4.1/INSTALL_RECEIPT.json").exists():
+        assert process.poll() is None
+        time.sleep(0.005)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    assert brew.kegs() == ["1.4.1", "2.14.1.reinstall"]
+    brew(*SWITCH)
+    assert (brew.running(), brew.kegs()) == ("1.4.1", ["1.4.1"])
+
+
+@pytest.mark.parametrize("command", ["install", "reinstall"])
+def test_only_a_command_that_installs_mends_what_a_kill_has_left(brew, keg, command):
+    brew("unlink", "tensorflow-gpu")
+    backup = keg.rename(f"{keg}.reinstall")
+    keg.mkdir()
+    shutil.copy(backup / "tfgpu-plan.json", keg)
+    brew.own(keg)
+    for arguments in (["fetch"], ["install", "--dry-run"]) if command == "install" else (["info"],):
+        brew(*arguments, "tensorflow-gpu", check=False)
+        assert brew.kegs() == ["2.14.1", "2.14.1.reinstall"]
+    brew(command, "tensorflow-gpu")
+    assert (brew.running(), brew.kegs()) == ("2.14.1", ["2.14.1"])
+
+
+def test_a_strict_umask_does_not_outlive_its_install(brew, cold):
+    brew("uninstall", "tensorflow-gpu")
+    brew("install", "tensorflow-gpu", "--with-cc=3.5", env=cold, umask=0o077)
+    rack = brew.cellar / "tensorflow-gpu"
+    assert stat.S_IMODE((rack / "2.14.1").stat().st_mode) == 0o700
+    brew(*AGAIN, env=cold, umask=0o022)
+    needed = {path: 0o005 if path.is_dir() else 0o004 for path in (rack, *rack.rglob("*"))}
+    assert [path for path, bits in needed.items() if path.stat().st_mode & bits != bits] == []
+
+
+@pytest.fixture
+def home(brew):
+    """A folder in the real home of Homebrew's user, which the sandbox hides while the cache is elsewhere."""
+    with tempfile.TemporaryDirectory(
+        prefix="tfgpu-tests-", dir=pwd.getpwuid(brew.repository.stat().st_uid).pw_dir
+    ) as f:
+        yield brew.own(Path(f))
+
+
+def copy_out(server, start, folder):
+    for path, data in server.files.items():
+        if path.startswith(start):
+            file = folder / (path.removeprefix(start) + "index.html" * path.endswith("/"))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data.replace(b'href="/', b'href="../../') if path.endswith("/") else data)
+
+
+@pytest.mark.parametrize("variable", ["TFGPU_CUDA_HOME", "TFGPU_CUDNN_ARCHIVE", "PIP_INDEX_URL"])
+def test_a_hidden_folder_is_refused_before_any_download_with_a_way_that_works(
+    brew, wheel_world, cold, home, open_folder, variable
+):
+    files = packages.toolkit_files("8.0", ["libcublas.so.8.0"])
+    for archive in (packages.cudnn_archive(6), packages.tarball(*files)):
+        with tarfile.open(fileobj=BytesIO(archive)) as opened:
+            opened.extractall(home / "my parts", filter="tar")
+    for part in ("simple", "wheels"):
+        copy_out(wheel_world.server, f"/{part}/", home / "my parts" / part)
+    inside = {"TFGPU_CUDNN_ARCHIVE": "cuda", "PIP_INDEX_URL": "simple"}.get(variable, "")
+    wheel_world.server.requests.clear()
+    if brew.sandboxed:
+        said = brew.refuses(*SWITCH, env={**cold, f"HOMEBREW_{variable}": home / "my parts" / inside})
+        assert "sandbox hides" in said and "out of your home folder" in said and "NO_SANDBOX" not in said
+        assert (wheel_world.server.requests, brew.running()) == ([], "2.14.1")
+    moved = shutil.move(home / "my parts", open_folder())
+    brew(*SWITCH, env={**cold, f"HOMEBREW_{variable}": Path(moved, inside)})
+    assert brew.running() == "1.4.1"
+
+
+@pytest.mark.parametrize("written", ["~/channel", "./channel", "a channel"])
+def test_a_conda_channel_can_be_a_folder(brew, wheel_world, home, open_folder, written):
+    folder = home / "channel" if written.startswith("~") else brew.folder / written
+    copy_out(wheel_world.server, "/channel/", folder)
+    wheel_world.server.requests.clear()
+    cache = open_folder() / ("a cache" if " " in written else "cache")
+    # The trust in the tap is kept under the HOME that the other commands have.
+    trust = Path(brew("ruby", "-e", "print ENV['HOMEBREW_USER_CONFIG_HOME']").stdout) if written[0] == "~" else None
+    env = {"HOME": home} if trust else {}
+    if trust and trust.exists():
+        brew.own(shutil.copytree(trust, home / ".homebrew"))
+    brew(*AGAIN, env={"HOMEBREW_CACHE": cache, "HOMEBREW_TFGPU_CONDA_CHANNEL": written, **env})
+    assert brew.running() == "2.14.1"
+    assert not [path for path in wheel_world.server.requests if path.startswith("/channel")]
+
+
+def test_fetch_says_what_it_leaves_out_and_its_advice_works(brew, wheel_world, cold, open_folder):
+    said = " ".join(brew("fetch", "tensorflow-gpu", "--with-cc=3.0", env=cold).output.split())
+    assert "none of its packages" in said and "brew install org/tfgpu/tensorflow-gpu --with-cc=3.0" in said
+    brew(*SWITCH, env=cold)
+    brew("uninstall", "tensorflow-gpu")
+    # Where there is a second file system, the keg cannot be made of hard links.
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as other:
+        shutil.copytree(cold["HOMEBREW_CACHE"], other, symlinks=True, dirs_exist_ok=True)
+        shutil.rmtree(cold["HOMEBREW_CACHE"])
+        wheel_world.server.faults["/"] = lambda request, _: request.connection.close()
+        brew("install", "tensorflow-gpu", "--with-cc=3.0", env={"HOMEBREW_CACHE": brew.own(other)})
+    assert brew.running() == "1.4.1"
+
+
+@pytest.mark.parametrize("value", ["[]", "5", '{"tensorflow-gpu": {"record": []}}', "\udcff"])
+def test_a_stray_plan_is_ignored(brew, value):
+    brew(*AGAIN, env={"HOMEBREW_TFGPU_PLAN": value})
+    assert json.loads((brew.prefix / "opt/tensorflow-gpu/tfgpu-plan.json").read_text())["capabilities"] == ["3.5"]
