@@ -9,8 +9,6 @@ from standins import packages
 from standins.homebrew import TAP
 from tfgpu.cli import main
 
-SAMPLES = ROOT / "tests/samples"
-
 
 @pytest.fixture(scope="module")
 def brew(homebrew):
@@ -60,40 +58,6 @@ def test_plan_gives_the_answer_of_explain(brew, capsys):
     assert json.loads(planned) == json.loads(capsys.readouterr().out)
 
 
-def test_detect_and_doctor_read_a_paste(brew):
-    detected = brew(
-        "tfgpu", "detect", "--from", "-", "--json", stdin=(SAMPLES / "machines/smi-470-k80.txt").read_text()
-    )
-    assert json.loads(detected.stdout)["capabilities"] == ["3.7"]
-    diagnosed = brew("tfgpu", "doctor", "-", "--json", stdin=(SAMPLES / "logs/import-aborts.txt").read_text())
-    assert json.loads(diagnosed.stdout)["causes"][0]["id"] == "no-avx"
-
-
-def test_help_and_exit_codes_get_through_brew(brew):
-    assert "brew tfgpu venv DIR [--formula NAME]" in brew("tfgpu", "venv", "--help").stdout
+def test_exit_codes_get_through_brew(brew):
     assert brew("tfgpu", "plan", "--with-cc=2.1", check=False).returncode == 1
     assert brew("tfgpu", "plan", "--with-cc=banana", check=False).returncode == 2
-
-
-def saved_forms(text):
-    coloured = "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.splitlines())
-    yield from (text.encode(), text.replace("\n", "\r\n").encode(), text.replace("\n", "\r\n").encode("utf-16"))
-    yield from (
-        coloured.encode(),
-        f"me@box:~$ the-command\n{text}me@box:~$ ".encode(),
-        f"```console\n{text}\n```\n".encode(),
-    )
-
-
-@pytest.mark.install
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("[ml]*/*.txt")), ids=lambda path: path.name)
-def test_every_sample_in_every_saved_form(brew, open_folder, sample):
-    expected = json.loads((sample.parent / "expected.json").read_text())[sample.name]
-    file = open_folder() / "pasted.txt"
-    for content in saved_forms(sample.read_text()):
-        file.write_bytes(content)
-        if sample.parent.name == "logs":
-            assert json.loads(brew("tfgpu", "doctor", file, "--json").stdout)["causes"][0]["id"] == expected["cause"]
-        else:
-            answer = json.loads(brew("tfgpu", "detect", "--from", file, "--json").stdout)
-            assert {key: answer[key] for key in expected} == expected

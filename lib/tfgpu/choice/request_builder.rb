@@ -14,8 +14,9 @@ module TFGPU
       @table = table
       @spelling = Spelling.new(table)
       @formula, @release = @spelling.formula(name)
-      @options = options
       @machine = options.from ? Machine.described_in(options.from) : machine
+      @cards = NamedCards.new(table, @machine)
+      @options = options.dup.tap { |each| each.virtual ||= @cards.virtual(options.cc) }
       @stored = stored
       @target = nil
     end
@@ -107,10 +108,12 @@ module TFGPU
 
     def named
       @origin = "as you asked"
-      NamedCards.new(@table, @machine).capabilities(@options.cc)
+      @cards.capabilities(@options.cc)
     end
 
     def detected
+      raise Undecided, @machine.detection.arm if @machine.detection.arm
+
       gpus = @machine.detection.gpus
       doubtful = gpus.empty? || gpus.any? { |gpu| !gpu.capabilities.one? }
       raise Undecided, undetected(gpus).join("\n") if doubtful

@@ -72,6 +72,14 @@ class TargetTest < Minitest::Test
     assert_match(/TensorFlow 2.22.0 .* is reported to fail under WSL2/, named.warnings.first)
   end
 
+  def test_the_name_of_a_vgpu_says_what_kind_of_machine_it_is
+    assert_match(/\AHOMEBREW_TFGPU_VIRTUAL=vgpu brew install \S+ --with-cc=8.6/, plan("--with-cc=A10-4Q")["command"])
+  end
+
+  def test_saved_output_of_an_arm_machine_is_refused
+    assert_match(/Arm/, plan("--from", saved("GPU 0: NVIDIA GH200 480GB (UUID: GPU-0)"))["reasons"].first)
+  end
+
   def test_a_value_that_cannot_be_read_is_quoted
     assert_match(/'docker' is not a kind of machine/, plan("--with-cc=8.6", "--virtual=docker")["error"])
     assert_match(/'\$\(id\)' is not a driver/,
