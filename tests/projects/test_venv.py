@@ -150,3 +150,14 @@ def test_what_cannot_be_made_is_explained_and_leaves_nothing(machine):
         (machine.venv / "tfgpu-venv.json").write_text(mark)
         assert cause in machine("brew tfgpu venv .venv", check=False).stderr
         assert [path.read_text() for path in machine.venv.iterdir()] == [mark]
+
+
+def test_after_a_change_of_python_the_keg_says_so_and_hides_no_other_sitecustomize(machine, keg):
+    (machine.project / "sitecustomize.py").write_text("print('theirs')")
+    # This keg borrows its standard library, so the keg's own folder goes in front of it.
+    start = f"import sys; sys.path[:0] = ['{next(keg.glob('libexec/lib/python*'))}']; sys.prefix = '{machine.venv}'"
+    command = ["python", "-S", "-c", f"{start}; import sitecustomize"]
+    run = machine(*command)
+    assert (run.stdout, run.stderr) == ("theirs\n", "")
+    next(machine.venv.glob("lib/python*")).rename(machine.venv / "lib/python3.6")
+    assert "this environment is empty. Run: brew tfgpu venv" in machine(*command).stderr

@@ -24,7 +24,7 @@ class Finder:
             return None
         later = [each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec")]
         spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
-        if spec and spec.loader:
+        if spec and hasattr(spec.loader, "exec_module"):
             run = spec.loader.exec_module
 
             def prepare_and_run(module: "ModuleType") -> None:

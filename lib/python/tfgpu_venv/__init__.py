@@ -3,7 +3,9 @@
 import os
 import site
 import sys
-from importlib import machinery
+
+# These are importlib.machinery's classes. Importing that would double what this file costs.
+import _frozen_importlib_external as machinery
 
 SHARED = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 BYTE_CODE = os.path.join(os.path.dirname(SHARED), "byte-code")
