@@ -2,7 +2,6 @@
 
 import os
 import sys
-
 from _frozen_importlib_external import PathFinder  # importlib.machinery's, without the cost of importing that
 
 _version = "{}.{}".format(*sys.version_info)

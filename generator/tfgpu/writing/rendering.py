@@ -16,7 +16,7 @@ _HAND_WRITTEN = ("cmd", "lib")
 def render(matrix_folder: Path, out: Path) -> dict[str, bytes]:
     problems = Problems()
     matrix, table = verdicts.load(matrix_folder, problems)
-    texts = gpus.files(matrix_folder, problems) | diagnoses.files(matrix_folder, problems)
+    texts = gpus.files(matrix_folder, problems, matrix.drivers) | diagnoses.files(matrix_folder, problems)
     texts |= casks.files(matrix_folder, matrix, problems)
     texts |= stack_packages.files(matrix_folder, matrix, table, problems)
     binding = julia.load(matrix_folder, problems)

@@ -1,11 +1,10 @@
 """The part of `brew tfgpu venv` that stays in the environment, where a .pth file calls `share` at every start."""
 
+# These are importlib.machinery's classes. Importing that would double what this file costs.
+import _frozen_importlib_external as machinery
 import os
 import site
 import sys
-
-# These are importlib.machinery's classes. Importing that would double what this file costs.
-import _frozen_importlib_external as machinery
 
 SHARED = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 BYTE_CODE = os.path.join(os.path.dirname(SHARED), "byte-code")
