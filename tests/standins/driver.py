@@ -24,6 +24,20 @@ int cuGetErrorName(int error, const char **name) { *name = "STAND_IN"; return 0;
 int cuGetErrorString(int error, const char **text) { *text = "stand-in"; return 0; }
 """
 
+# A large card of capability 8.6, and one of 6.1 with three multiprocessors.
+TWO_CARDS = """
+#include <stdlib.h>
+#include <string.h>
+int cuInit(unsigned flags) { return 0; }
+int cuDeviceGetCount(int *count) { *count = getenv("CUDA_VISIBLE_DEVICES") ? 1 : 2; return 0; }
+int cuDeviceGet(int *device, int number) { *device = number; return 0; }
+int cuDeviceGetName(char *name, int size, int small) { strcpy(name, small ? "GT 1030" : "Stand-in 0"); return 0; }
+int cuDeviceGetAttribute(int *value, int id, int small) {
+  *value = id == 75 ? (small ? 6 : 8) : id == 76 ? (small ? 1 : 6) : (small ? 3 : 82);
+  return 0;
+}
+"""
+
 CUDNN = """
 #include <dlfcn.h>
 #include <stdio.h>

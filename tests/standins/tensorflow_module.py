@@ -1,6 +1,7 @@
 """Just enough of TensorFlow 1 and 2 for the probes. It becomes a stand-in wheel's tensorflow/__init__.py.
 
-HOMEBREW_STANDIN_GPU says how its GPUs behave: unset (none), `works`, `two`, `falls-back` or `wrong`.
+HOMEBREW_STANDIN_GPU says how its GPUs behave: unset (none), `works`, `two`, `falls-back`, `wrong`, or in the
+convolution `aborts` or `hangs`. As in the real one, an empty CUDA_VISIBLE_DEVICES hides them.
 """
 
 import contextlib
@@ -15,7 +16,7 @@ __version__ = "VERSION"
 float32 = "float32"
 
 _MODE = os.environ.get("HOMEBREW_STANDIN_GPU")
-_GPUS = range({None: 0, "two": 2}.get(_MODE, 1))
+_GPUS = range({None: 0, "two": 2}.get(_MODE, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") != "" else 0)
 _state = Names(device="/cpu:0", soft=True)
 
 _framework = os.path.join(os.path.dirname(__file__), "libtensorflow_framework.so.2")
@@ -37,6 +38,10 @@ class _Tensor:
     def value(self, feeds):
         if self in feeds:
             return feeds[self]
+        if self.on_gpu and self.op.type == "Conv2D" and _MODE in ("aborts", "hangs"):
+            time.sleep(3600 if _MODE == "hangs" else 0)
+            print("F0000 conv.cc:12] Check failed: the stand-in gives up", file=sys.stderr, flush=True)
+            os.abort()
         result = self._compute(*(each.value(feeds) for each in self._inputs))
         return [x + 1 for x in result] if self.on_gpu and _MODE == "wrong" and self._inputs else result
 
@@ -120,7 +125,8 @@ def _devices():
 tanh = _each("Tanh", _math.tanh)
 math = Names(log=_each("Log", _math.log))
 nn = Names(conv2d=lambda x, w, **_: _Tensor("Conv2D", _convolution, x, w), relu=_step)
-test = Names(is_built_with_xla=lambda: True)
+test = Names(is_built_with_xla=lambda: True, is_built_with_cuda=lambda: os.path.exists(_framework))
+sysconfig = Names(get_build_info=lambda: {"cuda_version": "12.5.1", "cudnn_version": "9"})
 config = Names(
     list_physical_devices=lambda _kind: list(_GPUS),
     set_soft_device_placement=lambda soft: setattr(_state, "soft", soft),

@@ -1,11 +1,11 @@
 # frozen_string_literal: true
 
 require_relative "../support/subprocess"
+require_relative "user_variables"
 
 module TFGPU
   module Doctor
-    # The libraries that the user's dynamic loader takes before a keg's own. Homebrew hides LD_LIBRARY_PATH and
-    # LD_PRELOAD from its commands, so they are pieced together from the calling process and the shell's profiles.
+    # The libraries that the user's dynamic loader takes before a keg's own.
     class Loader
       # A file that is loaded first, and the setting that makes it so.
       Library = Struct.new(:path, :origin) do
@@ -20,14 +20,9 @@ module TFGPU
         end
       end
 
-      VARIABLES = %w[LD_LIBRARY_PATH LD_PRELOAD].freeze
-      PROFILES = %w[.profile .bash_profile .bashrc .zshenv .zprofile .zshrc].freeze
-      ASSIGNMENT = /\A\s*(?:export\s+)?(LD_LIBRARY_PATH|LD_PRELOAD)=([^#]*)/.freeze
-
       def initialize(env:, root: "/", parent: Process.ppid)
-        @env = env
+        @variables = UserVariables.new(env: env, root: root, parent: parent)
         @root = root
-        @parent = parent
       end
 
       # The files that stand in for these sonames.
@@ -52,32 +47,12 @@ module TFGPU
       end
 
       def settings
-        @settings ||= [*from_environments, *from_profiles,
-                       ["LD_PRELOAD", paths(read(File.join(@root, "etc/ld.so.preload")).gsub(/#.*/, "")),
-                        "/etc/ld.so.preload"]]
-      end
-
-      def from_environments
-        inherited = read(File.join(@root, "proc/#{@parent}/environ")).split("\0")
-        VARIABLES.map do |variable|
-          value = @env["HOMEBREW_TFGPU_#{variable}"] || @env[variable] ||
-                  inherited.find { |entry| entry.start_with?("#{variable}=") }&.partition("=")&.last
-          [variable, paths(value.to_s), variable]
-        end
-      end
-
-      def from_profiles
-        home = @env["HOME"]&.dup&.force_encoding("UTF-8")
-        return [] unless home&.valid_encoding?
-
-        PROFILES.flat_map do |profile|
-          read(File.join(home, profile)).each_line.with_index(1).map do |line, number|
-            variable, value = line.match(ASSIGNMENT)&.captures
-            next unless variable
-
-            value = value.delete("\"'").gsub(/\$HOME\b|\$\{HOME\}|~/) { home }.gsub(/\$\{\w+:\+:?\$\{?\w+\}?:?\}/, "")
-            [variable, paths(value), "#{variable} in ~/#{profile}, line #{number}"]
-          end.compact
+        @settings ||= begin
+          preload = File.join(@root, "etc/ld.so.preload")
+          everywhere = File.readable?(preload) ? File.binread(preload).gsub(/#.*/, "") : ""
+          users = UserVariables::LISTS.flat_map { |name| @variables.settings(name) }
+          [*users.map { |each| [each.name, paths(each.value), each.origin] },
+           ["LD_PRELOAD", paths(everywhere), "/etc/ld.so.preload"]]
         end
       end
 
@@ -90,12 +65,6 @@ module TFGPU
 
       def paths(value)
         value.dup.force_encoding("UTF-8").scrub.split(/[:;\s]+/).grep(%r{\A/[^\0]*\z})
-      end
-
-      def read(file)
-        File.binread(file, 1 << 20).to_s.dup.force_encoding("UTF-8").scrub
-      rescue SystemCallError
-        ""
       end
     end
   end

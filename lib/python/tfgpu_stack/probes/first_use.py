@@ -98,7 +98,7 @@ def open_driver_by_bare_name(folder: str) -> None:
     except OSError:
         return
     bare = open_from(folder, "libcuda.so")
-    if len({ctypes.cast(getattr(each, "cuInit", None), ctypes.c_void_p).value for each in (driver, bare)}) > 1:
+    if len({ctypes.cast(getattr(each, "cuInit", 0), ctypes.c_void_p).value for each in (driver, bare)}) > 1:
         raise OSError(f"libcuda.so is {libraries.path_of(bare)}, which is not the driver")
 
 
@@ -134,7 +134,7 @@ def require_inside(homes: List[str]) -> None:
     toolkit = sorted(path for path in libraries.loaded() if TOOLKIT.match(os.path.basename(path)))
     strangers = [path for path in toolkit if not libraries.is_inside(path, homes)]
     if strangers:
-        raise OSError(f"it opens {', '.join(strangers)}, outside the keg")
+        raise OSError(f"it opens {', '.join(strangers)}, outside {libraries.place(homes)}")
 
 
 def main() -> int:

@@ -1,9 +1,13 @@
-"""Finds each CUDA library as the imported TensorFlow would, and checks that it loads from the keg."""
+"""Finds each CUDA library as the imported TensorFlow would, and checks that it loads from the keg or environment."""
 
 import contextlib
 import ctypes
+import glob
 import os
-from typing import Dict, List, Optional, Set
+import re
+import subprocess
+import sys
+from typing import Any, Dict, List, Optional, Set
 
 Result = Dict[str, Optional[str]]
 
@@ -29,7 +33,7 @@ def fault(name: str, folders: List[str], homes: List[str]) -> Optional[str]:
         path = os.path.realpath(path_of(load(name, folders)))
     except OSError as error:
         return str(error)
-    return None if is_inside(path, homes) else f"it comes from {path}, outside the keg"
+    return None if is_inside(path, homes) else f"it comes from {path}, outside {place(homes)}"
 
 
 def load(name: str, folders: List[str]) -> ctypes.CDLL:
@@ -53,7 +57,11 @@ def path_of(library: ctypes.CDLL) -> str:
 
 
 def is_inside(path: str, homes: List[str]) -> bool:
-    return any((path + os.sep).startswith(os.path.realpath(home) + os.sep) for home in homes)
+    return any((path + os.sep).startswith(os.path.join(os.path.realpath(home), "")) for home in homes)
+
+
+def place(homes: List[str]) -> str:
+    return "the environment" if homes == [sys.prefix] else "the keg"
 
 
 def loaded() -> Set[str]:
@@ -72,6 +80,24 @@ def search_path() -> List[str]:
     dlinfo(library, RTLD_DI_SERINFO, buffer)
     entries = (SearchEntry * head.count).from_buffer(buffer, ctypes.sizeof(head))
     return [os.fsdecode(entry.folder) for entry in entries]
+
+
+def system_folders() -> List[str]:
+    """Those in the dynamic linker's cache, which its own list leaves out."""
+    if not os.path.exists("/sbin/ldconfig"):
+        return []
+    listing = subprocess.run(["/sbin/ldconfig", "-p"], stdout=subprocess.PIPE).stdout
+    return list(dict.fromkeys(re.findall(r"64.*\) => (.+)/libcu", os.fsdecode(listing))))
+
+
+def needed_by(tf: Any, folders: List[str]) -> List[str]:
+    """For a TensorFlow that no stack describes. It tells only CUDA's and cuDNN's numbers, and only from 2.3."""
+    cuda, cudnn = (tf.sysconfig.get_build_info()[key].split(".")[0] for key in ("cuda_version", "cudnn_version"))
+    names = [f"libcublas.so.{cuda}", f"libcudnn.so.{cudnn}"]
+    for pattern in (f"libcudart.so.{cuda}*", "libcufft.so.*", "libcusolver.so.*", "libcusparse.so.*"):
+        found = [path for each in folders for path in sorted(glob.glob(os.path.join(glob.escape(each), pattern)))]
+        names.append(os.path.basename(found[0]) if found else pattern)
+    return names
 
 
 def dlinfo(library: ctypes.CDLL, request: int, answer: object) -> None:

@@ -14,6 +14,7 @@ import re
 import sys
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
+import cards
 import first_use
 import libraries
 
@@ -67,7 +68,9 @@ def list_gpus(tf: Any) -> List[Tuple[str, str]]:
     """Each GPU's device name, and the card's. Memory is taken as it is needed, so that a 1 GB card is enough."""
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
     if is_eager(tf):
-        details = [tf.config.experimental.get_device_details(each) for each in tf.config.list_physical_devices("GPU")]
+        # Before 2.3 TensorFlow does not tell a card's name.
+        describe: Any = getattr(tf.config.experimental, "get_device_details", lambda _: {})
+        details = [describe(each) for each in tf.config.list_physical_devices("GPU")]
         return [(f"/GPU:{number}", each.get("device_name", "")) for number, each in enumerate(details)]
     from tensorflow.python.client import device_lib
 
@@ -121,21 +124,49 @@ def fault(tf: Any, check: Check, device: str) -> Optional[str]:
     return None
 
 
+def check_libraries(tf: Any, arguments: argparse.Namespace) -> List[libraries.Result]:
+    names, homes = arguments.library, [arguments.keg]
+    folders = libraries.search_path() if names else []
+    if arguments.no_stack:
+        if not tf.test.is_built_with_cuda():
+            raise ValueError(f"TensorFlow {tf.__version__} here is a build without CUDA")
+        if not hasattr(tf.sysconfig, "get_build_info"):
+            return []
+        # CUDA may be anywhere then. A library that is loaded already need not be on the search path.
+        folders = [*libraries.search_path(), *libraries.system_folders(), *map(os.path.dirname, libraries.loaded())]
+        names, homes = libraries.needed_by(tf, folders), [os.sep]
+    # First, as loading them all here could supply what cuDNN would not find by itself.
+    at_first_use = first_use.check(names, folders, homes)
+    loading = libraries.resolve(names, folders, homes)
+    told = {each["fault"] for each in loading if each["fault"]}
+    return loading + [each for each in at_first_use if each["fault"] not in told]
+
+
 def probe(arguments: argparse.Namespace) -> Result:
-    report: Result = {"tensorflow": None, "error": None, "libraries": [], "devices": []}
+    report: Result = {"tensorflow": None, "error": None, "libraries": [], "devices": [], "cards": None}
+
+    def begin(step: str) -> None:
+        if arguments.progress:
+            print("\n" + json.dumps({**report, "step": step}), flush=True)
+
     try:
+        begin("the import of TensorFlow")
         import tensorflow as tf
 
         report["tensorflow"] = tf.__version__
-        folders = libraries.search_path() if arguments.library else []
-        at_first_use = first_use.check(arguments.library, folders, [arguments.keg])
-        report["libraries"] = libraries.resolve(arguments.library, folders, [arguments.keg]) + at_first_use
+        begin("the loading of CUDA's libraries")
+        report["libraries"] = check_libraries(tf, arguments)
+        begin("the listing of the cards")
         devices = [("/cpu:0", "")] if arguments.cpu else list_gpus(tf)
+        report["cards"] = None if arguments.cpu else cards.visible()
     except Exception as error:
         return {**report, "error": f"{type(error).__name__}: {error}"}
     for device, card in devices:
-        results = [{"name": check.name, "fault": fault(tf, check, device)} for check in checks(tf)]
+        results: List[Result] = []
         report["devices"].append({"device": short_name(device), "card": card, "checks": results})
+        for check in checks(tf):
+            begin(f"{check.name} on {short_name(device)}")
+            results.append({"name": check.name, "fault": fault(tf, check, device)})
     return report
 
 
@@ -144,6 +175,10 @@ def main() -> int:
     parser.add_argument("--cpu", action="store_true", help="check the values on the CPU, and no placement")
     parser.add_argument("--keg", default=sys.prefix, help="the folder that each --library has to come from")
     parser.add_argument("--library", action="append", default=[], help="a CUDA library that TensorFlow loads")
+    parser.add_argument(
+        "--no-stack", action="store_true", help="ask TensorFlow for its libraries; any folder will do"
+    )
+    parser.add_argument("--progress", action="store_true", help="also report before each step, in case it aborts")
     arguments = parser.parse_args()
     if arguments.cpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -154,4 +189,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    if main():
+        # After a failed device creation, TensorFlow can hang in its exit handlers.
+        os._exit(1)

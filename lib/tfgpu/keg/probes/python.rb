@@ -1,34 +1,28 @@
 # frozen_string_literal: true
 
-require_relative "../../support/errors"
 require_relative "../../support/tap"
 require_relative "../../support/subprocess"
 
 module TFGPU
   module Probes
-    # Runs the Python probes in a keg of tensorflow-gpu. Each method returns a Subprocess::Result.
+    # Runs the tap's own Python probes in a keg or an environment, which may hold an older copy of them or none.
     class Python
-      # A card that has to compile TensorFlow's kernels from PTX takes many minutes to start.
-      TIMEOUT = 3600
+      SCRIPT = File.join(ROOT, "lib/python/tfgpu_stack/probes/verify.py")
+      # The script stops each of its two probes itself, and needs a moment to say where they were.
+      GRACE = 15
 
-      def initialize(keg)
-        @keg = keg
+      def initialize(python, env:, timeout:)
+        @python = python
+        @env = env
+        @timeout = timeout
       end
 
-      def placement(cpu:)
-        libraries = Array(@keg.plan["libraries"]).map { |name| "--library=#{name}" }
-        run("placement.py", "--keg=#{@keg.path}", *libraries, *("--cpu" if cpu))
-      end
-
-      def speed
-        run("speed.py")
-      end
-
-      private
-
-      def run(file, *arguments)
-        script = File.join(ROOT, "lib/python/tfgpu_stack/probes", file)
-        Subprocess.capture([File.join(@keg.path, "bin/tf-python"), script, *arguments], timeout: TIMEOUT)
+      # `skip` is a reason to leave placement untested. Returns a Subprocess::Result.
+      def examine(skip:, speed:)
+        arguments = ["--details", "--seconds=#{@timeout}", ("--skip-placement=#{skip}" if skip),
+                     ("--no-speed" unless speed)].compact
+        Subprocess.capture([@python, SCRIPT, *arguments], env:     @env.merge("PYTHONSAFEPATH" => nil),
+                                                          timeout: (@timeout * (speed ? 2 : 1)) + GRACE)
       end
     end
   end

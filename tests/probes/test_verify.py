@@ -1,0 +1,180 @@
+"""`python -m tfgpu_stack verify` and `brew tfgpu verify --python`, in environments with a stand-in TensorFlow."""
+
+import json
+import os
+import shutil
+import subprocess
+import venv
+
+import pytest
+
+from rubies import ROOT
+from standins import driver, packages
+
+PACKAGE = ROOT / "lib/python/tfgpu_stack"
+LIBRARIES = ["libcublas.so.12", "libcudnn.so.9", "libcudart.so.12", "libcufft.so.11", "libcusolver.so.11"]
+LIBRARIES += ["libcusparse.so.12"]
+STACK = {"format": 1, "id": "2.22.0-cuda12.5", "title": "TensorFlow 2.22.0", "package": "tensorflow"}
+STACK |= {
+    "tensorflow": "2.22.0",
+    "cuda": "12.5",
+    "cudnn": "9.10",
+    "libraries": LIBRARIES,
+    "nvidia": {"nvidia-a": "1"},
+}
+BREW_TFGPU = ["ruby", "-r", ROOT / "lib/tfgpu/cli/cli.rb", "-e", "exit TFGPU::CLI.run(ARGV, cellar: Dir.pwd)", "--"]
+
+
+class Environment:
+    def __init__(self, folder):
+        self.folder = folder
+        venv.create(folder, symlinks=True)
+        self.site = next(folder.glob("lib/*/site-packages"))
+
+    def add(self, files):
+        for name, content in files.items():
+            (self.site / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.site / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def add_tensorflow(self):
+        self.add(packages.tensorflow_files("2.22.0", [], "12", "9"))
+
+    def add_cuda(self):
+        files = {f"nvidia/cublas/lib/{name}": packages.library(name) for name in LIBRARIES}
+        self.add(files | {"nvidia_a-1.dist-info/RECORD": "".join(f"{name},,\n" for name in files)})
+
+    def add_stack(self):
+        shutil.copytree(PACKAGE, self.site / "tfgpu_stack")
+        self.add({"tfgpu_stack/stack.json": json.dumps(STACK)})
+
+    def run(self, command, gpu, env):
+        env = {"PATH": os.environ["PATH"], **env, **({"HOMEBREW_STANDIN_GPU": gpu} if gpu else {})}
+        return subprocess.run(command, env=env, cwd=self.folder, capture_output=True, text=True)
+
+    def verify(self, *arguments, gpu="works", **env):
+        return self.run([self.folder / "bin/python", "-m", "tfgpu_stack", "verify", *arguments], gpu, env)
+
+    def brew(self, *arguments, gpu="works", **env):
+        """`brew tfgpu`, with the environment activated, on a machine with one card."""
+        smi = packages.nvidia_smi(self.folder / "smi", "580.95.05", ("NVIDIA GeForce RTX 3090", "8.6"))
+        return self.run([*BREW_TFGPU, *arguments], gpu, env | {"HOMEBREW_PATH": f"{self.folder}/bin:{smi}"})
+
+
+@pytest.fixture
+def bare(tmp_path):
+    return Environment(tmp_path / "my project")
+
+
+@pytest.fixture
+def whole(bare):
+    bare.add_tensorflow()
+    bare.add_cuda()
+    bare.add_stack()
+    return bare
+
+
+def test_a_whole_environment_passes_with_the_same_report_with_and_without_homebrew(whole):
+    runs = [whole.verify("--json"), whole.brew("verify", "--json")]
+    assert [run.returncode for run in runs] == [0, 0], runs
+    alone, brewed = (json.loads(run.stdout) for run in runs)
+    assert set(brewed) - set(alone) == {"driver", "evidence"}
+    assert (alone["stack"], alone["placement_tested"], alone["failure"]) == ("2.22.0-cuda12.5", True, None)
+    assert alone["libraries"] == brewed["libraries"] and alone["devices"][0]["speed_up"] > 0
+
+
+def test_with_no_card_it_fails_unless_told_to_leave_placement_out(whole):
+    run = whole.verify(gpu=None)
+    assert run.returncode == 1 and "found no usable GPU" in run.stderr
+    run = whole.verify(gpu=None, HOMEBREW_TFGPU_NO_GPU="1")
+    assert run.returncode == 0 and "Placement on a GPU was not tested" in run.stdout
+
+
+def test_an_abort_keeps_what_had_passed_and_names_the_step(whole):
+    run = whole.verify(gpu="aborts")
+    assert run.returncode == 1 and "ok      MatMul" in run.stdout and "Traceback" not in run.stderr
+    assert "stopped on SIGABRT, at convolution (cuDNN) on GPU:0: F0000 conv.cc:12] Check failed" in run.stderr
+
+
+def test_a_probe_that_hangs_is_given_up(whole):
+    run = whole.verify("--seconds=1", gpu="hangs")
+    assert run.returncode == 1 and "did not finish in 1 s" in run.stderr
+
+
+def test_a_card_that_the_driver_offers_and_tensorflow_drops_is_a_failure(whole, tmp_path):
+    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
+    run = whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path))
+    assert run.returncode == 1 and "does not use the GT 1030 (compute capability 6.1)" in run.stderr
+    assert "TF_MIN_GPU_MULTIPROCESSOR_COUNT=3" in run.stderr
+    assert whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path), CUDA_VISIBLE_DEVICES="0").returncode == 0
+    assert whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path), gpu="two").returncode == 0
+
+
+def test_a_fault_of_the_environment_comes_with_its_command_and_no_path_is_published(whole):
+    (whole.site / "nvidia/cublas/lib/libcudnn.so.9").unlink()
+    run = whole.verify("--json")
+    assert run.returncode == 1 and "--force-reinstall --no-deps nvidia-a==1" in run.stderr
+    assert whole.folder.parent.name not in run.stdout and whole.folder.name not in run.stdout
+
+
+def test_a_damaged_description_is_named(whole):
+    whole.add({"tfgpu_stack/stack.json": "{"})
+    run = whole.verify("--no-speed")
+    assert run.returncode == 1 and "stack.json cannot be read" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_an_exported_stack_that_fails_is_told_the_next_one_to_export(whole):
+    said = whole.brew("verify", gpu="wrong").stderr
+    assert "brew tfgpu export tfgpu-stack tensorflow-gpu@2.2" in said and "uv add ./tfgpu-stack" in said
+
+
+def test_an_environment_of_another_maker_is_told_what_it_lacks_until_it_works(bare):
+    def lacks(*arguments):
+        run = bare.brew(*arguments)
+        said = run.stdout + run.stderr
+        assert run.returncode == 1 and "brew tfgpu export" in said and "uv add ./" in said, said
+        return said
+
+    assert "No module named 'tensorflow'" in lacks("verify")
+    bare.add({"tensorflow/__init__.py": packages.tensorflow_module("2.22.0")})
+    assert "a build without CUDA" in lacks("verify", "--python", ".")
+    bare.add_tensorflow()
+    assert "libcudnn.so.9: it is in none of the folders" in lacks("verify")
+    bare.add_cuda()
+    assert bare.brew("verify").returncode == 0
+
+
+def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(bare, released_tap, tmp_path):
+    keg = Environment(tmp_path / "keg/libexec")
+    keg.add_tensorflow()
+    keg.add_cuda()
+    keg.add({file.name: file.read_text() for file in released_tap.glob("lib/keg/*.py")})
+    plan = {"formula": "tensorflow-gpu", "stack": STACK["id"], "capabilities": ["8.6"], "libraries": LIBRARIES}
+    (tmp_path / "keg/tfgpu-plan.json").write_text(json.dumps(plan))
+    for each in (keg, bare):
+        each.add({"tfgpu.pth": f"{keg.site}\nimport tfgpu_startup; tfgpu_startup.prepare()\n"})
+    mark = bare.folder / "tfgpu-venv.json"
+    mark.write_text(json.dumps({"stack": STACK["id"], "pins": {"nvidia-a": "1"}}))
+
+    # The second card is not among those that the keg was installed for.
+    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
+    for each in (keg, bare):
+        run = each.brew("verify", HOMEBREW_TFGPU_LD_LIBRARY_PATH=str(tmp_path))
+        assert run.returncode == 0 and "ok      CUDA libraries load from the keg" in run.stdout, run
+
+    mark.write_text(json.dumps({"stack": "2.14.1-cuda11.8", "pins": {}}))
+    run = bare.brew("verify")
+    assert run.returncode == 1 and "was made for 2.14.1-cuda11.8" in run.stderr and "brew tfgpu venv" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["verify", "--python", "nowhere"], 2, "is no Python that can be run"),
+        (["verify", "tensorflow-gpu", "--python", "."], 2, "not both"),
+        (["verify", "tensorflow-gpu"], 1, "tensorflow-gpu is not installed"),
+        (["verify", "--python", "/bin/true"], 1, "it gave no reason"),
+    ],
+)
+def test_what_is_named_wins_over_the_active_environment(bare, arguments, code, said):
+    run = bare.brew(*arguments)
+    assert run.returncode == code and said in run.stderr
