@@ -13,7 +13,8 @@ if _ours and not os.path.isdir(os.path.join(sys.prefix, f"lib/python{_version}")
     print(f"tfgpu: The keg has Python {_version} now, so this environment is empty. Run: {_fix}", file=sys.stderr)
 
 # pip's isolated builds, and coverage tools, bring a module of this name, which this one would hide.
-_hidden = PathFinder.find_spec(__name__, [folder for folder in sys.path if folder != os.path.dirname(__file__)])
+_here = os.path.abspath(os.path.dirname(__file__))
+_hidden = PathFinder.find_spec(__name__, [folder for folder in sys.path if os.path.abspath(folder) != _here])
 if _hidden and _hidden.loader:
     from importlib.util import module_from_spec
 
