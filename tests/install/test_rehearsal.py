@@ -1,0 +1,53 @@
+"""Failures that are known of real stacks. The rehearsal has to find each, for the right reason."""
+
+import pytest
+
+from rubies import ROOT
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.measuring.rehearsal import keg
+from tfgpu.model import matrix as matrices
+from tfgpu.model.capability import Capability
+
+pytestmark = pytest.mark.install
+
+
+def load(folder):
+    problems = Problems()
+    matrix = matrices.load(folder, problems)
+    locks = matrices.load_locks(folder, matrix, problems)
+    problems.raise_any()
+    return matrix, locks
+
+
+@pytest.fixture(scope="module")
+def stage(request, released_tap):
+    """A stack as release 425d03c locked it, so that a later cure does not take the failure away."""
+    matrix, locks = load(released_tap / "matrix")
+    assemblers = keg.newest_assemblers(load(ROOT / "matrix")[1].values())
+    with keg.staged(matrix, request.param, locks[request.param], assemblers) as staged:
+        yield staged
+
+
+@pytest.mark.parametrize(
+    ("stage", "card", "virtual_memory", "failure"),
+    [
+        ("2.22.0-cuda12.5", "8.6", True, None),
+        ("2.22.0-cuda12.5", "5.2", True, "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52"),
+        ("2.22.0-cuda12.5", "12.0", True, "ptxas too old"),
+        ("2.22.0-cuda12.5", "8.6", False, "does not support CUDA Virtual Memory Management (VMM)"),
+        ("2.22.0-cuda12.9", "12.0", True, None),
+        ("2.22.0-cuda12.9", "10.0", True, "PTX version 8.5 does not support target 'sm_100a'"),
+        ("2.16.2-cuda12.3", "9.0", True, None),
+        (
+            "2.16.2-cuda12.3",
+            "12.0",
+            True,
+            "CUDA_ERROR_INVALID_PTX: Program with .target 'sm_90a' cannot be compiled to future architecture",
+        ),
+    ],
+    indirect=["stage"],
+    scope="module",
+)
+def test_a_rehearsal_ends_as_is_known(stage, card, virtual_memory, failure):
+    outcome = stage.rehearse(Capability.parse(card), virtual_memory)
+    assert (outcome.failure, outcome.gap) == (failure, None), outcome.log

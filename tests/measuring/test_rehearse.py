@@ -1,0 +1,110 @@
+"""`tfgpu rehearse` and `tfgpu check`, with the real uv, micromamba and driver, on stand-in packages."""
+
+import json
+import platform
+import sys
+
+import pytest
+
+from rubies import ROOT
+from standins import packages, rehearsal
+from tfgpu.cli import main
+
+pytestmark = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="for x86_64 Linux")
+
+STACK = {"tensorflow": "2.22.0", "cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION}
+
+
+@pytest.fixture(scope="module")
+def locked(new_world):
+    world = new_world()
+    world.add_nvidia_packages()
+    files = packages.tensorflow_files("2.22.0", [{"sm": [60, 70, 80, 90]}], "12", "9")
+    files |= {"tensorflow/__init__.py": rehearsal.TENSORFLOW, "numpy.py": rehearsal.NUMPY}
+    world.server.add_wheel("tensorflow", "2.22.0", files, ["nvidia-cuda-runtime-cu12"])
+    runtime = {"nvidia/cuda_runtime/lib/libcudart.so.12": packages.library("libcudart.so.12")}
+    world.server.add_wheel("nvidia-cuda-runtime-cu12", "12.5.82", runtime)
+    world.stack = lambda **changes: world.write(
+        "wheels.yaml",
+        tensorflow={"2.22.0": {"source": "measured"}},
+        stacks={"new": {**STACK, "evidence": {"level": "installed"}, **changes}},
+    )
+    world.stack()
+    world.tfgpu("lock")
+    world.path = world.matrix / "locks/new.json"
+    return world, world.path.read_bytes()
+
+
+@pytest.fixture
+def world(locked, monkeypatch):
+    world, lock = locked
+    world.stack()
+    world.path.write_bytes(lock)
+    monkeypatch.setenv("SECRET", "of the machine")
+    return world
+
+
+def recorded(world):
+    runs = json.loads(world.path.read_text())["rehearsals"]
+    return {(each["capability"], each["virtual_memory"]): each["failure"] for each in runs}
+
+
+def test_results_enter_the_lock_and_the_rules_but_a_crash_of_unknown_cause_does_not(world):
+    run = world.tfgpu("rehearse", "--json", check=False)
+    passing = ["6.0", "6.1", "7.0", "7.5", "8.0", "8.6"]
+    assert recorded(world) == {
+        **{(card, True): None for card in passing},
+        ("9.0", True): "PTX version 7.0 does not support target 'sm_90a'",
+        ("6.0", False): "does not support CUDA Virtual Memory Management (VMM)",
+    }
+    results = {each["capability"]: each for each in json.loads(run.stdout)["results"] if each["virtual_memory"]}
+    assert (run.returncode, results["8.9"]["result"], results["9.0"]["result"]) == (1, "no verdict", "failed")
+    assert "new on 8.6: passed" in run.stderr
+
+    def explain(card):
+        return json.loads(world.tfgpu("explain", "--cc", card, "--json", check=False).stdout)
+
+    assert (explain("8.6")["evidence"], explain("8.9")["evidence"]) == ("rehearsed", "installed")
+    assert "does not support target" in " ".join(explain("9.0")["reasons"])
+    assert not list(world.folder.glob("cache/tfgpu/rehearsal/keg-*"))
+
+
+def test_a_run_resumes_and_its_results_go_stale_with_the_packages(world):
+    world.tfgpu("rehearse", "new", "--cc", "sm_52,8.6")
+    assert recorded(world)["5.2", True] == "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52"
+    before = world.path.read_bytes()
+    resumed = world.tfgpu("rehearse", "2.22", "--cc", "8.6")
+    assert "new on 8.6: passed" in resumed.stdout and "installing" not in resumed.stderr
+    world.render()
+    world.tfgpu("check", "--out", world.tap)
+    assert world.path.read_bytes() == before
+
+    world.stack(pip=["six"])
+    world.render()
+    stale = world.tfgpu("check", "--out", world.tap, check=False)
+    assert stale.returncode == 1 and "Run: tfgpu rehearse new" in stale.stderr
+    assert "installing" in world.tfgpu("rehearse", "--cc", "8.6").stderr
+    assert set(recorded(world)) == {("8.6", True), ("8.6", False)}
+
+
+def test_a_failed_install_records_nothing(world, monkeypatch, tmp_path):
+    monkeypatch.setitem(world.server.faults, "/simple/", lambda request, _: request.send_error(404))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path))
+    before = world.path.read_bytes()
+    run = world.tfgpu("rehearse", "--cc", "8.6", check=False)
+    assert (run.returncode, world.path.read_bytes()) == (1, before)
+    assert "new on 8.6: no verdict" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["2.99"], "no stack '2.99'"),
+        (["--cc", "8,6"], "8.6"),
+        (["2.16.2-cuda12.3-source"], "compiled on the machine"),
+        (["1.4.1-cuda8.0"], "NVIDIA's own installer"),
+    ],
+)
+def test_what_cannot_be_rehearsed_is_refused_before_any_download(arguments, said, capsys):
+    assert main(["rehearse", *arguments, "--matrix", str(ROOT / "matrix")]) == 2
+    assert said in capsys.readouterr().err
