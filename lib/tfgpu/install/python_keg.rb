@@ -76,11 +76,14 @@ module TFGPU
 
     # NVIDIA's Python packages come before conda's, so that libdevice goes with its ptxas.
     def install_cuda
-      @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn]) if @plan.stack.libraries == "archives"
+      archives = @plan.stack.libraries == "archives"
+      @cuda.copy_from([@nvidia.cuda, @nvidia.cudnn]) if archives
       packages = Dir.glob("nvidia/*", base: site_packages).sort.map { |each| File.join(site_packages, each) }
       @cuda.link_from([*packages, @job.libexec])
       searched = ["tensorflow", "tensorflow_core", "nvidia/cublas/lib"]
       @cuda.expose_in(searched.map { |folder| File.join(site_packages, folder) })
+      # Python's own search path. CUDA 10's libraries have none, and would miss what lies beside them.
+      @cuda.expose_in([File.join(@job.libexec, "lib")]) if archives
     end
   end
 end
