@@ -3,8 +3,7 @@
  * Those have to stay where they are, since they find one another and CUDA from $ORIGIN, which a symlink moves. A
  * linker script in their place could not be dlopened, and a library that only depends on them could not be linked.
  *
- * lib/tfgpu/install/front_library.rb writes keg.h: FUNCTIONS, CUDA_FOLDER, CUDA_LIBRARIES and PRIVATE_LIBRARY.
- * x86_64 Linux only.
+ * lib/tfgpu/install/front_library.rb writes keg.h, and says what stands in it. x86_64 Linux only.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -99,23 +98,22 @@ static int is_on(const char *folders, const char *name) {
   return 0;
 }
 
-/* LD_LIBRARY_PATH is searched before TensorFlow's own folders, but a library that is already loaded wins. */
-static void load_shadowed_libraries(const char *folders) {
-  static const char *const names[] = {CUDA_LIBRARIES NULL};
-  for (const char *const *name = names; *name; name++) {
-    char file[4096];
-    snprintf(file, sizeof file, "%s/lib/%s", CUDA_FOLDER, *name);
-    if (is_on(folders, *name) && !dlopen(file, RTLD_LAZY))
-      fprintf(stderr, "libtensorflow: the keg's %s does not load, so LD_LIBRARY_PATH's may be used: %s\n", *name,
-              dlerror());
-  }
-}
+/* A library that is already loaded wins, under its soname and under the name by which it was opened. From here that
+ * name leads into the keg, since our DT_RPATH is searched even before LD_LIBRARY_PATH. */
+static int claim(const char *name) { return dlopen(name, RTLD_LAZY) != NULL; }
 
 /* What lib/python/tfgpu_stack/startup.py does for Python. */
 static void prepare_cuda(void) {
+  static const char *const all[] = {CUDA_LIBRARIES NULL}, *const out_of_reach[] = {CUDA_OUT_OF_REACH NULL};
   const char *folders = getenv("LD_LIBRARY_PATH");
   setenv("CUDA_CACHE_MAXSIZE", KERNEL_CACHE_BYTES, 0);
-  if (folders) load_shadowed_libraries(folders);
+  for (const char *const *name = all; folders && *name; name++)
+    if (is_on(folders, *name) && !claim(*name))
+      fprintf(stderr, "libtensorflow: the keg's %s does not load, so LD_LIBRARY_PATH's may be used: %s\n", *name,
+              dlerror());
+  /* libcuda.so fails on a machine with no driver, which is for TensorFlow to report. */
+  for (const char *const *name = out_of_reach; *name; name++)
+    if (!claim(*name)) dlerror();
   if (access(CUDA_FOLDER "/nvvm", F_OK) == 0) point_xla_at_the_keg();
 }
 #endif

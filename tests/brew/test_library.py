@@ -112,6 +112,13 @@ def test_cudnn_finds_the_driver_by_its_bare_name(keg, driver, tmp_path):
     assert list(keg.rglob("libcuda.so.*")) == []
 
 
+def test_a_cuda_library_with_no_search_path_finds_what_lies_beside_it(flags, tmp_path):
+    source = """#include <dlfcn.h>
+    const char *TF_Version(void);
+    int main(void) { return !TF_Version() || !dlopen("libnvrtc-builtins.so", RTLD_NOW); }"""
+    library.compile_and_run(source, [*flags, "-ldl"], tmp_path)
+
+
 def test_the_drivers_cache_is_large_unless_the_user_has_set_it(flags, tmp_path):
     for env, size in (({}, str(4 * 1024**3)), ({"CUDA_CACHE_MAXSIZE": "1"}, "1")):
         assert library.compile_and_run(SHELL, flags, tmp_path, "echo $CUDA_CACHE_MAXSIZE", env=env) == size
@@ -145,9 +152,10 @@ def test_a_system_ptxas_and_libdevice_do_not_take_over(keg, flags, tmp_path):
 
 
 def test_ld_library_path_replaces_neither_cudnn_nor_tensorflow(keg, flags, tmp_path):
-    for name in ("libcudnn.so.9", "libtensorflow_framework.so.2"):
+    for name in ("libcudnn.so.9", "libnvrtc.so", "libtensorflow_framework.so.2"):
         (tmp_path / name).write_bytes(packages.library(name))
-    source = "#include <dlfcn.h>\n" + SHELL.replace("return", 'dlopen("libcudnn.so.9", RTLD_NOW); return')
+    opening = 'dlopen("libcudnn.so.9", RTLD_NOW); dlopen("libnvrtc.so", RTLD_NOW); return'
+    source = "#include <dlfcn.h>\n" + SHELL.replace("return", opening)
     env = {"LD_LIBRARY_PATH": str(tmp_path)}
     maps = library.compile_and_run(source, [*flags, "-ldl"], tmp_path, "cat /proc/$PPID/maps", env=env)
     assert f"{keg}/libexec/cuda/lib/libcudnn.so.9" in maps and f"{tmp_path}/lib" not in maps

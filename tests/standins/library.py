@@ -53,14 +53,24 @@ def old_wheel_files(version):
     return {**files, f"tensorflow/python/{PYTHON_MODULE}": module}
 
 
+def old_nvrtc_files():
+    """As up to CUDA 11.0: the first has no search path, and the second is opened by a name that is not its soname."""
+    return {
+        "nvidia/cuda_nvrtc/lib/libnvrtc.so.10.0": packages.library("libnvrtc.so.10.0"),
+        "nvidia/cuda_nvrtc/lib/libnvrtc-builtins.so": packages.library("libnvrtc-builtins.so.10.0"),
+    }
+
+
 def add_stacks(world):
     """2.22.0 for 6.0 to 9.0, whose wheel holds the C library, and 1.13.1, which borrows its headers."""
     world.add_nvidia_packages()
     world.server.add_wheel("tensorflow", "2.22.0", wheel_files("2.22.0", [60, 70, 80, 90], "12", "9"), ["six"])
     world.server.add_wheel("tensorflow-gpu", "1.13.1", old_wheel_files("1.13.1"), ["six"])
+    world.server.add_wheel("nvidia-cuda-nvrtc", "10.0", old_nvrtc_files())
     lent = {**HEADERS, "include/tensorflow/c/eager/c_api.h": "#error of another release"}
     world.server.add_wheel("tensorflow-cpu", "2.3.4", {f"tensorflow/{name}": text for name, text in lent.items()})
     stack = {"cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION, "c_library": "true"}
+    stack["pip"] = "nvidia-cuda-nvrtc"
     world.write(
         "wheels.yaml",
         tensorflow={

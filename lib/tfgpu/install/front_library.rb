@@ -7,6 +7,10 @@ module TFGPU
   # Builds the Linux keg's small libraries: lib/libtensorflow.so from lib/c/front.c, which says why there is one, and
   # those that give TensorFlow and cuDNN a name that they would miss.
   class FrontLibrary
+    # The CUDA libraries that need or open others, and those others.
+    ASKERS = "lib{cublas,cudnn_cnn_infer,nvrtc}.so.*"
+    ASKED_FOR = "lib{{cublasLt,cudnn_cnn_train}.so.*,{cuda,nvrtc,nvrtc-builtins}.so}"
+
     # `libraries` are TensorFlow's own, each after those that it needs. `cuda` is a CudaFolder, or nil.
     def initialize(job, libraries, cuda)
       @job = job
@@ -29,7 +33,7 @@ module TFGPU
       private_library = write_python_placeholders(needed) if python_symbols.any?
       File.write(File.join(@scratch, "keg.h"), header(private_library))
       link(File.join(folder, soname), soname, "-O2", "-I", @scratch, File.join(ROOT, "lib/c/front.c"),
-           "-Wl,-z,nodelete", *(needed unless private_library), "-ldl")
+           "-Wl,-z,nodelete", *(needed unless private_library), *search_cuda, "-ldl")
       # Some bindings link with both of upstream's names.
       ["libtensorflow.so", "libtensorflow_framework.so"].each { |name| File.symlink(soname, File.join(folder, name)) }
     end
@@ -41,7 +45,9 @@ module TFGPU
       lines << "#define PRIVATE_LIBRARY #{c_string(private_library)}" if private_library
       if @cuda
         lines << "#define CUDA_FOLDER #{c_string(@cuda.path)}"
-        lines << "#define CUDA_LIBRARIES #{@cuda.in_load_order.map { |name| "#{c_string(name)}," }.join(" ")}"
+        { "CUDA_LIBRARIES" => @cuda.in_load_order, "CUDA_OUT_OF_REACH" => out_of_reach }.each do |macro, names|
+          lines << "#define #{macro} #{names.map { |name| "#{c_string(name)}," }.join(" ")}"
+        end
       end
       "#{lines.join("\n")}\n"
     end
@@ -74,8 +80,25 @@ module TFGPU
     def linked_cuda
       return [] unless @cuda
 
-      listing = @job.run(CCompiler.tool("readelf"), "--dynamic", *@libraries, env: { "LC_ALL" => "C" })
-      (@cuda.in_load_order & listing.scan(/\(NEEDED\).*\[(.+)\]/).flatten).map { |name| File.join(@cuda.lib, name) }
+      needed = dynamic_sections(@libraries).scan(/\(NEEDED\).*\[(.+)\]/).flatten
+      (@cuda.in_load_order & needed).map { |name| File.join(@cuda.lib, name) }
+    end
+
+    # Up to CUDA 11.0, some of NVIDIA's libraries have no search path, and miss what lies beside them. A Python lends
+    # them its own. A C program has none to lend, so the front library loads what they will ask for.
+    def out_of_reach
+      askers = Dir.glob(ASKERS, base: @cuda.lib).map { |name| File.realpath(File.join(@cuda.lib, name)) }.uniq
+      return [] if askers.empty? || dynamic_sections(askers).split(/^Dynamic section/).drop(1).all?(/PATH\).*\$ORIGIN/)
+
+      @cuda.in_load_order & Dir.glob(ASKED_FOR, base: @cuda.lib)
+    end
+
+    def search_cuda
+      @cuda ? ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", @cuda.lib] : []
+    end
+
+    def dynamic_sections(files)
+      @job.run(CCompiler.tool("readelf"), "--dynamic", *files, env: { "LC_ALL" => "C" })
     end
 
     # The linker's arguments for a dependency on each name: an empty library with that soname. Where the name is a
