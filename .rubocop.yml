@@ -15,8 +15,6 @@ Layout/CaseIndentation:
   EnforcedStyle: end
 Layout/EndAlignment:
   EnforcedStyleAlignWith: start_of_line
-Layout/LeadingCommentSpace:
-  Exclude: ["cmd/*"] # Homebrew reads its help from lines that start with #:
 Layout/SpaceAroundOperators:
   Enabled: false
 
@@ -47,7 +45,7 @@ Style/WordArray:
   MinSize: 4
 
 Naming/FileName:
-  Exclude: ["Formula/*", "Casks/*", "cmd/*"]
+  Exclude: ["Formula/*", "Casks/*"]
 Naming/ClassAndModuleCamelCase:
   Exclude: ["Formula/*"]
 Naming/MethodParameterName:
