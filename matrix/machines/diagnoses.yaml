@@ -7,7 +7,9 @@
 #   needs    patterns that must also be in the log
 #   absent   patterns that must not be
 #   weak     other causes print this too, so it counts only when nothing else does
-# A cause without signatures is found by examining the machine.
+#   fix      comes before the cause's own
+# A cause's own `needs` and `absent` hold for all its signatures, and `fix_for` has its fix for one of the `readers`.
+# A cause without signatures is found by examining the machine, or by the table of verdicts.
 format: 1
 
 sources:
@@ -15,8 +17,64 @@ sources:
   - cuDNN on older cards, https://github.com/SciML/SciMLBenchmarks.jl/pull/1736
   - RTX 50, https://github.com/tensorflow/tensorflow/issues/111958
   - cuDNN on an old driver, https://github.com/tensorflow/tensorflow/issues/62032
+  - TensorFlow 1 on RTX 30, https://github.com/tensorflow/tensorflow/issues/44832
+  - A fork after CUDA has started, https://github.com/tensorflow/tensorflow/issues/57877
+
+# The first whose `signs` are in the log is given no fix that names what they `lack`. `fix` serves where none is left.
+readers:
+  windows:
+    title: On Windows
+    signs: [&windows '\b[A-Za-z]:\\\w|\.dll\b|win_amd64|(?i:(?:OS|platform|distribution).{0,40}\bWindows)']
+    absent: [&linux '\.so\b|/home/|/usr/|\bWSL2?\b(?! or)']
+    lacks: [tf-python, brew, sudo, unset, export, LD_LIBRARY_PATH]
+    fix: >-
+      This tap does not run on Windows itself, where TensorFlow's GPU support ends with 2.10. Install WSL2 with
+      `wsl --install`, and Homebrew and this tap inside it.
+  node:
+    title: With Node.js
+    signs: ['tfjs|node_modules|node-pre-gyp|\bnode \S{1,80}\.[cm]?[jt]s\b|\bnpm (?:start|run|ERR)']
+    lacks: [tf-python, reinstall tensorflow-gpu, tfgpu venv, tfgpu export]
+    fix: >-
+      `tfjs-node-gpu` brings its own TensorFlow, which this tap does not replace. Use its newest release, and give it
+      the CUDA and cuDNN that it asks for through `PATH` and `LD_LIBRARY_PATH`.
+  library:
+    title: With Julia or the C library
+    signs: ['\.julia/|\.jl:\d|julia>|libtensorflow\.(?:so|dylib)']
+    absent: ['site-packages']
+    lacks: [tf-python, reinstall tensorflow-gpu, tfgpu venv, tfgpu export]
+    fix: >-
+      Run `brew reinstall org/tfgpu/libtensorflow --with-cc=auto` (`libtensorflow@1.13` for TensorFlow.jl) and load
+      that copy, as its caveats say. It brings its own CUDA.
 
 causes:
+  python-unsupported:
+    title: The release has no wheel for this Python
+    why: Each TensorFlow release is built for a few 64-bit Pythons, and the newest Python waits for the next release.
+    fix: >-
+      `brew install org/tfgpu/tensorflow-gpu`, or `tensorflow-gpu@X.Y` for one release, brings a Python that fits.
+      `brew tfgpu plan` names it.
+    fix_for:
+      windows: >-
+        Use an older 64-bit Python. TensorFlow 2.10, the last with GPU support on Windows itself, needs 3.7 to 3.10.
+        Later releases reach the GPU only under WSL2.
+    absent: ['Retrying \(Retry|Could not fetch URL|SSLError|ProxyError|--no-index']
+    signatures:
+      - text: "ERROR: No matching distribution found for tensorflow"
+        pattern: "(?:No matching distribution found for|satisfies the requirement|installation candidates for)
+          tensorflow(?:[-_][cg]pu)?(?![\\w-])"
+      - text: tensorflow==2.15.1 has no wheels with a matching Python ABI tag
+        pattern: "tensorflow(?:-[cg]pu)?(?![\\w-]).{0,80}(?:no wheels with a matching Python|doesn't have a source distribution)"
+
+  changed-file:
+    title: A file in the keg has changed since it was installed
+    why: Kegs share files through Homebrew's cache, so one edit can reach several of them.
+    fix: Run `brew reinstall tensorflow-gpu`, which downloads the changed files again.
+
+  changed-package:
+    title: The keg's packages have been changed
+    why: A package was added, removed or replaced, as pip does.
+    fix: Run `brew reinstall tensorflow-gpu`, and keep your own packages in an environment from `brew tfgpu venv DIR`.
+
   no-avx:
     title: The CPU lacks AVX
     why: Official wheels from TensorFlow 1.6 on use AVX instructions. Some virtual machines hide them.
@@ -34,8 +92,10 @@ causes:
     title: NumPy does not fit this TensorFlow
     why: TensorFlow was compiled against another NumPy than the one it found, usually after pip upgraded NumPy.
     fix: >-
-      Work in an environment that keeps NumPy pinned: `brew tfgpu venv DIR`. If the keg itself was changed,
-      `brew reinstall tensorflow-gpu`.
+      Work in an environment that keeps NumPy within TensorFlow's bounds: `brew tfgpu venv DIR`. If the keg itself
+      was changed, `brew reinstall tensorflow-gpu`.
+    fix_for:
+      windows: Install TensorFlow and NumPy together in a new environment. Releases before 2.18 need `"numpy<2"`.
     signatures:
       - text: A module that was compiled using NumPy 1.x cannot be run in NumPy 2
         pattern: compiled using NumPy 1\.x cannot be run
@@ -56,8 +116,10 @@ causes:
     title: protobuf does not fit this TensorFlow
     why: Older TensorFlow releases set no upper limit on protobuf, and cannot load their own messages under 3.21 or later.
     fix: >-
-      Work in an environment that keeps protobuf pinned: `brew tfgpu venv DIR`. If the keg itself was changed,
-      `brew reinstall tensorflow-gpu`.
+      Work in an environment that keeps protobuf within TensorFlow's bounds: `brew tfgpu venv DIR`. If the keg itself
+      was changed, `brew reinstall tensorflow-gpu`.
+    fix_for:
+      windows: Install TensorFlow and protobuf together in a new environment. Old releases need `"protobuf<3.21"`.
     signatures:
       - text: "TypeError: Descriptors cannot not be created directly."
       - text: "TypeError: Descriptors cannot be created directly."
@@ -68,12 +130,86 @@ causes:
         pattern: Detected (?:mismatched|incompatible) Protobuf Gencode/Runtime
       - text: "AttributeError: 'MessageFactory' object has no attribute 'GetPrototype'"
 
+  keras-version:
+    title: The code was written for another Keras
+    why: From 2.16 on, TensorFlow brings Keras 3. Much code and many saved models need Keras 2.
+    fix: >-
+      Install the `tf-keras` of your TensorFlow's release in your environment, and set `TF_USE_LEGACY_KERAS=1`.
+      Or use TensorFlow 2.15, the last with Keras 2.
+    signatures:
+      - text: "ValueError: A KerasTensor cannot be used as input to a TensorFlow function."
+        pattern: A KerasTensor cannot be used as input|A KerasTensor is symbolic
+      - text: Your currently installed version of Keras is Keras 3, but this is not yet supported
+        pattern: version of Keras is Keras 3|not (?:supported|available) (?:in|with|by) Keras 3|Keras 3 only supports
+      - text: "AttributeError: module 'keras._tf_keras.keras.layers' has no attribute 'experimental'"
+        pattern: "keras\\._tf_keras[\\w.]{0,40}' has no attribute|cannot import name '\\w{1,60}' from 'keras\\._tf_keras"
+      - text: "ModuleNotFoundError: No module named 'tf_keras'"
+        pattern: "No module named '(?:tf_keras|keras\\.src\\.engine|tensorflow\\.keras\\.layers\\.experimental)'"
+      - text: "Only instances of `keras.Layer` can be added to a Sequential model. Received: <tensorflow_hub"
+        pattern: 'can be added to a Sequential model\. Received: <(?:tensorflow_hub|tf_keras)'
+      - text: "Unrecognized keyword arguments passed to DepthwiseConv2D: {'groups': 1}"
+        pattern: "arguments passed to \\w{1,30}: \\{'(?:groups|time_major|batch_input_shape)'"
+      - text: "Unrecognized keyword arguments: ['batch_shape']"
+        fix: This model was saved by Keras 3 and is being read by Keras 2. Load it with TensorFlow 2.16 or later.
+      - text: "ImportError: cannot import name 'get_keras_mask' from 'keras.src.backend'"
+        pattern: cannot import name '\w{1,60}' from 'keras\.src
+        fix: >-
+          A package uses a private part of Keras that has moved. Upgrade that package, or install the Keras that it
+          was released with: `keras<3.16` for keras-hub 0.32.
+
+  tensorflow-1-code:
+    title: The code was written for TensorFlow 1
+    why: TensorFlow 2 moved sessions and placeholders to `tf.compat.v1`, and has no `contrib`.
+    fix: >-
+      Write `import tensorflow.compat.v1 as tf` and call `tf.disable_v2_behavior()`. Code that uses `contrib` needs
+      TensorFlow 1.15, whose official wheel serves no card after the RTX 20 series.
+    signatures:
+      - text: "AttributeError: module 'tensorflow' has no attribute 'Session'"
+        pattern: "module 'tensorflow' has no attribute '(?:Session|InteractiveSession|placeholder|contrib|ConfigProto|\
+          GraphDef|get_default_graph|reset_default_graph|set_random_seed|variable_scope|get_variable|gfile|app|flags)'"
+      - text: "ModuleNotFoundError: No module named 'tensorflow.contrib'"
+        pattern: No module named 'tensorflow\.contrib
+
+  nvidia-wheel-conflict:
+    title: Two packages want different NVIDIA libraries
+    why: TensorFlow and PyTorch each pin NVIDIA's Python packages, and the one installed last replaces the other's.
+    fix: >-
+      Give each an environment of its own. If they must share one, install both in one command, so that the installer
+      finds releases that agree.
+    signatures:
+      - text: "libtorch_cuda.so: undefined symbol: ncclCommRegister"
+        pattern: 'undefined symbol: nccl[A-Z]|libtorch\w{0,20}\.so: undefined symbol: cu'
+      - text: torch 2.4.0 requires nvidia-nccl-cu12==2.20.5, but you have nvidia-nccl-cu12 2.16.5 which is incompatible.
+        pattern: but you have nvidia-[\w-]{1,30}-cu\d\d
+        weak: true
+
+  cpu-only-build:
+    title: This TensorFlow was built without CUDA
+    why: It is `tensorflow-cpu`, or a package for macOS, for Arm, or for Windows from 2.11 on. No driver or CUDA helps.
+    fix: On x86_64 Linux or under WSL2, run `brew install org/tfgpu/tensorflow-gpu` and start `tf-python`.
+    fix_for:
+      windows: >-
+        Install WSL2 with `wsl --install`, and Homebrew and this tap inside it. Or stay with TensorFlow 2.10, which
+        needs Python 3.7 to 3.10, CUDA 11.2 and cuDNN 8.1.
+    absent:
+      - &gpu-found 'Creat(?:ed|ing) (?:TensorFlow )?device \(?/|physical_device:GPU:\d|(?i:GPUs available\W{1,3}[1-9])'
+    signatures:
+      - text: "built with CUDA: False"
+        pattern: '(?i:(?:built.with.(?:cuda|gpu)(?:.support)?|cuda.buil[dt])\W{1,8}(?:false|no)\b)'
+      - text: TensorFlow GPU support is not available on native Windows for TensorFlow >= 2.11.
+        pattern: GPU support is not available on native Windows
+      - text: "Num GPUs Available: 0, on Windows with TensorFlow 2.11 or later"
+        pattern: '(?i:gpus?(?: available)?\W{1,3}(?:\[\]|false)|gpus available\W{1,3}0)| \[\]'
+        needs: [*windows, '(?i:\b(?:tensorflow|tf|version)[\W_]{0,6}2\.(?:1[1-9]|[2-9]\d))']
+        absent: [*linux]
+        weak: true
+
   macos-library-path:
     title: macOS cannot find a CUDA library
     why: >-
       The binary relies on `DYLD_LIBRARY_PATH`, which System Integrity Protection removes. The tap records the
       libraries' folder in the binary instead.
-    fix: Run `brew reinstall tensorflow-gpu` (or `libtensorflow`) and use that copy. Leave the protection on.
+    fix: Run `brew reinstall tensorflow-gpu` and use that copy. Leave the protection on.
     explains: [library-not-found]
     signatures:
       - text: "Library not loaded: @rpath/libcudart.8.0.dylib"
@@ -132,6 +268,7 @@ causes:
     title: The driver does not answer
     why: The driver is stuck, or the card has dropped off the bus.
     fix: Reboot. If it happens again, `sudo dmesg | grep NVRM` has the driver's own account.
+    fix_for: {windows: Restart Windows.}
     explains: [driver-not-loaded]
     signatures:
       - text: GPU has fallen off the bus
@@ -143,6 +280,7 @@ causes:
     fix: >-
       Reboot: `sudo reboot`. If that does not help, two drivers are installed; remove one with the installer or
       package manager that brought it.
+    fix_for: {windows: &windows-driver Install NVIDIA's newest Windows driver for this card and restart.}
     explains: [driver-not-loaded, driver-too-old]
     signatures:
       - text: "Failed to initialize NVML: Driver/library version mismatch"
@@ -172,12 +310,82 @@ causes:
         pattern: 'undefined symbol: \S{1,200} version lib(?:cu|nv)'
 
   gpu-hidden:
-    title: CUDA_VISIBLE_DEVICES hides every card
-    why: An empty value, or -1, tells CUDA to show no card.
-    fix: Run `unset CUDA_VISIBLE_DEVICES`, and look for code that sets it.
+    title: The cards are hidden from CUDA
+    why: >-
+      `CUDA_VISIBLE_DEVICES` is empty, is -1, or names a card that is not there; the first card is 0. A container or a
+      cluster's job sees only the cards that it was given.
+    fix: >-
+      Remove `CUDA_VISIBLE_DEVICES` from the environment, and look for code that sets it. Start Docker containers with
+      `--gpus all`, and ask a scheduler for a GPU.
     signatures:
       - text: CUDA_VISIBLE_DEVICES is set to an empty string - this hides all GPUs from CUDA
         pattern: CUDA_VISIBLE_DEVICES is set to (?:an empty string|-1)
+      - text: "failed call to cuInit: CUDA_ERROR_NO_DEVICE, while the driver works"
+        pattern: &no-device CUDA_ERROR_NO_DEVICE|no CUDA-capable device is detected|cuInit.{0,20}UNKNOWN ERROR \(100\)
+        needs:
+          - &driver-works "kernel version seems to match DSO|kernel reported version is: \\d|NVRM version: NVIDIA|\
+            NVIDIA-SMI \\d{3}\\.|GPU \\d{1,2}: .{1,60}\\(UUID|Found device \\d{1,2} with properties|\
+            Creat(?:ed|ing) (?:TensorFlow )?device \\(?/|physical_device:GPU:\\d|\\(\\d\\): .{1,60}, Compute Capability"
+        weak: true
+
+  cuda-after-fork:
+    title: The process was forked after CUDA had started
+    why: A child that `fork` makes cannot use its parent's CUDA, nor start its own.
+    fix: >-
+      Call `multiprocessing.set_start_method("spawn")` first, or load TensorFlow only in the child. With Keras, leave
+      `use_multiprocessing` off; with Gunicorn, `--preload`.
+    signatures:
+      - text: "Failed setting context: CUDA_ERROR_NOT_INITIALIZED: initialization error"
+        pattern: CUDA_ERROR_NOT_INITIALIZED
+        absent: ['cuInit.{0,60}NOT_INITIALIZED']
+      - text: Cannot re-initialize CUDA in forked subprocess.
+        pattern: re-initialize CUDA in forked
+      - text: "cudaGetDevice() failed. Status: initialization error, in a worker process"
+        pattern: 'Status: initialization error'
+        needs: ['multiprocessing|ForkPoolWorker|Process-\d|gunicorn']
+
+  driver-stale-after-suspend:
+    title: The driver is loaded, but CUDA cannot start
+    why: CUDA also needs the module `nvidia_uvm`. It often does not survive a suspend, while `nvidia-smi` goes on working.
+    fix: >-
+      End the programs that use CUDA, then run `sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm`, or reboot.
+      To prevent it: `sudo systemctl enable nvidia-suspend nvidia-resume`.
+    fix_for: {windows: Restart Windows.}
+    needs: [*driver-works]
+    signatures:
+      - text: "failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error, while the driver works"
+        pattern: &unknown-error cuInit.{0,60}(?:CUDA_ERROR_UNKNOWN|UNKNOWN ERROR \(999\))|CUDA unknown error
+        weak: true
+      - text: "could not insert 'nvidia_uvm', while the driver works"
+        pattern: could not insert 'nvidia\w{0,8}uvm|Module nvidia[\w-]{0,8}uvm not found
+        fix: The module does not fit the loaded driver. Reinstall your distribution's NVIDIA driver and reboot.
+
+  wsl-libcuda-link:
+    title: cuDNN cannot find the driver's library under its short name
+    why: The driver works, but cuDNN 8 asks for `libcuda.so`. Under WSL2, and in some containers, only `libcuda.so.1` is found.
+    fix: >-
+      In a keg of this tap, run `brew upgrade`. Elsewhere under WSL2, run
+      `export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH` first; in a container, link the short name to the long.
+    explains: [driver-library-missing, driver-not-loaded, library-not-found]
+    signatures:
+      - text: "Could not load library libcudnn_cnn_infer.so.8. Error: libcuda.so: cannot open shared object file"
+        pattern: 'libcudnn\S{1,40} Error: libcuda\.so: cannot open'
+
+  driver-library-missing:
+    title: The driver is loaded, but its CUDA library is not found
+    why: >-
+      `libcuda.so.1` comes with the driver, in a package of its own on some distributions. A container has it only when
+      started with GPU access.
+    fix: >-
+      Install the driver's compute package, such as Debian's `libcuda1`, or name the library's folder in
+      `LD_LIBRARY_PATH`. Start Docker containers with `--gpus all`.
+    fix_for: {windows: *windows-driver}
+    needs: [*driver-works]
+    signatures:
+      - text: "Could not load dynamic library 'libcuda.so.1', while the driver works"
+        pattern: &no-libcuda "(?:not load dynamic|not dlopen|open CUDA) library '?(?:libcuda\\.so|nvcuda)|\
+          libcuda\\.so(?:\\.1)?: cannot open shared object|UNKNOWN ERROR \\(303\\)|cuInit: CUresult\\(-1\\)"
+        absent: [*gpu-found]
 
   driver-not-loaded:
     title: The NVIDIA driver is not loaded
@@ -187,28 +395,31 @@ causes:
     fix: >-
       Try `sudo modprobe nvidia_uvm`. If that fails, install your distribution's NVIDIA driver for this card and
       reboot. Under WSL2, install the Windows driver only. Start Docker containers with `--gpus all`.
+    fix_for: {windows: *windows-driver}
+    absent: [*driver-works, *gpu-found]
     signatures:
+      - text: "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
+        pattern: "nvidia\\S{0,20} (?:Key was rejected|Required key not available)|unsigned module (?:is rejected|loading is)"
+        fix: &sign >-
+          Secure Boot loads only a signed module. Install your distribution's signed NVIDIA driver, or enrol the key that
+          signs yours with `sudo mokutil --import KEY` and confirm it at the next boot. Or turn Secure Boot off.
+      - text: SecureBoot enabled
+        needs: ["couldn't communicate with the NVIDIA driver|could not insert 'nvidia"]
+        absent: ['Module nvidia[\w-]{0,20} not found']
+        fix: *sign
       - text: NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.
         pattern: couldn't communicate with the NVIDIA driver
       - text: kernel driver does not appear to be running on this host
-        absent: &gpu-found ['Created (?:TensorFlow )?device|physical_device:GPU:\d|GPUs Available: {1,2}[1-9]']
       - text: "Could not load dynamic library 'libcuda.so.1'"
-        pattern: dynamic library '(?:libcuda\.so|nvcuda)
+        pattern: *no-libcuda
       - text: Couldn't open CUDA library libcuda.so
       - text: "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"
         pattern: 'libcuda\.so(?:\.1)?: cannot open shared object'
       - text: "failed call to cuInit: UNKNOWN ERROR (303)"
-        pattern: UNKNOWN ERROR \(303\)
       - text: "modprobe: ERROR: could not insert 'nvidia_uvm'"
         pattern: could not insert 'nvidia|Module nvidia[\w-]{0,20} not found
       - text: "no NVIDIA GPU device is present: /dev/nvidia0 does not exist"
       - text: "Failed to initialize NVML: Driver Not Loaded"
-      - text: "failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected"
-        pattern: CUDA_ERROR_NO_DEVICE|no CUDA-capable device is detected
-        weak: true
-      - text: "failed call to cuInit: CUDA_ERROR_UNKNOWN"
-        pattern: cuInit:.{0,60}CUDA_ERROR_UNKNOWN
-        weak: true
 
   macos-driver-missing:
     title: NVIDIA's CUDA driver for macOS is not installed
@@ -234,6 +445,26 @@ causes:
     why: The keg's record of what it was installed for cannot be read.
     fix: Run `brew reinstall tensorflow-gpu`.
 
+  environment-without-stack:
+    title: This Python environment lacks what TensorFlow needs for the GPU
+    why: The tap did not make it, and TensorFlow runs on the CPU without a word when one CUDA library is missing.
+    fix: >-
+      Add the stack for this machine: `brew tfgpu export tfgpu-stack`, then `uv add ./tfgpu-stack` (or
+      `pip install ./tfgpu-stack`).
+
+  environment-changed:
+    title: This Python environment no longer holds a stack that works here
+    why: A package was replaced or removed, or the machine is not the one that the stack was chosen for.
+    fix: Do what the doctor's line about it says. `brew tfgpu verify` then shows whether it helped.
+
+  no-virtual-memory:
+    title: This release needs a feature that the virtual GPU lacks
+    why: TensorFlow 2.22 takes its memory through CUDA's virtual memory management, which a share of a card may not offer.
+    fix: Use TensorFlow 2.21 (`brew install org/tfgpu/tensorflow-gpu@2.21`), or ask for a whole card.
+    signatures:
+      - text: Device 0 does not support CUDA Virtual Memory Management (VMM).
+        pattern: (?i:not support (?:CUDA )?virtual memory management)|VMM is required
+
   card-changed:
     title: TensorFlow was installed for another card
     why: The release, CUDA and cuDNN were chosen for a compute capability that this machine does not have.
@@ -245,6 +476,9 @@ causes:
     fix: >-
       Run `brew reinstall tensorflow-gpu --with-cc=auto`, which picks a stack that this driver can run, or upgrade
       the driver. `brew tfgpu plan` shows what a newer one would allow.
+    fix_for:
+      windows: *windows-driver
+      node: Upgrade NVIDIA's driver.
     explains: [ptx-jit-failed]
     signatures:
       - text: CUDA driver version is insufficient for CUDA runtime version
@@ -252,7 +486,7 @@ causes:
       - text: "CUDA_ERROR_UNSUPPORTED_PTX_VERSION: the provided PTX was compiled with an unsupported toolchain"
         pattern: CUDA_ERROR_UNSUPPORTED_PTX_VERSION|PTX was compiled with an unsupported toolchain
       - text: "Possibly insufficient driver version: 450.203.8"
-        pattern: '[Pp]ossibly insufficient driver version'
+        pattern: '[Pp]ossibly insufficient driver version(?!: (?:5(?:2[5-9]|[3-9]\d)|[6-9]\d\d))'
         weak: true
 
   capability-too-old:
@@ -274,21 +508,37 @@ causes:
       TensorFlow opens CUDA and cuDNN by their exact major versions. If one library is missing, it hides the GPU and
       carries on with the CPU.
     fix: >-
-      Run `brew reinstall tensorflow-gpu`, which brings its own libraries, and start `tf-python`. To see each library
-      that is tried, set `TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=dso_loader=2`.
+      Run `brew reinstall tensorflow-gpu`, which brings its own libraries, and start `tf-python`. In a project of your
+      own, run `brew tfgpu export tfgpu-stack` and `pip install ./tfgpu-stack`. To see each library that is tried, set
+      `TF_CPP_MIN_LOG_LEVEL=0 TF_CPP_VMODULE=dso_loader=2`.
+    fix_for:
+      windows: >-
+        Install the CUDA and cuDNN whose numbers the missing files carry, and put their `bin` folders on `PATH`.
+        `cudart64_110.dll` and `cudnn64_8.dll` mean CUDA 11 and cuDNN 8.
+      node: >-
+        `tfjs-node-gpu` brings TensorFlow but no CUDA. Install the CUDA and cuDNN whose numbers the missing files carry
+        (`libcudart.so.11.0` is any CUDA 11), and name their folder in `LD_LIBRARY_PATH` before `node` starts.
     signatures:
+      - text: "Could not load library libcudnn_cnn_infer.so.8. Error: libnvrtc.so: cannot open shared object file"
+        pattern: 'Error: libnvrtc\.so: cannot open'
+        fix: >-
+          cuDNN 8 opens `libnvrtc.so`, with no number, at the first convolution. In a keg of this tap, run
+          `brew upgrade`. Elsewhere, install CUDA's NVRTC and link that name to its library.
+      - text: Could not locate zlibwapi.dll. Please make sure it is in your library path!
+        pattern: Could not locate zlibwapi
+        fix: cuDNN 8 needs zlib on Windows. Put the folder of a 64-bit `zlibwapi.dll` on `PATH`.
       - text: "Could not load dynamic library 'libcudart.so.11.0'"
         pattern: "(?:not (?:load dynamic|dlopen) library '?|Couldn't open CUDA library |not load library )\
           (?:lib)?(?:cudart|cublas|cufft|curand|cusolver|cusparse|cudnn|nvrtc)"
       - text: "ImportError: libcublas.so.9.0: cannot open shared object file: No such file or directory"
-        pattern: 'lib(?:cu(?:dart|blas|fft|rand|solver|sparse|dnn)|nvrtc|nvJitLink)[\w.]{1,40}: cannot open shared'
+        pattern: '(?<!dlerror: )lib(?:cu(?:dart|blas|fft|rand|solver|sparse|dnn)|nvrtc|nvJitLink)[\w.]{1,40}: cannot open shared'
       - text: Cannot dlopen some GPU libraries. Please make sure the missing libraries mentioned above are installed
         pattern: Cannot dlopen some GPU libraries
       - text: Unable to load any of {libcudnn_ops.so.9.1.0, libcudnn_ops.so.9.1, libcudnn_ops.so.9, libcudnn_ops.so}
         pattern: Unable to load any of \{libcu
       - text: Could not find cuda drivers on your machine, GPU will not be used.
         pattern: Could not find cuda drivers
-        absent: *gpu-found
+        absent: [*gpu-found]
         weak: true
 
   cudnn-version-mismatch:
@@ -297,6 +547,9 @@ causes:
     fix: >-
       Run `unset LD_LIBRARY_PATH`, then `brew reinstall tensorflow-gpu` without `--with-cudnn`. Keep packages that
       bring another cuDNN, such as PyTorch, in an environment of their own.
+    fix_for:
+      windows: &right-cudnn Install the cuDNN that the message says TensorFlow was compiled with, and remove the other.
+      node: *right-cudnn
     explains: [cudnn-unsupported-card]
     signatures:
       - text: "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.3.0."
@@ -326,6 +579,16 @@ causes:
       - text: CUDNN_STATUS_ARCH_MISMATCH
         pattern: CUDNN_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH
 
+  card-newer-than-cuda:
+    title: The card is newer than this TensorFlow's CUDA
+    why: >-
+      The card is listed and the device is created, often after minutes. Then cuBLAS or cuDNN fails, or the values are
+      wrong or NaN with no error. TensorFlow 1 does this on the RTX 30 series, the A100 and all later cards.
+    fix: >-
+      Run `brew reinstall tensorflow-gpu --with-cc=auto`, which picks a release that serves the card. Code for
+      TensorFlow 1 can use `tf.compat.v1` there, or NVIDIA's own 1.15: https://github.com/NVIDIA/tensorflow
+    explains: [no-kernel-image, ptx-jit-failed, ptxas-mismatch]
+
   no-kernel-image:
     title: This TensorFlow has no kernels for the card
     why: >-
@@ -341,7 +604,7 @@ causes:
         weak: true
 
   ptx-jit-failed:
-    title: The card is newer than this TensorFlow
+    title: Kernels for a new card cannot be compiled at run time
     why: >-
       With no machine code for the card, TensorFlow compiles kernels from PTX at run time, and that failed. On the
       RTX 50 series it is reported for official wheels and for XLA in nightly builds.
@@ -362,6 +625,9 @@ causes:
     fix: >-
       Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both know where the file is. Take any
       `--xla_gpu_cuda_data_dir` of your own out of `XLA_FLAGS`.
+    fix_for:
+      windows: &cuda-folder Set `XLA_FLAGS` to `--xla_gpu_cuda_data_dir=` and the CUDA folder that holds `nvvm`.
+      node: *cuda-folder
     signatures:
       - text: "INTERNAL: libdevice not found at ./libdevice.10.bc"
         pattern: libdevice not found at
@@ -372,12 +638,21 @@ causes:
         pattern: Unable to find libdevice dir
 
   ptxas-mismatch:
-    title: ptxas is missing or does not fit the card
-    why: TensorFlow ran no `ptxas`, or one from another CUDA that came first on `PATH`.
+    title: ptxas is missing or does not fit
+    why: TensorFlow ran no `ptxas`, or one from another CUDA that came first on `PATH` and is too old or has a known bug.
     fix: >-
       Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both use the keg's `ptxas`. If the card is newer than
       the keg's CUDA, run `brew reinstall tensorflow-gpu --with-cc=auto`.
+    fix_for:
+      windows: &ptxas Put the `bin` folder of a newer CUDA of the same major version first on `PATH`.
+      node: *ptxas
     signatures:
+      - text: ptxas 12.3.103 has a bug that we think can affect XLA. Please use a different version.
+        pattern: ptxas \S{1,16} has a (?:known )?bug
+      - text: CUDA versions 12.x.y up to and including 12.6.2 miscompile certain edge cases around clamping.
+        pattern: miscompile certain edge cases
+        absent: [Traceback]
+        weak: true
       - text: "ptxas fatal : Value 'sm_86' is not defined for option 'gpu-name'"
         pattern: is not defined for option 'gpu-name'
       - text: "Unsupported .version 8.5; current version is '7.8'"
@@ -396,7 +671,7 @@ causes:
     why: The model or batch is too large, or another process holds the memory. TensorFlow takes nearly all of it at start.
     fix: >-
       Use a smaller batch, end the other processes that `nvidia-smi` lists, and set
-      `export TF_FORCE_GPU_ALLOW_GROWTH=true`.
+      `TF_FORCE_GPU_ALLOW_GROWTH=true`.
     signatures:
       - text: "ResourceExhaustedError: OOM when allocating tensor with shape[10000,28,28,32]"
         pattern: OOM when allocating tensor(?!.{0,200}by allocator (?:mkl)?cpu)
@@ -419,52 +694,96 @@ causes:
 
 healthy:
   title: Nothing is wrong
-  why: No fault was found. TensorFlow prints warnings, and even errors, that are harmless.
+  why: A GPU was found, and no fault. TensorFlow prints warnings, and even errors, that are harmless.
   fix: Nothing needs mending. To prove that the GPU computes, run `brew tfgpu verify`.
+  fix_for: {windows: Nothing needs mending.}
+  needs: [*gpu-found]
+  # Each pattern starts where its message does, and takes in any words of it that are `alarms`.
   signatures:
     - text: "Unable to register cuDNN factory: Attempting to register factory for plugin cuDNN when one has already been registered"
       pattern: Unable to register cu\w{1,8} factory|computation placer already registered
     - text: "TF-TRT Warning: Could not find TensorRT"
-      pattern: Could not find TensorRT|Cannot dlopen some TensorRT libraries
+      pattern: "(?:TF-TRT Warning: )?(?:Could not find TensorRT|Cannot dlopen some TensorRT libraries(?:.{0,90} missing)?)"
     - text: Could not load dynamic library 'libnvinfer.so.7'
-      pattern: Could not load dynamic library 'lib(?:nvinfer|cupti)
+      pattern: "Could not load dynamic library '(?:lib)?(?:nvinfer|cupti)(?:\\S{1,24} dlerror: \\S{1,40}
+        (?:cannot open shared object file(?:: No such file)?|not found))?"
+    - text: Could not find cuda drivers on your machine, GPU will not be used. (A later line lists the GPU.)
+      pattern: "Could not find cuda drivers(?: on your machine, GPU will not be used)?"
+      needs: [*gpu-found]
     - text: successful NUMA node read from SysFS had negative value (-1)
-      pattern: NUMA node read from SysFS|not support NUMA|to read NUMA node|without NUMA support|identify NUMA node
+      pattern: "successful NUMA node read|\\S{1,20} does not support NUMA|[Cc]ould not (?:open file to read|identify) NUMA node"
     - text: This TensorFlow binary is optimized to use available CPU instructions
-      pattern: TensorFlow binary is optimized|Your CPU supports instructions|wasn't compiled to use \S{1,8} instructions
+      pattern: TensorFlow binary is optimized|Your CPU supports instructions|The TensorFlow library wasn't compiled to use
     - text: oneDNN custom operations are on.
     - text: "WARNING: All log messages before absl::InitializeLog() is called are written to STDERR"
       pattern: All log messages before absl::InitializeLog
-    - text: CUDA kernels will be jit-compiled from PTX, which could take 30 minutes or longer.
-      pattern: was not built with CUDA kernel binaries|will be jit-compiled from PTX
-      needs: *gpu-found
+    - text: TensorFlow was not built with CUDA kernel binaries compatible with compute capability 12.0a. CUDA kernels will be jit-compiled from PTX
+      pattern: TensorFlow was not built with CUDA kernel binaries
     - text: The NVIDIA driver's CUDA version is 12.2 which is older than the ptxas CUDA version
       pattern: The NVIDIA driver's CUDA version is \S{1,6} which is older than the (?:ptxas|PTX compiler)
     - text: "'+ptx85' is not a recognized feature for this target (ignoring feature)"
       pattern: ptx\d{1,3}' is not a recognized feature
-    - text: The caller indicates that this is not a failure
+    - text: Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB. The caller indicates that this is not a failure
+      pattern: Allocator \S{1,20} ran out of memory .{0,80}The caller indicates that this is not a failure
+    - text: Allocation of 188160000 exceeds 10% of free system memory.
+      pattern: Allocation of \d{1,15} exceeds 10%
+    - text: Overriding orig_value setting because the TF_FORCE_GPU_ALLOW_GROWTH environment variable is set.
+      pattern: Overriding \w{1,20} setting because
     - text: "Local rendezvous is aborting with status: OUT_OF_RANGE: End of sequence"
+    - text: Skipping the delay kernel, measurement accuracy will be reduced
     - text: "Trying algorithm eng0{} for conv is taking a while..."
-      pattern: Trying algorithm \S{1,200} for conv|\] The operation took \d
+      pattern: Trying algorithm \S{1,200} for conv|The operation took \d
     - text: Created device /job:localhost/replica:0/task:0/device:GPU:0
-      pattern: Creat(?:ed|ing) (?:TensorFlow )?device \(?/|physical_device:GPU:\d|GPUs Available:\s{1,2}[1-9]
+      pattern: *gpu-found
 
 unknown:
   title: The cause is not known
   why: >-
-    No known signature settles it. Some messages have several causes, and only the lines above them tell which.
+    No known signature settles it. Some messages have several causes, and only the lines around them tell which.
   fix: >-
-    Save the whole log with `TF_CPP_MIN_LOG_LEVEL=0 tf-python script.py > log.txt 2>&1` and try again. Run
-    `brew tfgpu doctor` without a log to examine the machine, and `brew tfgpu verify` to test the GPU.
+    Run your program again with `TF_CPP_MIN_LOG_LEVEL=0`, save all that it prints (`> log.txt 2>&1`), and add the
+    output of `nvidia-smi`. Run `brew tfgpu doctor` without a log to examine the machine, and `brew tfgpu verify` to
+    test the GPU.
+  fix_for:
+    windows: >-
+      Run your program again with `TF_CPP_MIN_LOG_LEVEL=0`, save all that it prints (`> log.txt 2>&1`), and add the
+      output of `nvidia-smi`.
   signatures:
+    - text: "failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected"
+      pattern: *no-device
+      fix: >-
+        Run `nvidia-smi`. If it lists the card, `CUDA_VISIBLE_DEVICES` or a container hides it. If it does not, the
+        driver is not loaded.
+    - text: "failed call to cuInit: CUDA_ERROR_UNKNOWN"
+      pattern: *unknown-error
+      fix: Run `nvidia-smi`. If it lists the card, reboot. If it does not, the driver is not loaded.
     - text: Failed to get convolution algorithm. This is probably because cuDNN failed to initialize
+      pattern: Failed to get convolution algorithm
     - text: No algorithm worked!
     - text: DNN library initialization failed.
     - text: Blas GEMM launch failed
+      pattern: Blas x?GEM\w{1,12} launch failed
     - text: JIT compilation failed.
 
-# A line with one of these is never called harmless, unless a signature of `healthy` accounts for it.
+# What speaks against a healthy run, line by line: the words of failures, a traceback, TensorFlow's own warnings and
+# errors, values that are no numbers, and the lack of a GPU. So does the message of any cause.
 alarms:
-  - (?:Error|Exception)\b|ERROR|FATAL|[Ee]rror:|Traceback|[Ff]ailed|FAILED|Aborted|Killed|Segmentation fault|core dumped
-  - '(?:^|: )[EF] \S{1,200}:\d{1,6}\]|^[EF]\d{4} '
-  - '^ {0,8}(?:\[\]|False) {0,8}$|GPUs?(?: [Aa]vailable)?: {0,2}(?:0 {0,8}$|\[\]|False)|Skipping registering GPU'
+  - '(?:Error|Exception)\b|ERROR|_STATUS_(?!SUCCESS)|Traceback|File ".{1,300}", line \d|Stacktrace|Interrupt\b'
+  - '(?i:\b(?:error\b(?!(?: rate)?[:=] ?\d{0,3}\.\d)|exception|fatal|fail|abort|kill|crash|died|terminated|panic|denied))'
+  - '(?i:\b(?:can(?:not|''t)|could(?: not|n''t)|unable|unsupported|not (?:found|supported|available)|no such|missing|invalid))'
+  - '(?i:\b(?:segmentation fault|segfault|core dumped|timed out|hangs|stuck|mismatch|exit(?:ed with)? (?:code|status) [1-9-]))'
+  - '\b[EFW] \S{1,200}:\d{1,6}\]|\b[EFW]\d{4} [\d:. ]{1,40}\S{1,200}\.(?:cc|h):|^[EF]\d{4} |\bSIG[A-Z]{3,4}\b|\bXid\b'
+  - &not-a-number '(?i:\bnans?\b|\b(?:loss|cost)\W{1,4}inf\b|\[-?inf\b)'
+  - &lacks-gpu '^(?:\[\]|False)$|(?i:\b(?:gpus?|devices|cuda)\b.{0,40}(?:\[\]|\bfalse\b)|Skipping registering GPU)'
+  - &zero-gpus '(?i:(?:gpus|gpus? (?:available|found|detected|count))\W{1,3}(?:0|no|none)$|\b(?:0|no) (?:\w{1,10} )?gpus?\b(?!\W{0,2}\d))'
+  - '(?i:\b(?:using|running on|back to)(?: the)? cpu\b|\bgpu will not)'
+
+# Failures that a stack which cannot serve the card would explain.
+symptoms:
+  - CU(?:DA_ERROR|BLAS_STATUS|DNN_STATUS)|(?:Internal|Unknown)Error|INTERNAL|launch failed|Segmentation fault|Aborted
+  - *not-a-number
+  - *lacks-gpu
+  - *zero-gpus
+
+# Signs that a run computed something.
+results: ['(?i:loss)\W{1,3}\d|tf\.Tensor\(|s/step']

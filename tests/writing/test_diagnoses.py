@@ -67,7 +67,13 @@ def test_searching_the_page_for_an_error_lands_on_its_cause(words, cause):
 @on_every_ruby
 def test_the_doctor_agrees_with_the_page_on_every_message_that_stands_alone(ruby):
     known = document.read(ROOT / "matrix/machines/diagnoses.yaml", diagnoses.Diagnoses, Problems())
-    expected = {s.text: name for name, cause in known.entries().items() for s in cause.signatures if not s.needs}
+    context = {"healthy": "\nNum GPUs Available: 1"}
+    expected = {
+        sign.text + context.get(name, ""): name
+        for name, cause in known.entries().items()
+        for sign in cause.signatures
+        if name in context or not (sign.needs or cause.needs)
+    }
     script = "puts JSON.generate(JSON.parse($stdin.read).to_h { |t| [t, TFGPU::Doctor.of_log(t).causes[0].id] })"
     command = [ruby, "-r", ROOT / "lib/tfgpu/doctor/doctor", "-e", script]
     assert json.loads(subprocess.check_output(command, input=json.dumps(list(expected)), text=True)) == expected
@@ -88,6 +94,7 @@ def test_a_text_without_a_pattern_is_looked_for_as_it_is(tmp_path):
         (r"code \d", "status", ":10: the pattern does not match this signature's own text"),
         ("[effect]", "[efect]", ":4: explains: 'efect' is no cause; did you mean 'effect'"),
         ("Wait.", "Wait.\n    explains: [root]", ":5: effect explains root, so it must stand above it"),
+        ("Wait.", "Wait.\n    fix_for: {node: Go.}", ":5: fix_for: 'node' is no reader"),
         ("  root:", "  healthy:", ":4: causes: 'healthy' is not an id"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from tfgpu.files import document
@@ -28,8 +28,8 @@ class Pattern(str):
         syntax = re.sub(r"\\[^Z]|\[(?:\\.|[^]])+\]", "x", text)
         if re.search(r"[*+]|\{\d*,\}", syntax):
             raise ValueError(f"{text!r} repeats without limit; give one, as in .{{0,80}}")
-        if re.search(r"\\Z|\(\?(?![:=!]|<[=!])", syntax):
-            raise ValueError(f"{text!r} uses syntax that Ruby reads differently; keep to (?:...) and look-arounds")
+        if re.search(r"\\Z|\(\?(?![:=!]|<[=!]|i:)", syntax):
+            raise ValueError(f"{text!r} uses syntax that Ruby reads differently; keep to (?:), (?i:), look-arounds")
         return cls(text)
 
 
@@ -41,6 +41,7 @@ class Signature:
     needs: tuple[Pattern, ...] = ()
     absent: tuple[Pattern, ...] = ()
     weak: bool = False
+    fix: str | None = None
 
     @property
     def line(self) -> str:
@@ -59,6 +60,20 @@ class Cause:
     fix: str
     explains: tuple[CauseId, ...] = ()
     signatures: tuple[Signature, ...] = ()
+    needs: tuple[Pattern, ...] = ()
+    absent: tuple[Pattern, ...] = ()
+    fix_for: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Someone whose log shows that they lack some of the programs that the fixes name."""
+
+    title: str
+    signs: tuple[Pattern, ...]
+    lacks: tuple[str, ...]
+    fix: str
+    absent: tuple[Pattern, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +83,9 @@ class Diagnoses:
     healthy: Cause
     unknown: Cause
     alarms: tuple[Pattern, ...]
+    symptoms: tuple[Pattern, ...] = ()
+    results: tuple[Pattern, ...] = ()
+    readers: Mapping[str, Reader] = field(default_factory=dict)
 
     def entries(self) -> dict[str, Cause]:
         """Every answer that the doctor can give, root causes first."""

@@ -1,5 +1,6 @@
 """The doctor's table and the troubleshooting page."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,8 +16,10 @@ def files(matrix: Path, problems: Problems) -> dict[str, str]:
     diagnoses = document.read(matrix / "machines/diagnoses.yaml", Diagnoses, problems)
     if diagnoses is None:
         return {}
-    for where, cause in _faults(diagnoses):
-        problems.add(where, cause)
+    if faults := list(_faults(diagnoses)):
+        for where, cause in faults:
+            problems.add(where, cause)
+        return {}
     return {"lib/data/diagnoses.json": _table(diagnoses), "docs/troubleshooting.md": _page(diagnoses)}
 
 
@@ -31,6 +34,8 @@ def _faults(diagnoses: Diagnoses) -> Iterator[tuple[Location, str]]:
                 )
             elif order.index(effect) <= order.index(name):
                 yield cause.where, f"{name} explains {effect}, so it must stand above it"
+        for reader in cause.fix_for.keys() - diagnoses.readers.keys():
+            yield cause.where, f"fix_for: {reader!r} is no reader; {document.suggestion(reader, diagnoses.readers)}"
         for signature in cause.signatures:
             if not re.search(signature.expression, signature.line):
                 yield signature.where, "the pattern does not match this signature's own text; correct one of them"
@@ -39,16 +44,24 @@ def _faults(diagnoses: Diagnoses) -> Iterator[tuple[Location, str]]:
 def _table(diagnoses: Diagnoses) -> str:
     entries = diagnoses.entries()
     causes = {
-        name: {"title": cause.title, "why": cause.why, "fix": cause.fix, "explains": cause.explains}
+        name: _pick(cause, "title", "why", "fix", "fix_for", "explains", "needs", "absent")
         for name, cause in entries.items()
     }
     signatures = [
-        {"cause": name, "pattern": sign.expression, "needs": sign.needs, "absent": sign.absent, "weak": sign.weak}
+        {"cause": name, "pattern": sign.expression} | _pick(sign, "needs", "absent", "weak", "fix")
         for name, cause in entries.items()
         for sign in cause.signatures
     ]
-    return output.json_file({"causes": causes, "signatures": signatures, "alarms": diagnoses.alarms})
+    readers = {name: dataclasses.asdict(reader) for name, reader in diagnoses.readers.items()}
+    lists = _pick(diagnoses, "alarms", "symptoms", "results")
+    return output.json_file({"causes": causes, "signatures": signatures, "readers": readers} | lists)
+
+
+def _pick(entry: object, *keys: str) -> dict[str, object]:
+    return {key: getattr(entry, key) for key in keys}
 
 
 def _page(diagnoses: Diagnoses) -> str:
-    return fill("troubleshooting.md.j2", causes=diagnoses.entries(), text=output.markdown_text)
+    return fill(
+        "troubleshooting.md.j2", causes=diagnoses.entries(), readers=diagnoses.readers, text=output.markdown_text
+    )

@@ -9,7 +9,7 @@ module TFGPU
   # Names the cause of a failure and its fix. The causes and their signatures are lib/data/diagnoses.json.
   module Doctor
     def self.of_log(text)
-      Report.new(Log.new(Paste.plain(text)).findings)
+      Log.new(Paste.plain(text)).report
     end
 
     # The options are those of Checkup.

@@ -5,8 +5,9 @@ require_relative "../support/tap"
 
 module TFGPU
   module Doctor
-    # A sign of the cause `id`. `formula` is the installed formula that it concerns, if any.
-    Finding = Struct.new(:id, :evidence, :formula)
+    # A sign of the cause `id`. `formula` is the installed formula that it concerns, if any. A `fix` comes before
+    # the cause's own.
+    Finding = Struct.new(:id, :evidence, :formula, :fix)
 
     # The causes behind some findings, root first, without those that another one explains.
     class Report
@@ -15,7 +16,9 @@ module TFGPU
 
       attr_reader :causes, :notes
 
-      def initialize(findings, notes = [])
+      # `reader` is a key of the table's readers, such as "windows", for someone who lacks the tap's programs.
+      def initialize(findings, notes = [], reader: nil)
+        @reader = reader
         table = TFGPU.data("diagnoses").fetch("causes")
         found = findings.group_by(&:id)
         effects = found.keys.flat_map { |id| table.fetch(id).fetch("explains") }
@@ -35,8 +38,18 @@ module TFGPU
 
       def cause(id, entry, findings)
         formulae = findings.map(&:formula).compact.uniq
-        fix = formulae.empty? ? entry["fix"] : entry["fix"].gsub(REINSTALL) { formulae.join(" ") }
+        fix = fix(entry, findings)
+        fix = fix.gsub(REINSTALL) { formulae.join(" ") } if formulae.any?
         Cause.new(id, entry["title"], entry["why"], fix, findings.map(&:evidence).compact.uniq)
+      end
+
+      # The most particular fix that the reader can follow.
+      def fix(entry, findings)
+        fixes = [*findings.map(&:fix), entry["fix_for"][@reader], entry["fix"]].compact
+        reader = TFGPU.data("diagnoses")["readers"][@reader]
+        return fixes.first unless reader
+
+        fixes.find { |fix| reader["lacks"].none? { |program| fix.include?(program) } } || reader["fix"]
       end
     end
   end
