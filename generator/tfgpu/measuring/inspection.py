@@ -89,10 +89,10 @@ def link_libraries(roots: Iterable[Path], folder: Path) -> None:
         (folder / name).symlink_to(path)
 
 
-def first_use_faults(folder: Path) -> list[str]:
+def first_use_faults(folder: Path, python: Path) -> list[str]:
     """Call the real cuBLAS and cuDNN in `folder`, with the probe that `brew test` uses. It needs no GPU."""
     _require_linux()
-    command = [sys.executable, "-B", str(assets.ROOT / "lib/python/tfgpu_stack/probes/first_use.py"), str(folder)]
+    command = [str(python), "-B", str(assets.ROOT / "lib/python/tfgpu_stack/probes/first_use.py"), str(folder)]
     environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
     run = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
     if not run.stdout:

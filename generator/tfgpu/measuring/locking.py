@@ -3,6 +3,7 @@
 import bisect
 import dataclasses
 import re
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -40,7 +41,8 @@ class Locker:
             return kept
         with tempfile.TemporaryDirectory(prefix="tfgpu-lock-") as scratch:
             new = self._resolve(stack, inputs, kept, Path(scratch))
-        self.require_working_libraries(stack, new)
+        if not kept or (new.fingerprint, new.libraries) != (kept.fingerprint, kept.libraries):
+            self.require_working_libraries(stack, new)
         if old is None:
             return new
         _require_same_checksums(old, new)
@@ -55,17 +57,18 @@ class Locker:
             return
         nvidias = [package for package in lock.pip if package.name.startswith("nvidia-")]
         with clients.unpacked(stack, nvidias, self._baseline) as folder:
-            roots = sorted(folder.glob("nvidia/*"))
+            roots, python = sorted(folder.glob("nvidia/*")), Path(sys.executable)
             if stack.libraries is Supplier.CONDA:
                 roots.append(folder / "conda")
                 clients.install_conda(lock.conda, roots[-1], self._baseline)
+                python = roots[-1] / "bin/python"  # NVRTC 10.0 finds its other half only by this one's search path
             inspection.link_libraries(roots, folder / "keg")
             if missing := inspection.missing_libraries(lock.libraries, folder / "keg"):
                 raise ClientError(
                     f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package of the stack has. "
                     "Add the package under the stack's `pip`; or, if it is not needed, the library under `without`."
                 )
-            if faults := inspection.first_use_faults(folder / "keg"):
+            if faults := inspection.first_use_faults(folder / "keg", python):
                 raise ClientError(
                     "\n".join([*faults, "Add the package of the missing library under `pip`, for its CUDA release."])
                 )
@@ -94,7 +97,9 @@ class Locker:
         for name in [name for name in pip if re.search("cudnn|cublas", name)]:
             pip[name] = self._newest_that_serves(wanted, stack, pip[name])
             kernels |= set(self._kernels(stack, pip[name]))
-        if stack.libraries is Supplier.CONDA:
+        if stack.libraries is Supplier.CONDA and kept and conda == kept.conda:
+            kernels |= {part for part in kept.kernels if part.package != "TensorFlow"}
+        elif stack.libraries is Supplier.CONDA:
             clients.install_conda(conda, scratch / "conda", self._baseline)
             kernels |= set(inspection.nvidia_kernels(scratch / "conda"))
         packages = [package for name, package in pip.items() if name not in stack.without]
