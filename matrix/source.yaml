@@ -7,7 +7,6 @@ sources:
 # The releases that have no Linux wheel stack.
 tensorflow:
   1.1.0: {package: tensorflow-gpu, avx: false, source: tf-docs}
-  2.3.4: {source: tf-docs}
 
 # Upstream tested 2.16 with 12.3. This is the nearest older toolkit whose nvcc conda-forge lists.
 cuda:

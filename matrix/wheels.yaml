@@ -9,6 +9,21 @@ tensorflow:
     source: tf-package
     left_out: TensorFlow.jl was written for 1.13.1, so that is what both @1.13 formulae install
   1.15.5: {package: tensorflow-gpu, source: tf-docs}
+  2.0.4: {package: tensorflow-gpu, source: tf-docs}
+  2.1.4: {source: tf-docs}
+  2.2.3: {source: tf-docs}
+  2.3.4: {source: tf-docs}
+  2.4.4:
+    source: tf-docs
+    driver_floor:
+      driver: 450.80.02
+      because: its ptxas is that of CUDA 11.8
+      source: nvidia-notes
+  2.5.3: {source: tf-docs}
+  2.6.5: {source: tf-docs}
+  2.7.4: {source: tf-docs}
+  2.8.4: {source: tf-docs}
+  2.9.3: {source: tf-docs}
   2.10.1: {source: tf-docs}
   2.11.1: {source: tf-docs}
   2.12.1: {source: tf-docs}
@@ -73,12 +88,13 @@ stacks:
     pip: [*setuptools, &curand nvidia-curand-cu11==10.3.0.86]
     evidence: *installed
   2.12.1-cuda11.8: {<<: *cuda-11-8, tensorflow: 2.12.1, pip: [*setuptools, *curand], evidence: *installed}
-  # These two were built for CUDA 11.2, whose libraries 11.8's replace, all but the profiler's.
+  # 2.5 to 2.11 were built for CUDA 11.2, whose libraries 11.8's replace, all but the profiler's.
   2.11.1-cuda11.8:
     <<: &for-cuda-11-2
       cuda: 11.8
       cudnn: 8.7
       python: 3.10
+      c_library: true
       pip: [*setuptools, *curand, numpy<1.24]  # they put no ceiling on NumPy
       without: libcupti.so.11.2
     tensorflow: 2.11.1
@@ -86,7 +102,34 @@ stacks:
       level: installed
       note: Its CUDA libraries load, and its values are right on the CPU. The GPU profiler lacks CUPTI 11.2.
   2.10.1-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.10.1, evidence: *installed-without-profiler}
-  # NVIDIA has no Python packages of CUDA 10. A later protobuf stops the import, and h5py 3 Keras's model files.
+  2.9.3-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.9.3}
+  2.8.4-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.8.4}
+  2.7.4-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.7.4, python: 3.9}
+  2.6.5-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.6.5, python: 3.9}
+  2.5.3-cuda11.8:
+    <<: *for-cuda-11-2
+    tensorflow: 2.5.3
+    python: 3.9
+    # A later protobuf stops the import. uv takes a pre-release, as this Keras is, only where it is named.
+    pip: [*setuptools, *curand, &protobuf protobuf<3.21, keras-nightly==2.5.0.dev2021032900]
+  # It opens cuSOLVER 10, which only CUDA 11.0 has. Its XLA cannot do without ptxas, which conda-forge's CUDA lacks.
+  2.4.4-cuda11.0:
+    tensorflow: 2.4.4
+    cuda: 11.0
+    cudnn: 8.0
+    python: 3.8
+    libraries: conda
+    c_library: true
+    pip: [*protobuf, nvidia-cuda-nvcc-cu11==11.8.89]
+  # NVIDIA has no Python packages of CUDA 10.
+  2.3.4-cuda10.1:
+    <<: &cuda-10-1 {cuda: 10.1, cudnn: 7.6, python: 3.8, libraries: conda, c_library: true, pip: *protobuf}
+    tensorflow: 2.3.4
+  # The earlier wheels have no C headers.
+  2.2.3-cuda10.1: {<<: *cuda-10-1, tensorflow: 2.2.3, c_headers: &headers tensorflow-cpu==2.3.4}
+  2.1.4-cuda10.1: {<<: *cuda-10-1, tensorflow: 2.1.4, python: 3.7, c_headers: *headers}
+  2.0.4-cuda10.0: {<<: *cuda-10-1, tensorflow: 2.0.4, cuda: 10.0, python: 3.7, c_headers: *headers}
+  # With h5py 3, Keras cannot read its own model files.
   1.15.5-cuda10.0:
     tensorflow: 1.15.5
     cuda: 10.0
@@ -94,6 +137,8 @@ stacks:
     python: 3.7
     libraries: conda
     pip: [protobuf<3.21, h5py<3]
+    c_library: true
+    c_headers: *headers
     evidence: *installed
   1.13.1-cuda10.0:
     tensorflow: 1.13.1
@@ -102,6 +147,8 @@ stacks:
     python: 3.7
     libraries: conda
     pip: [protobuf<3.21, h5py<3, numpy<1.17]
+    c_library: true
+    c_headers: *headers
     evidence:
       level: installed
       note: With NVIDIA's libcuda, which its import needs, its libraries load and its values are right on the CPU.
@@ -113,6 +160,8 @@ stacks:
     libraries: archives
     archives: {cuda: cuda-8.0-linux, cudnn: cudnn-6.0-cuda-8.0-linux}
     without: enum34  # a Python 2 backport that can hide the standard enum module
+    c_library: true
+    c_headers: *headers
     evidence:
       level: inspected
       note: The real wheel computed on the CPU, but with stand-ins for CUDA 8, cuDNN 6 and the driver's library.

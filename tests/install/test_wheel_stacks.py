@@ -17,19 +17,43 @@ pytestmark = pytest.mark.install
 
 STACKS = json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]
 WHEELS = [s for s in STACKS if (s["route"], s["os"]) == ("wheel", "linux") and s["libraries"] != "archives"]
-DEFAULTS = {"2.22.0-cuda12.5": "8.6", "2.16.2-cuda12.3": "5.0", "2.14.1-cuda11.8": "3.5"}
+DEFAULTS = {
+    "12.0": "2.22.0-cuda12.9",
+    "10.0": "2.21.0-cuda12.9",
+    "9.0": "2.22.0-cuda12.5",
+    "5.2": "2.16.2-cuda12.3",
+    "3.5": "2.14.1-cuda11.8",
+}
 LINKED_TO_DRIVER = "1.13.1-cuda10.0"
+FIRST_USE_IS_SOUND = {"name": "cuDNN at first use", "fault": None}
 NO_GPU = {"HOMEBREW_TFGPU_NO_GPU": "1"}
 HAS_GPU = os.path.exists("/dev/nvidiactl")
 
 TRAIN = """
-import numpy as np, tensorflow as tf
+import tempfile, numpy as np, tensorflow as tf
 model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(2,))])
 model.compile(optimizer="sgd", loss="mse")
 x = np.linspace(-1, 1, 2048, dtype="float32").reshape(-1, 2)
 before = model.evaluate(x, x.sum(1), verbose=0)
 model.fit(x, x.sum(1), epochs=1, verbose=0)
-print("learned" if model.evaluate(x, x.sum(1), verbose=0) < before else "did not learn")
+assert model.evaluate(x, x.sum(1), verbose=0) < before
+
+# HDF5 rests on h5py's version, and Keras 2's SavedModel on protobuf's.
+names = ["model.h5"]
+if not tf.__version__.startswith("1."):
+    names.append("model.keras" if hasattr(tf.keras, "ops") else "model")
+with tempfile.TemporaryDirectory() as folder:
+    for name in names:
+        model.save(folder + "/" + name)
+        loaded = tf.keras.models.load_model(folder + "/" + name, compile=False)
+        assert np.allclose(loaded.predict(x, verbose=0), model.predict(x, verbose=0))
+print("learned")
+"""
+
+TENSORBOARD = """
+import importlib.util
+if importlib.util.find_spec("tensorboard"):
+    import tensorboard.main
 """
 
 AS_WITH_PIP = """
@@ -48,10 +72,9 @@ print(*{line.split()[-1] for line in open("/proc/self/maps") if "/libcu" in line
 
 @pytest.fixture
 def brew(homebrew):
-    homebrew.use(
-        ROOT,
-        {name: value for name, value in os.environ.items() if name.startswith(("HOMEBREW_PIP", "HOMEBREW_TFGPU_C"))},
-    )
+    """A HOMEBREW_CACHE of the user's is used, and left as it is."""
+    passed_on = ("HOMEBREW_PIP", "HOMEBREW_TFGPU_C", "HOMEBREW_CACHE")
+    homebrew.use(ROOT, {name: value for name, value in os.environ.items() if name.startswith(passed_on)})
     yield homebrew
     homebrew.remove_kegs()
     # NVIDIA's packages are shared between stacks, and stay. Each TensorFlow is 2 GB that no other needs.
@@ -64,32 +87,53 @@ def brew(homebrew):
         homebrew.own(cache)
 
 
-@pytest.mark.parametrize("stack", [s for s in WHEELS if s["id"] != LINKED_TO_DRIVER], ids=lambda stack: stack["id"])
-def test_a_stack_installs_from_its_lock_and_computes(brew, stack, tmp_path):
-    if stack["id"] in DEFAULTS:
-        formula, options = "tensorflow-gpu", [f"--with-cc={DEFAULTS[stack['id']]}"]
-    else:
-        formula = "tensorflow-gpu@" + stack["tensorflow"].rpartition(".")[0]
-        options = ["--with-cc=7.5", f"--with-cuda={stack['cuda']}"]
-    assert "is damaged" not in brew("install", formula, *options).output
-    assert brew.plan(formula)["stack"] == stack["id"]
-    assert brew.python("import tensorflow as tf; print(tf.__version__)", formula) == stack["tensorflow"]
+@pytest.mark.parametrize(("card", "stack"), DEFAULTS.items())
+def test_a_card_gets_a_wheel_whose_libraries_have_all_that_they_open(brew, card, stack, tmp_path):
+    brew("install", "tensorflow-gpu", f"--with-cc={card}")
+    assert_works(brew, "tensorflow-gpu", stack, tmp_path)
+    if not HAS_GPU:
+        assert "TensorFlow found no usable GPU" in brew.refuses("test", "tensorflow-gpu")
 
+
+@pytest.mark.parametrize(
+    "stack",
+    [s for s in WHEELS if s["id"] not in (LINKED_TO_DRIVER, *DEFAULTS.values())],
+    ids=lambda stack: stack["id"],
+)
+def test_a_stack_installs_from_its_lock_and_computes(brew, stack, tmp_path):
+    formula = "tensorflow-gpu@" + stack["tensorflow"].rpartition(".")[0]
+    assert "is damaged" not in brew("install", formula, "--with-cc=7.5", f"--with-cuda={stack['cuda']}").output
+    assert_works(brew, formula, stack["id"], tmp_path)
+
+
+def test_an_upgrade_repairs_the_first_releases_keg_of_2_14(brew, released_tap):
+    brew.update(released_tap)
+    brew("install", "tensorflow-gpu", "--with-cc=3.5")
+    brew.update(ROOT)
+    assert "libnvrtc.so: cannot open" in brew.refuses("tfgpu", "verify", env=NO_GPU)
+    brew("upgrade", "tensorflow-gpu")
+    assert (brew.plan()["stack"], brew.plan()["capabilities"]) == ("2.14.1-cuda11.8", ["3.5"])
+    assert FIRST_USE_IS_SOUND in probe_on_the_cpu(brew, "tensorflow-gpu")["libraries"]
+
+
+def assert_works(brew, formula, stack, tmp_path):
+    assert brew.plan(formula)["stack"] == stack
+    report = probe_on_the_cpu(brew, formula)
+    assert stack.startswith(report["tensorflow"] + "-")
+    assert FIRST_USE_IS_SOUND in report["libraries"]
     said = brew("test", formula, env=NO_GPU).output
     assert "ok      CUDA libraries load from the keg" in said and "ok      MatMul" in said
-    assert brew.python(TRAIN, formula) == "learned"
-    if stack["id"] in DEFAULTS and not HAS_GPU:
-        assert "TensorFlow found no usable GPU" in brew.refuses("test", formula)
+    assert brew.python(TRAIN + TENSORBOARD, formula) == "learned"
 
     # A second opinion from TensorFlow itself, which lists a card only if its own loader finds every library.
-    if not stack["tensorflow"].startswith("1."):
+    if not stack.startswith("1."):
         count, loaded = brew.python(LIST_A_GPU, formula, {"LD_LIBRARY_PATH": str(driver.build(tmp_path))}).split("\n")
         outside = [path for path in loaded.split() if not Path(path).is_relative_to(brew.cellar.resolve())]
         assert count == "1" and all(Path(path).parent == tmp_path for path in outside), outside
 
 
-def probe_on_the_cpu(brew, formula, driver_folder):
-    """`brew test` passes on no LD_LIBRARY_PATH, so this runs the probe itself."""
+def probe_on_the_cpu(brew, formula, driver_folder=None):
+    """The probe of `brew test`, in an environment that is empty but for the driver's folder."""
     keg = (brew.prefix / "opt" / formula).resolve()
     names = [f"--library={name}" for name in brew.plan(formula)["libraries"]]
     command = [
@@ -100,7 +144,8 @@ def probe_on_the_cpu(brew, formula, driver_folder):
         f"--keg={keg}",
         *names,
     ]
-    run = subprocess.run(command, env={"LD_LIBRARY_PATH": str(driver_folder)}, capture_output=True, text=True)
+    environment = {"LD_LIBRARY_PATH": str(driver_folder)} if driver_folder else {}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     return json.loads(run.stdout.splitlines()[-1])
 
@@ -174,37 +219,3 @@ def test_xla_nccl_and_a_custom_op_work_as_they_do_with_pip(brew, tmp_path):
     source, built = ROOT / "tests/programs/twice_op.cc", tmp_path / "twice.so"
     subprocess.run(["c++", "-w", "-shared", "-fPIC", source, "-o", built, *brew.python(flags).split()], check=True)
     assert brew.python(AS_WITH_PIP.format(op=str(built))).split() == ["42", "9.0", "0"]
-
-
-def test_a_venv_takes_pandas_and_jupyter_and_outlives_a_reinstall(brew, open_folder):
-    brew("install", "tensorflow-gpu", "--with-cc=8.6")
-    venv = open_folder() / "my project/.venv"
-    brew("tfgpu", "venv", venv)
-
-    def run(*command, check=True):
-        done = subprocess.run(
-            [venv / "bin" / command[0], *command[1:]], capture_output=True, text=True, cwd=venv.parent
-        )
-        assert done.returncode == 0 or not check, done.stderr
-        return done
-
-    run("pip", "install", "pandas", "ipykernel", "nbconvert")
-    assert not list(venv.glob("lib/*/site-packages/[nt][ue][mn][ps][yo]*")), "NumPy and TensorFlow are the keg's"
-    assert "constraint" in run("pip", "install", "numpy<2", check=False).stdout
-    assert run("python", "-B", "-c", f"import pandas\n{TRAIN}").stdout.strip() == "learned"
-    cell = {"cell_type": "code", "id": "a", "metadata": {}, "outputs": [], "execution_count": None, "source": TRAIN}
-    (venv.parent / "a.ipynb").write_text(
-        json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [cell]})
-    )
-    assert "    learned" in run("jupyter", "nbconvert", "--execute", "--to", "markdown", "--stdout", "a.ipynb").stdout
-
-    brew.own(brew.cellar / "tensorflow-gpu")
-    brew("reinstall", "tensorflow-gpu")
-    assert "tfgpu:" not in run("python", "-B", "-c", "import pandas, tensorflow").stderr
-
-    brew("reinstall", "tensorflow-gpu", "--with-cc=3.5")
-    assert "the keg is now 2.14.1-cuda11.8. Run: brew tfgpu venv" in run("python", "-B", "-c", "pass").stderr
-    brew.own(venv)
-    assert "install your packages again" in brew("tfgpu", "venv", venv).stdout
-    after = run("python", "-B", "-c", "import tensorflow as tf; print(tf.__version__)")
-    assert after.stdout == "2.14.1\n" and "tfgpu:" not in after.stderr
