@@ -18,6 +18,7 @@ class LibtensorflowAT113 < Formula
   option "without-cuda", "Install for the CPU alone"
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
+  stack "1.13.1-cuda10.0", tensorflow: "1.13.1", cuda: "10.0", cudnn: "7.6", python: "3.7"
   stack "1.13.1-cuda10.0-source", tensorflow: "1.13.1", cuda: "10.0", cudnn: "7.6", python: "3.7"
 
   # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.

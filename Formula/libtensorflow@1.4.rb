@@ -18,6 +18,7 @@ class LibtensorflowAT14 < Formula
   option "without-cuda", "Install for the CPU alone"
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
+  stack "1.4.1-cuda8.0", tensorflow: "1.4.1", cuda: "8.0", cudnn: "6", python: "3.6"
   stack "1.4.1-cuda8.0-source", tensorflow: "1.4.1", cuda: "8.0", cudnn: "6", python: "3.6"
 
   # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.

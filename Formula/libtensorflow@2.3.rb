@@ -18,6 +18,7 @@ class LibtensorflowAT23 < Formula
   option "without-cuda", "Install for the CPU alone"
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
+  stack "2.3.4-cuda10.1", tensorflow: "2.3.4", cuda: "10.1", cudnn: "7.6", python: "3.8"
   stack "2.3.4-cuda10.1-source", tensorflow: "2.3.4", cuda: "10.1", cudnn: "7.6", python: "3.8"
   stack "2.3.4-cuda10.2-source", tensorflow: "2.3.4", cuda: "10.2", cudnn: "7.6", python: "3.8"
 

@@ -17,6 +17,7 @@ class TensorflowGpuAT23 < Formula
   option "with-cudnn=", "Use this cuDNN release and no other"
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
+  stack "2.3.4-cuda10.1", tensorflow: "2.3.4", cuda: "10.1", cudnn: "7.6", python: "3.8"
   stack "2.3.4-cuda10.1-source", tensorflow: "2.3.4", cuda: "10.1", cudnn: "7.6", python: "3.8"
   stack "2.3.4-cuda10.2-source", tensorflow: "2.3.4", cuda: "10.2", cudnn: "7.6", python: "3.8"
 

@@ -25,4 +25,3 @@ sources:
   xla-ptxas: openxla/xla, WarnIfBadPtxasVersion.
   xla-48979: openxla/xla#48979, which is about JAX on the same allocator.
   tf-62032: tensorflow/tensorflow#62032.
-  tf-111958: tensorflow/tensorflow#111958.

@@ -44,10 +44,9 @@ tensorflow:
   2.22.0:
     source: tf-package
     reported_failure:
-      oldest: 10.0
       virtual: wsl2
-      what: XLA, which Keras turns on by itself, aborted on such cards in this release's nightly builds
-      source: [tf-111958, xla-48979]
+      what: it reserves GPU memory in a way that WSL2 is said to refuse from 4 GiB on
+      source: xla-48979
 
 # Among stacks of one release, the first that fits is chosen. `<<` passes on no `evidence`: a new stack earns it.
 stacks:
