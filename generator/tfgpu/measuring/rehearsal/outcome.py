@@ -15,7 +15,7 @@ _OWN_ERRORS = (
     r"libdevice not found",
 )
 _NO_VIRTUAL_MEMORY = r"does not support CUDA Virtual Memory Management(?: \(VMM\))?"
-_TROUBLE = r"No space left on device|Disk quota exceeded|Cannot allocate memory|std::bad_alloc"
+_TROUBLE = r"No space left on device|Disk quota exceeded|Cannot allocate memory|std::bad_alloc|it has NVIDIA's own .*"
 
 
 @dataclass(frozen=True)

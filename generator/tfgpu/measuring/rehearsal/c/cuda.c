@@ -100,6 +100,12 @@ int cuGetErrorName(int error, const char **name) {
 
 int cuGetErrorString(int error, const char **text) { return cuGetErrorName(error, text); }
 
+/* The door to the driver's private interface. outcome.py looks for these words. */
+int cuGetExportTable(void) {
+  fputs("rehearsal: it has NVIDIA's own CUDA runtime built in, which starts only on a real driver\n", stderr);
+  return NOT_SUPPORTED;
+}
+
 int cuGetProcAddress(const char *name, void **function) {
   *function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
   return *function ? SUCCESS : NOT_FOUND;
