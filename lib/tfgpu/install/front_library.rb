@@ -88,7 +88,7 @@ module TFGPU
     # them its own. A C program has none to lend, so the front library loads what they will ask for.
     def out_of_reach
       askers = Dir.glob(ASKERS, base: @cuda.lib).map { |name| File.realpath(File.join(@cuda.lib, name)) }.uniq
-      return [] if askers.empty? || dynamic_sections(askers).split(/^Dynamic section/).drop(1).all?(/PATH\).*\$ORIGIN/)
+      return [] if askers.all? { |file| dynamic_sections([file]).match?(/PATH\).*\$ORIGIN/) }
 
       @cuda.in_load_order & Dir.glob(ASKED_FOR, base: @cuda.lib)
     end
