@@ -114,6 +114,7 @@ def test_a_fault_of_the_environment_comes_with_its_command_and_no_path_is_publis
     run = whole.verify("--json")
     assert run.returncode == 1 and "--force-reinstall --no-deps nvidia-a==1" in run.stderr
     assert whole.folder.parent.name not in run.stdout and whole.folder.name not in run.stdout
+    assert json.loads(whole.brew("doctor", "--json").stdout)["causes"][0]["id"] == "environment-changed"
 
 
 def test_a_damaged_description_is_named(whole):
@@ -138,9 +139,9 @@ def test_an_environment_of_another_maker_is_told_what_it_lacks_until_it_works(ba
     bare.add({"tensorflow/__init__.py": packages.tensorflow_module("2.22.0")})
     assert "a build without CUDA" in lacks("verify", "--python", ".")
     bare.add_tensorflow()
-    assert "libcudnn.so.9: it is in none of the folders" in lacks("verify")
+    assert "libcudnn.so.9: it is in none of the folders" in lacks("doctor")
     bare.add_cuda()
-    assert bare.brew("verify").returncode == 0
+    assert bare.brew("verify").returncode == bare.brew("doctor").returncode == 0
 
 
 def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(bare, released_tap, tmp_path):

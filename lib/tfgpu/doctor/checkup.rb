@@ -1,19 +1,24 @@
 # frozen_string_literal: true
 
+require_relative "../choice/table"
+require_relative "../keg/contents"
 require_relative "../machine/cards"
+require_relative "fit"
 require_relative "loader"
+require_relative "renewal"
 require_relative "report"
 
 module TFGPU
   module Doctor
-    # Examines the driver, and holds each installed keg against the machine as it is today.
+    # Examines the driver, and then one Python environment or else each installed keg.
     class Checkup
       DRIVER_LIBRARY = "libcuda.so.1"
 
       attr_reader :findings, :notes
 
       # `kegs` is a callable, since listing them can fail, and that is a finding too.
-      def initialize(detection:, kegs:, loader:, root: "/", macos: RUBY_PLATFORM.include?("darwin"))
+      # `environment` is the Outcome of the probes in it.
+      def initialize(detection:, kegs:, loader:, environment: nil, root: "/", macos: RUBY_PLATFORM.include?("darwin"))
         @detection = detection
         @loader = loader
         @root = root
@@ -22,7 +27,7 @@ module TFGPU
         find("no-gpu") if detection.gpus.empty? && findings.empty?
         macos ? check_macos_driver : check_linux_driver
         advise_on_driver if found?("driver-not-loaded") && !macos
-        check_kegs(kegs)
+        environment ? check_environment(environment, kegs) : check_kegs(kegs)
         find("healthy", summary) if findings.empty?
       end
 
@@ -73,11 +78,38 @@ module TFGPU
         find("damaged-install", e.message)
       end
 
+      def check_environment(outcome, kegs)
+        notes << "Examined #{outcome.lines.first}."
+        stack = outcome.facts["stack"]
+        outcome.faults.each { |fault| find(stack ? "environment-changed" : "environment-without-stack", fault) }
+        find("environment-changed", Renewal.of(outcome.facts)) if stack && outcome.faults.any? && !outcome.changed
+        if outcome.keg
+          check_kegs(-> { kegs.call.select { |keg| File.identical?(keg.path, outcome.keg) } })
+        elsif stack
+          check_exported(Table.default.stack(stack))
+        end
+      end
+
+      # An exported stack is the same for every card, so the table says which ones it serves.
+      def check_exported(stack)
+        known = detection.gpus.select { |gpu| stack&.verdicts&.key?(gpu.capabilities.first) }
+        reasons = known.map do |gpu|
+          why, oldest = stack.verdicts[gpu.capabilities.first].values_at("why", "driver")
+          why ||= "it needs driver #{oldest}" if oldest && detection.driver && Version[detection.driver] < oldest
+          "TensorFlow #{stack.tensorflow} cannot use the #{gpu.name}: #{why}. Run: #{Renewal::EXPORT}" if why
+        end
+        return notes.concat(reasons.compact) unless reasons.all?
+
+        reasons.each { |reason| find("environment-changed", reason) }
+      end
+
       def check_keg(keg)
+        Contents.new(keg).changes.each { |id, sentence| find(id, sentence, keg) } if keg.usable?
         return unless keg.plan["cuda"]
 
-        compare_cards(keg)
-        compare_driver(keg) if detection.driver
+        fit = Fit.new(keg, detection)
+        findings.concat(fit.findings)
+        notes.push(*fit.notes, *Renewal.upgrade(keg.plan))
         inside = Loader::Library.new(keg.path.to_s).real_path
         @loader.overriding(Array(keg.plan["libraries"])).each do |library|
           next if library.real_path.b.start_with?("#{inside}/".b)
@@ -86,28 +118,6 @@ module TFGPU
         end
       rescue Error => e
         find("damaged-install", e.message, keg)
-      end
-
-      # Installing for only some of a machine's cards is a choice, and no fault.
-      def compare_cards(keg)
-        planned = Array(keg.plan["capabilities"])
-        known = detection.gpus.reject { |gpu| gpu.capabilities.empty? }
-        others = known.select { |gpu| (gpu.capabilities & planned).empty? }
-        others.each do |gpu|
-          sentence = "#{keg.formula} was installed for capability #{planned.join(", ")}; " \
-                     "#{gpu.name} is #{gpu.capabilities.join(" or ")}."
-          (others.size == known.size) ? find("card-changed", sentence, keg) : notes << sentence
-        end
-      end
-
-      def compare_driver(keg)
-        driver = detection.driver
-        oldest, former = keg.plan.values_at("oldest_driver", "driver")
-        if oldest && Version[driver] < oldest
-          find("driver-too-old", "#{keg.formula} needs driver #{oldest} or later; #{driver} is loaded.", keg)
-        elsif former && former != driver
-          notes << "The driver was #{former} when #{keg.formula} was installed. #{driver} is new enough too."
-        end
       end
 
       def summary

@@ -50,16 +50,20 @@ module TFGPU
     end
 
     def cause
-      known = Doctor.of_log([@outcome.log, *@outcome.faults].join("\n")).causes
-      vague = ["healthy", "unknown", ("library-not-found" if @outcome.library_fault?)]
-      found = known.find { |each| !vague.include?(each.id) }
-      id = ("gpu-hidden" if on_gpu? && hidden?) || ("no-gpu" if no_card?) || found&.id
-      return unless id
+      id = ("gpu-hidden" if on_gpu? && hidden?) || ("no-gpu" if no_card?)
+      found = id ? Doctor::Report.new([Doctor::Finding.new(id)]).causes.first : cause_in_log
+      return unless found
 
-      named = Doctor::Report.new([Doctor::Finding.new(id, nil, @facts["formula"])]).causes.first
-      # The fixes are written for kegs.
-      fix = named.fix if @facts["formula"] || !named.fix.match?(Doctor::Report::REINSTALL)
-      "#{named.title}. #{fix}".strip
+      # The fixes are written for the keg of tensorflow-gpu, and an exported stack has no keg.
+      formula = @facts["formula"]
+      return "#{found.title}." if formula.nil? && found.fix.match?(Doctor::Report::REINSTALL)
+
+      "#{found.title}. #{found.fix.gsub(Doctor::Report::REINSTALL) { formula }}"
+    end
+
+    def cause_in_log
+      vague = ["healthy", "unknown", ("library-not-found" if @outcome.library_fault?)]
+      Doctor.of_log([@outcome.log, *@outcome.faults].join("\n")).causes.find { |each| !vague.include?(each.id) }
     end
 
     def about_the_machine

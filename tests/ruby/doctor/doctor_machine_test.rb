@@ -3,9 +3,10 @@
 require_relative "../helper"
 require "tfgpu/machine/detection"
 require "tfgpu/doctor/doctor"
+require "tfgpu/doctor/outcome"
 
 class DoctorMachineTest < Minitest::Test
-  Keg = Struct.new(:formula, :path, :plan)
+  Keg = Struct.new(:formula, :path, :plan) { define_method(:usable?) { true } }
   GTX_1080 = "NVIDIA GeForce GTX 1080, 6.1, 535.183.01\n"
   PLAN = { "cuda" => "12.5", "capabilities" => ["6.1"], "driver" => "535.183.01", "oldest_driver" => "525.60.13",
            "libraries" => ["libcudnn.so.9"] }.freeze
@@ -72,6 +73,25 @@ class DoctorMachineTest < Minitest::Test
     assert_equal [["damaged-install", ["plan.json is not JSON"]]], findings
   end
 
+  def test_a_changed_file_of_a_keg_is_named
+    write "keg/lib/libcudnn.so.9", "zeros"
+    write "keg/tfgpu-files.json", JSON.generate("format" => 1, "files" => { "lib/libcudnn.so.9" => "0" * 64 })
+    assert_equal ["changed-file"], ids(examine)
+    assert_includes findings.join, "lib/libcudnn.so.9 has changed"
+  end
+
+  def test_an_environment_is_examined_in_place_of_the_kegs
+    @kegs = -> { flunk "the kegs are not in use" }
+    facts = { "stack" => "2.22.0-cuda12.5" }
+    whole = TFGPU::Outcome.new(facts: facts, lines: ["env"], faults: [])
+    assert_predicate examine("NVIDIA L4, 8.9, 580.95.05", environment: whole), :healthy?
+    ["Tesla K80, 3.7, 470.256.02", "NVIDIA L4, 8.9, 470.256.02"].each do |machine|
+      assert_equal ["environment-changed"], ids(examine(machine, environment: whole))
+    end
+    foreign = TFGPU::Outcome.new(facts: {}, lines: ["env"], faults: ["libcudnn.so.9 is missing"])
+    assert_match(/brew tfgpu export.*uv add/, examine(environment: foreign).causes.first.fix)
+  end
+
   def test_a_library_path_is_seen_in_the_calling_process
     write "cuda/libcudnn.so.9"
     write "proc/7/environ", "A=\xFF\0LD_LIBRARY_PATH=/nowhere:#{@root}/cuda\0"
@@ -122,9 +142,9 @@ class DoctorMachineTest < Minitest::Test
 
   private
 
-  def examine(machine = GTX_1080, macos: false)
+  def examine(machine = GTX_1080, macos: false, **options)
     TFGPU::Doctor.of_machine(detection: TFGPU::Detection.of_text(machine), kegs: @kegs, root: @root, macos: macos,
-                             loader: TFGPU::Doctor::Loader.new(env: @env, root: @root, parent: 7))
+                             loader: TFGPU::Doctor::Loader.new(env: @env, root: @root, parent: 7), **options)
   end
 
   def ids(report)

@@ -143,7 +143,8 @@ def main(argv: Optional[List[str]] = None) -> int:
     arguments = parser.parse_args(argv)
     result = examine(arguments.skip_placement, arguments.seconds, not arguments.no_speed)
     if arguments.details:
-        print("\n" + json.dumps(result))
+        # A path goes out as the bytes that it is, whatever the locale.
+        sys.stdout.buffer.write(b"\n" + json.dumps(result, ensure_ascii=False).encode("utf-8", "surrogateescape"))
         return 0 if result["passed"] else 1
     details = result.pop("details")
     failure = None if result["passed"] else "\n".join(details["faults"] + advice(result))
