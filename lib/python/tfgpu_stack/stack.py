@@ -35,7 +35,7 @@ def find() -> Optional[Stack]:
     described = read(DESCRIPTION)
     try:
         if described["format"] != FORMAT:
-            raise ValueError(f"{DESCRIPTION} has format {described['format']}, and this code reads {FORMAT}")
+            raise ValueError(f"{DESCRIPTION} has format {described['format']!r}, and this code reads {FORMAT}")
         stack = Stack(**{key: described[key] for key in Stack._fields if key not in ("keg", "formula")})
         if os.path.exists(PLAN):
             return stack._replace(keg=os.path.dirname(PLAN), formula=read(PLAN).get("formula"))

@@ -27,7 +27,7 @@ def prepare() -> None:
             load_libraries(stack, found)
         for fault in faults(stack):
             say(f"{fault.cause} {fault.fix}")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         say(f"TensorFlow may not find CUDA: {error}. Install tfgpu-stack or the keg again, or make a new venv.")
 
 
