@@ -84,7 +84,13 @@ def test_a_run_resumes_and_its_results_go_stale_with_the_packages(world):
     stale = world.tfgpu("check", "--out", world.tap, check=False)
     assert stale.returncode == 1 and "Run: tfgpu rehearse new" in stale.stderr
     assert "installing" in world.tfgpu("rehearse", "--cc", "8.6").stderr
-    assert set(recorded(world)) == {("8.6", True), ("8.6", False)}
+    runs = json.loads(world.path.read_text())["rehearsals"]
+    old = json.loads(before)["rehearsals"][0]["fingerprint"]
+    assert [(each["capability"], each["fingerprint"] == old) for each in runs] == [
+        ("5.2", True),
+        ("8.6", False),
+        ("8.6", False),
+    ]
 
 
 def test_a_failed_install_records_nothing(world, monkeypatch, tmp_path):

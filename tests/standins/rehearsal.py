@@ -22,6 +22,7 @@ import contextlib, ctypes, os, shutil, sys
 
 __version__ = "2.22.0"
 assert "/libexec/cuda/bin/" in shutil.which("ptxas") and "SECRET" not in os.environ
+assert "blind.so" in open("/proc/self/maps").read()
 
 
 def attribute(cuda, number):

@@ -42,7 +42,7 @@ def rehearse(arguments: Namespace) -> int:
     results = []
     for number, name in enumerate(names, start=1):
         tell(f"[{number}/{len(names)}] {name}")
-        cards = asked or schedule.served(matrix, matrix.stacks[name], locks[name])
+        cards = asked or schedule.cards_of(matrix, matrix.stacks[name], locks[name])
         for result in _results(folder, matrix, name, locks[name], cards, assemblers, arguments.again):
             results.append(result)
             (tell if arguments.json else _print)(_line(result))

@@ -15,6 +15,7 @@ import sys
 import traceback
 from typing import Any
 
+SECONDS = 1200
 GPU = "/device:GPU:0"
 CUDA_LIBRARY = r"/\S+/lib(?:cu(?:da|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc|nvidia)[^/\s]*"
 
@@ -93,7 +94,7 @@ class Scenes:
 def perform(scenes: Scenes, order: Any) -> int:
     log = os.open(order["log"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o644)
     os.dup2(log, 2)
-    signal.alarm(order["seconds"])
+    signal.alarm(SECONDS)
     scenes.driver.rehearsal_play(order["major"], order["minor"], order["virtual_memory"], os.fsencode(order["judge"]))
     try:
         scenes.play()
@@ -115,7 +116,9 @@ def main() -> None:
     gc.disable()  # A collection would copy every page of a forked process.
     # A library that is already loaded under its soname wins over the real one.
     stand_ins = [ctypes.CDLL(path) for path in sys.argv[1:]]
+    signal.alarm(SECONDS)
     scenes = Scenes(stand_ins[0])
+    signal.alarm(0)
     print("ready", file=answers)
     for line in sys.stdin:
         child = os.fork()

@@ -12,10 +12,11 @@ from tfgpu.model.stack import Stack
 Run = tuple[Capability, bool]  # a card, and whether it has virtual memory management
 
 
-def served(matrix: Matrix, stack: Stack, lock: Lock) -> list[Capability]:
-    """The cards that the rules let through before any rehearsal is counted."""
+def cards_of(matrix: Matrix, stack: Stack, lock: Lock) -> list[Capability]:
+    """The cards that the rules let through before any rehearsal is counted, and those that were tried before."""
     verdicts = {card: rules.judge(matrix, stack, lock.kernels, card) for card in rules.cards(matrix)}
-    return [card for card, verdict in verdicts.items() if isinstance(verdict, rules.Serves)]
+    served = {card for card, verdict in verdicts.items() if isinstance(verdict, rules.Serves)}
+    return sorted(served | {each.capability for each in lock.rehearsals})
 
 
 def due(cards: Sequence[Capability], done: Sequence[Rehearsal]) -> list[Run]:
@@ -32,10 +33,10 @@ def run_of(rehearsal: Rehearsal) -> Run:
 
 
 def recorded(lock: Lock, new: Rehearsal) -> Lock:
-    """The lock with this result, and without the stale ones. Only one run without virtual memory is kept."""
+    """The lock with this result. A stale one stays until its run is repeated, so that it is not forgotten."""
     kept = [
         each
-        for each in lock.current_rehearsals
+        for each in lock.rehearsals
         if run_of(each) != run_of(new) and (each.virtual_memory or new.virtual_memory)
     ]
     ordered = sorted([*kept, new], key=lambda each: (not each.virtual_memory, each.capability))

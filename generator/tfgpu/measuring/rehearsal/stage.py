@@ -18,7 +18,6 @@ from tfgpu.measuring.rehearsal import images, judge, libraries, outcome
 from tfgpu.measuring.rehearsal.outcome import Outcome
 from tfgpu.model.capability import Capability
 
-_SECONDS = 1200
 _SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "TF_CUDNN_USE_AUTOTUNE": "0", "LC_ALL": "C.UTF-8"}
 _LIST_FOLDERS = "import json, sys; print(json.dumps([sys.prefix + '/lib'] + sys.path))"
 
@@ -31,7 +30,7 @@ class Stage:
 
     def rehearse(self, card: Capability, virtual_memory: bool = True) -> Outcome:
         address, log = self._scratch / "judge", self._scratch / "run.log"
-        order = {"major": card.major, "minor": card.minor, "virtual_memory": virtual_memory, "seconds": _SECONDS}
+        order = {"major": card.major, "minor": card.minor, "virtual_memory": virtual_memory}
         with judge.listening(address, card, self._assembler) as record:
             print(json.dumps({**order, "judge": str(address), "log": str(log)}), file=self._process.stdin, flush=True)
             status = int(self.answer())
@@ -63,7 +62,8 @@ def opened(python: Path, assemblers: Sequence[Path] = ()) -> Iterator[Stage]:
     stand_ins = _stand_ins(python, folders)
     own = [path for folder in folders for path in folder.glob("nvidia/*/bin/ptxas")]
     with tempfile.TemporaryDirectory(prefix="tfgpu-stage-") as name:
-        places = {"HOME": name, "TMPDIR": name, "PATH": name, "LD_PRELOAD": str(stand_ins.blind)}
+        Path(name, "blind.so").symlink_to(stand_ins.blind)  # LD_PRELOAD cannot hold a path with a space.
+        places = {"HOME": name, "TMPDIR": name, "PATH": name, "LD_PRELOAD": "./blind.so"}
         command: list[str | Path] = [python, "-I", Path(__file__).with_name("scenes.py"), *stand_ins.libraries]
         with (
             Path(name, "import.log").open("w") as log,
