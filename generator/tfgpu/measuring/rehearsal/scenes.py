@@ -17,7 +17,7 @@ from typing import Any
 
 SECONDS = 1200
 GPU = "/device:GPU:0"
-CUDA_LIBRARY = r"/\S+/lib(?:cu(?:da|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc|nvidia)[^/\s]*"
+CUDA_LIBRARY = r"/.+/lib(?:cu(?:da|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc|nvidia)[^/\s]*"
 
 
 class Scenes:
