@@ -179,7 +179,8 @@ def _editions(recipe: Recipe) -> dict[str, object]:
     flags = [*recipe.flags, *(flag for product in recipe.products.values() for flag in product.flags)]
     omit = [*filter(_FOR_CUDA.search, recipe.configure), *(f for f in flags if "cuda" in f.lower()), *recipe.proof]
     cpu = {"omit": omit, "set": {"TF_NEED_CUDA": "0", **(recipe.without_cuda or {})}}
-    return {**{family.value: {"omit": [], "set": {}} for family in recipe.products}, WITHOUT_CUDA: cpu}
+    editions: dict[str, object] = {family.value: {"omit": [], "set": {}} for family in recipe.products}
+    return editions | {WITHOUT_CUDA: cpu}
 
 
 def _unstated_needs(bazel: Version) -> Needs:

@@ -128,8 +128,8 @@ module TFGPU
 
     # The index goes by a variable, so that a password in its address stays out of the process list.
     def uv(python, *arguments)
-      env = { "UV_CACHE_DIR" => cache.path, "UV_DEFAULT_INDEX" => mirror("index"), **UV_PATIENCE,
-              "UV_SYSTEM_CERTS" => "1", "SSL_CERT_FILE" => certificates, "PYTHONPATH" => nil }
+      env = { "UV_CACHE_DIR" => cache.path, "UV_DEFAULT_INDEX" => mirror("index"), "UV_SYSTEM_CERTS" => "1",
+              "SSL_CERT_FILE" => certificates, "PYTHONPATH" => nil }.merge(UV_PATIENCE)
       @job.run(@job.client("uv"), "pip", "install", "--no-config", "--no-deps", "--python", python, *arguments,
                env: env)
     end
