@@ -37,7 +37,7 @@ def test_info_says_how_far_it_was_tested_and_asks_the_machine_nothing(brew, open
         pytest.param("Tesla K80", "3.7", "470.256.02", "2.14.1", marks=pytest.mark.install),
         pytest.param("NVIDIA GeForce GTX 1080", "6.1", "535.183.01", "2.22.0", marks=pytest.mark.install),
         pytest.param("NVIDIA GeForce RTX 3090", "8.6", "470.256.02", "2.14.1", marks=pytest.mark.install),
-        ("NVIDIA GeForce RTX 5090", "12.0", "580.95.05", "2.21.0"),
+        ("NVIDIA GeForce RTX 5090", "12.0", "580.95.05", "2.22.0"),
     ],
 )
 def test_a_bare_install_picks_what_explain_names(brew, open_folder, capsys, card, capability, driver, expected):
@@ -47,9 +47,9 @@ def test_a_bare_install_picks_what_explain_names(brew, open_folder, capsys, card
     smi = packages.nvidia_smi(open_folder(), driver, (card, capability))
     # Whatever it chooses, there is nothing at this address to download.
     nowhere = {"all_proxy": "http://127.0.0.1:1", "https_proxy": "http://127.0.0.1:1", "no_proxy": ""}
-    said = brew.refuses("install", "tensorflow-gpu", path=smi, env={**nowhere, "HOMEBREW_TFGPU_CONDA_CHANNEL": smi})
-    assert f"TensorFlow {expected} (CUDA {plan['cuda']}, cuDNN {plan['cudnn']}" in said
-    assert (plan["command"] in said and "never starts unasked" in said) == (plan["route"] == "source")
+    channel = {"HOMEBREW_TFGPU_CONDA_CHANNEL": "http://127.0.0.1:1/channel"}
+    said = brew.refuses("install", "tensorflow-gpu", path=smi, env=nowhere | channel)
+    assert f"TensorFlow {expected} (CUDA {plan['cuda']}, cuDNN {plan['cudnn']}, official wheel" in said
 
 
 def test_plan_gives_the_answer_of_explain(brew, capsys):

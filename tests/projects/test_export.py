@@ -66,6 +66,7 @@ def test_each_package_pins_its_locks_tensorflow_and_nvidia_packages_and_nothing_
         ours = [each for each in lock if each["name"] == "tensorflow" or each["name"].startswith("nvidia-")]
         listed = tomllib.loads(STACKS[row.id]["files"]["pyproject.toml"])["project"]["dependencies"]
         pins = {each.partition(";")[0] for each in listed if "==" in each}
+        pins.discard("keras-nightly==2.5.0.dev2021032900")  # 2.5 needs it, and uv takes no pre-release unnamed
         assert pins == {f"{each['name']}=={each['version']}" for each in ours}
     assert "numpy<1.24" in STACKS["2.10.1-cuda11.8"]["files"]["pyproject.toml"]
 

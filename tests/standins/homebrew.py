@@ -62,6 +62,7 @@ class Brew:
             Path(self(f).stdout.strip()) for f in ("--prefix", "--cellar", "--repository")
         )
         self.tapped = self.repository / "Library/Taps/org/homebrew-tfgpu"
+        self.has_trust = (self.repository / "Library/Homebrew/cmd/trust.rb").exists()
         self._source = None
         self.sandboxed = kernel_has_landlock() and any(self.repository.glob("Library/Homebrew/*/os/linux/sandbox*"))
 
@@ -176,7 +177,7 @@ class Brew:
     def _set_up(self, clone):
         shutil.rmtree(self.tapped, ignore_errors=True)
         self("tap", TAP, clone)
-        if (self.repository / "Library/Homebrew/cmd/trust.rb").exists():
+        if self.has_trust:
             self("trust", TAP)
         core = self.repository / "Library/Taps/homebrew/homebrew-core"
         for name, program in (("uv", uv.find_uv_bin()), ("micromamba", shutil.which("micromamba"))):

@@ -71,12 +71,12 @@ def test_a_dropped_stack_takes_its_formula_and_nobody_elses_file(copy):
     (copy / "Formula/mine.rb").write_text("class Mine < Formula\nend\n")
     (copy / "docs/notes.md").write_text(f"Notes\n\n\n{output.MARK}")
     stacks = copy / "matrix/wheels.yaml"
-    stacks.write_text(re.sub(r"(?m)^  2\.20\.0-cuda12\.5:.*\n(    .*\n)*", "", stacks.read_text()))
+    stacks.write_text(re.sub(r"(?m)^  2\.19\.1-cuda12\.5:.*\n(    .*\n)*", "", stacks.read_text()))
     before = snapshot(copy)
     assert main(["render"]) == 0
     assert {path.name for path in before.keys() - snapshot(copy).keys()} == {
-        "tensorflow-gpu@2.20.rb",
-        "libtensorflow@2.20.rb",
+        "tensorflow-gpu@2.19.rb",
+        "libtensorflow@2.19.rb",
     }
 
 

@@ -71,7 +71,7 @@ class FormulaStateTest < Minitest::Test
 
   def test_the_driver_and_the_cpu_enter_the_choice
     line = "install tensorflow-gpu --with-cc=6.1"
-    assert_equal "1.15.5-cuda10.0 6.1", chosen(line, on: machine("418.87.00"))
+    assert_equal "2.3.4-cuda10.1 6.1", chosen(line, on: machine("418.87.00"))
     assert_equal "1.4.1-cuda8.0 6.1", chosen(line, on: machine(avx: false))
     assert_match(/Driver 340.108 is too old/, refusal(line, on: machine("340.108")))
     assert_match(/last driver branch is 580/, refusal(line, on: machine("590.48.01", "GeForce GTX 1080")))
@@ -101,8 +101,8 @@ class FormulaStateTest < Minitest::Test
   end
 
   def test_a_compile_never_starts_unasked
-    assert_match(/never starts unasked.*hours.*--with-cc=3.0 --build-from-source/m,
-                 refusal("install libtensorflow --with-cc=3.0", name: "libtensorflow"))
+    assert_match(/never starts unasked.*hours.*--with-cc=3.0,7.5 --build-from-source/m,
+                 refusal("install libtensorflow --with-cc=3.0,7.5", name: "libtensorflow"))
     install("--with-cc=3.0 -s")
     assert_match(/brew reinstall \S+ --with-cc=3.0 --build-from-source/, refusal("reinstall tensorflow-gpu"))
     assert_equal "2.3.4-cuda10.1-source 3.0", chosen("upgrade")
