@@ -36,6 +36,10 @@ def test_the_install_says_first_what_it_chose_why_and_how_much(installed):
     assert places == sorted(places)
 
 
+def test_piped_output_has_no_colour_codes(installed):
+    assert "\x1b" not in installed
+
+
 def test_the_caveats_lead_with_verify_and_give_use_evidence_licences_and_source(installed):
     caveats = installed.partition("Caveats ")[2]
     assert caveats.startswith("Check that it really runs on your GPU: brew tfgpu verify")
@@ -74,6 +78,17 @@ def test_a_system_ptxas_and_libdevice_do_not_take_over(brew, tmp_path):
     cuda = (brew.cellar / "tensorflow-gpu/2.22.0/libexec/cuda").resolve()
     assert (ptxas, flags) == ("keg", f"--xla_dump_to=x --xla_gpu_cuda_data_dir={cuda}")
     assert (cuda / "nvvm/libdevice/libdevice.10.bc").is_file()
+
+
+def test_xla_finds_libdevice_in_a_keg_that_has_no_ptxas(brew):
+    """As with CUDA 10."""
+    cuda = (brew.cellar / "tensorflow-gpu/2.22.0/libexec/cuda").resolve()
+    aside = (cuda / "bin/ptxas").rename(cuda / "bin/aside")
+    try:
+        flags = brew.python("import os, tensorflow; print(os.environ.get('XLA_FLAGS'))")
+    finally:
+        aside.rename(cuda / "bin/ptxas")
+    assert flags == f"--xla_gpu_cuda_data_dir={cuda}"
 
 
 def test_a_system_cudnn_on_ld_library_path_does_not_take_over(brew, tmp_path):

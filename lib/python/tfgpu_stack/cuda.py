@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Dict, List, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from . import packages
 from .stack import Stack
@@ -31,16 +31,22 @@ def files(stack: Stack) -> Dict[str, str]:
     }
 
 
-def point_xla_at(ptxas: str) -> None:
+def xla_folder(stack: Stack, found: Dict[str, str]) -> Optional[str]:
+    """The folder with bin/ptxas and nvvm/libdevice. CUDA 10's packages have only libdevice."""
+    if stack.keg and os.path.isdir(os.path.join(stack.keg, "libexec/cuda/nvvm")):
+        return os.path.join(stack.keg, "libexec/cuda")
+    return os.path.dirname(os.path.dirname(found["ptxas"])) if "ptxas" in found else None
+
+
+def point_xla_at(folder: str) -> None:
     """XLA tries PATH and /usr/local/cuda first, and in some releases PATH wins over its flag. So both are set."""
-    tools = os.path.dirname(ptxas)
-    others = [folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if folder != tools]
+    tools = os.path.join(folder, "bin")
+    others = [each for each in os.environ.get("PATH", os.defpath).split(os.pathsep) if each != tools]
     os.environ["PATH"] = os.pathsep.join([tools, *others])
     flags = os.environ.get("XLA_FLAGS", "")
     if flags.strip() and not flags.lstrip().startswith("--"):
         return  # It names a file of flags.
     flags = re.sub(XLA_FLAG + r"""("[^"]*"|'[^']*'|\S*)""", "", flags)
-    folder = os.path.dirname(tools)
     quoted = f'"{folder}"' if " " in folder else folder
     os.environ["XLA_FLAGS"] = f"{flags.strip()} {XLA_FLAG}{quoted}".strip()
 

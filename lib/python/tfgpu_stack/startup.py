@@ -20,8 +20,9 @@ def prepare() -> None:
         if not stack:
             raise ValueError("stack.json is missing")
         found = cuda.files(stack)
-        if "ptxas" in found:
-            cuda.point_xla_at(found["ptxas"])
+        tools = cuda.xla_folder(stack, found)
+        if tools:
+            cuda.point_xla_at(tools)
         if sys.platform == "linux":
             driver_name.provide()
             load_libraries(stack, found)
