@@ -1,10 +1,14 @@
 """Failures that are known of real stacks. The rehearsal has to find each, for the right reason."""
 
+import shutil
+
 import pytest
 
 from rubies import ROOT
+from standins import driver
 from tfgpu.files.yaml_tree import Problems
-from tfgpu.measuring.rehearsal import keg
+from tfgpu.measuring import clients
+from tfgpu.measuring.rehearsal import keg, rehearse_python
 from tfgpu.model import matrix as matrices
 from tfgpu.model.capability import Capability
 
@@ -51,3 +55,18 @@ def stage(request, released_tap):
 def test_a_rehearsal_ends_as_is_known(stage, card, virtual_memory, failure):
     outcome = stage.rehearse(Capability.parse(card), virtual_memory)
     assert (outcome.failure, outcome.gap) == (failure, None), outcome.log
+
+
+def test_the_1_4_wheel_goes_through_every_scene_on_3_0(tmp_path):
+    """With empty stand-ins for all of CUDA 8, so this raises no level."""
+    lock = load(ROOT / "matrix")[1]["1.4.1-cuda8.0"]
+    python, lib = tmp_path / "env/bin/python", tmp_path / "env/lib"
+    clients.install_conda(lock.conda, tmp_path / "env")
+    clients.install_pip(lock.pip, python)
+    stubs = driver.stubs_for(lib / "python3.6/site-packages/tensorflow")
+    stubs["libcudart.so.8.0"] += stubs.pop("libcuda.so.1")  # The rehearsal reads the driver's names from it.
+    for name, content in stubs.items():
+        (lib / name).write_bytes(content)
+    outcome = rehearse_python(python, Capability(3, 0))
+    assert outcome.passed, outcome.log
+    shutil.rmtree(tmp_path / "env")

@@ -93,6 +93,17 @@ def test_a_run_resumes_and_its_results_go_stale_with_the_packages(world):
     ]
 
 
+def test_a_stack_that_has_failed_on_every_card_says_so_and_can_be_tried_again(world):
+    world.tfgpu("rehearse", "--cc", "8.6")
+    lock = json.loads(world.path.read_text())
+    failure = {**lock["rehearsals"][0], "failure": "libdevice not found"}
+    cards = ("6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0")
+    world.path.write_text(json.dumps({**lock, "rehearsals": [{**failure, "capability": card} for card in cards]}))
+    said = world.tfgpu("explain", "--cc", "8.6", check=False).stderr
+    assert "libdevice not found; mend that and run `tfgpu rehearse new --again`" in said
+    assert "new on 8.6: passed" in world.tfgpu("rehearse", "--again", "--cc", "8.6").stdout
+
+
 def test_a_failed_install_records_nothing(world, monkeypatch, tmp_path):
     monkeypatch.setitem(world.server.faults, "/simple/", lambda request, _: request.send_error(404))
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path))

@@ -117,8 +117,10 @@ def tabulate(matrix: Matrix, locks: Mapping[Name, Lock], problems: Problems) -> 
         if row.verdicts and all(cell.why for cell in row.verdicts.values()):
             stack = matrix.stacks[Name(row.id)]
             likeliest = max(rules.cards(matrix), key=matrix.cuda[stack.cuda].targets)
-            cause = row.verdicts[str(likeliest)].why
-            problems.add(stack.where, f"{row.id} serves no card: {cause}; change its CUDA or cuDNN, or remove it")
+            failed = next((cell for cell in row.verdicts.values() if cell.code == "rehearsal_failed"), None)
+            cause = (failed or row.verdicts[str(likeliest)]).why
+            cure = f"mend that and run `tfgpu rehearse {row.id} --again`" if failed else "change its CUDA or cuDNN"
+            problems.add(stack.where, f"{row.id} serves no card: {cause}; {cure}, or remove it")
     return Table(
         tap=str(matrix.tap),
         spellings=_spellings(sorted(matrix.capabilities)),

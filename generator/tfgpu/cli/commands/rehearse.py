@@ -32,9 +32,10 @@ def options(parser: ArgumentParser) -> None:
 def rehearse(arguments: Namespace) -> int:
     """Run each stack's GPU path against a stand-in driver, card by card, and keep the results in its lock."""
     folder, problems = writable_matrix(arguments), Problems()
-    matrix, table = verdicts.load(folder, problems)
-    problems.raise_any()
+    matrix = matrices.load(folder, problems)
     locks = matrices.load_locks(folder, matrix, problems)
+    problems.raise_any()
+    table = verdicts.tabulate(matrix, locks, Problems())  # A stack that has failed on every card can be tried again.
     asked = (
         [Capability.parse(each) for each in parse_capabilities(" ".join(arguments.cc), table)] if arguments.cc else []
     )

@@ -10,6 +10,7 @@ import inspect
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import traceback
@@ -28,10 +29,17 @@ class Scenes:
         self.driver, self.numpy, self.tf = driver, numpy, tensorflow
         self.eager = int(self.tf.__version__.split(".")[0]) >= 2
         parameters = inspect.signature(self.tf.function).parameters if self.eager else ()
-        self.xla = next(({name: True} for name in ("jit_compile", "experimental_compile") if name in parameters), {})
+        # While XLA was experimental, a stack is not held to it unless it brings a ptxas. No package has CUDA 10's.
+        names = ("jit_compile", "experimental_compile") if shutil.which("ptxas") else ("jit_compile",)
+        self.xla = next(({name: True} for name in names if name in parameters), {})
         if self.xla:
             os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "") + " --xla_gpu_autotune_level=0"
         self.layers = self.tf.keras.layers  # Keras is imported at first use.
+        # Some releases check each new variable by a value from the card, where nothing is computed.
+        checks: Any = sys.modules.get("tensorflow.python.ops.gen_logging_ops")
+        if self.eager and checks:
+            real = checks._assert
+            checks._assert = lambda *given, **named: None if self.tf.executing_eagerly() else real(*given, **named)
 
     def play(self) -> None:
         tf, square, image, window = self.tf, (2, 2), (1, 3, 3, 1), (2, 2, 1, 1)
@@ -47,7 +55,7 @@ class Scenes:
             compiled = tf.function(lambda x: tf.tanh(x) + tf.math.log(x), autograph=False, **self.xla)
             self.scene("XLA function", lambda: self.compute(compiled, square))
         # Releases that generate kernels at run time do so for this one.
-        self.scene("reciprocal square root", lambda: self.compute(tf.math.rsqrt, square))
+        self.scene("reciprocal square root", lambda: self.compute(getattr(tf, "math", tf).rsqrt, square))
         if self.eager:
             tf.config.set_soft_device_placement(True)  # Keras leaves its input pipeline to that.
         model = self.scene("Keras fit", lambda: self.fit(dense=True))
@@ -85,7 +93,7 @@ class Scenes:
         # With a fixed batch no shape is worked out on the card, where it would come out as rubbish.
         inputs = layers.Input((4, 4, 1), batch_size=2)
         features = layers.Flatten()(layers.Conv2D(2, 2)(inputs))
-        model = self.tf.keras.Model(inputs, layers.Dense(2)(features) if dense else features)
+        model = self.tf.keras.models.Model(inputs, layers.Dense(2)(features) if dense else features)
         model.compile(optimizer="sgd", loss="mse", **options)
         model.fit(ones((2, 4, 4, 1), "float32"), ones((2, *model.output_shape[1:]), "float32"), 2, verbose=0)
         return model
