@@ -55,7 +55,7 @@ FAULTS = {
         lambda request, _: request.answer(b"<!DOCTYPE html><title>Log in</title>", "text/html"),
         "web page|checksum",
     ),
-    "hash": (lambda request, data: request.answer(data[:10] + b"\1" + data[11:]), "checksum|SHA-?256 mismatch"),
+    "hash": (lambda request, data: request.answer(data[:10] + bytes([data[10] ^ 1]) + data[11:]), "checksum|SHA-?256 mismatch"),
 }
 
 
@@ -64,10 +64,11 @@ FAULTS = {
 def test_a_bad_download(brew, wheel_world, cold, phase, fault):
     answer, cause = FAULTS[fault]
     asked = []
-    wheel_world.server.faults[PHASES[phase]] = lambda *request: asked.append(time.monotonic()) or answer(*request)
+    wheel_world.server.faults[PHASES[phase]] = lambda *request: asked.append(request) or answer(*request)
     said = brew.refuses(*SWITCH, env=cold)
-    # The last try starts soon enough for its time-out to end within the minute.
-    assert fault not in ("stall", "silence") or asked[-1] - asked[0] < 35
+    # So many waits fit into the minute. Of curl's requests, two in three are for the headers and meet no stall.
+    tries = {"stall": 6, "silence": 3} if phase == "archive" else {"stall": 2, "silence": 2}
+    assert fault not in tries or len(asked) <= tries[fault]
     assert re.search(cause, said), said
     assert ("HOMEBREW_TFGPU_CUDNN_ARCHIVE" in said) == ((phase, fault) == ("archive", "login"))
     assert brew.running() == "2.14.1"

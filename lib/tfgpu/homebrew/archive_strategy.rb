@@ -5,7 +5,8 @@ require_relative "overrides"
 module TFGPU
   # Homebrew's own download, but it gives up on a stall, and it knows a login page from an archive.
   class ArchiveStrategy < CurlDownloadStrategy
-    STALL_SECONDS = 20
+    # Three waits have to fit into a minute: for the headers, the file, and Homebrew's second try at it.
+    STALL_SECONDS = 15
     BY_HAND = "Run the command again. If NVIDIA wants a login, download the file in a browser and name it in " \
               "HOMEBREW_TFGPU_CUDNN_ARCHIVE (cuDNN) or HOMEBREW_TFGPU_CUDA_HOME (the toolkit)."
 

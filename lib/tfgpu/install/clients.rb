@@ -23,8 +23,8 @@ module TFGPU
     ].freeze
     # An unpacked package with a changed file is unpacked again. No keg shares a toolchain's files.
     CHECK_CACHE = ["--safety-checks", "enabled", "--extra-safety-checks"].freeze
-    # Two tries, so that a stall is reported within a minute. What has arrived is kept for the next command.
-    UV_PATIENCE = { "UV_HTTP_TIMEOUT" => "22", "UV_HTTP_RETRIES" => "1" }.freeze
+    # A dead connection gets one more try before Stall ends the command. What has arrived is kept for the next.
+    UV_PATIENCE = { "UV_HTTP_TIMEOUT" => "30", "UV_HTTP_RETRIES" => "1" }.freeze
 
     def initialize(job, env: ENV)
       @job = job
@@ -95,7 +95,8 @@ module TFGPU
         uv(python, "--offline", *arguments)
         Time.now
       rescue Job::Failed
-        Time.now.tap { advised { uv(python, *arguments) } }
+        stall = Stall.new("the Python index", idles: true)
+        Time.now.tap { advised { uv(python, *arguments, &stall.method(:check)) } }
       end
     end
 
@@ -123,15 +124,16 @@ module TFGPU
 
     def micromamba(*arguments)
       env = { "MAMBA_ROOT_PREFIX" => @job.cache("conda"), "MAMBA_SSL_VERIFY" => certificates }
-      @job.run(@job.client("micromamba"), *arguments, "--no-rc", env: env, &Stall.new.method(:check))
+      stall = Stall.new("the conda channel", idles: false)
+      @job.run(@job.client("micromamba"), *arguments, "--no-rc", env: env, &stall.method(:check))
     end
 
     # The index goes by a variable, so that a password in its address stays out of the process list.
-    def uv(python, *arguments)
+    def uv(python, *arguments, &watch)
       env = { "UV_CACHE_DIR" => cache.path, "UV_DEFAULT_INDEX" => mirror("index"), "UV_SYSTEM_CERTS" => "1",
               "SSL_CERT_FILE" => certificates, "PYTHONPATH" => nil }.merge(UV_PATIENCE)
       @job.run(@job.client("uv"), "pip", "install", "--no-config", "--no-deps", "--python", python, *arguments,
-               env: env)
+               env: env, &watch)
     end
 
     def advised
