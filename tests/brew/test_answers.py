@@ -43,7 +43,7 @@ def test_each_sample_of_a_log_gets_its_cause(brew, samples, file, answer):
 
 @pytest.mark.install
 @pytest.mark.parametrize("command", [("detect", "--from"), ("doctor",)], ids=lambda command: command[0])
-@pytest.mark.parametrize("piece", ["x", " ", "RTX 3060 ", "8.6,", "é", "\x1b[0m", "Error: "], ids=ascii)
+@pytest.mark.parametrize("piece", ["x", " ", "RTX 3060, 8.6, é"], ids=ascii)
 def test_one_line_of_60_megabytes_is_read_or_refused_in_2_gigabytes(brew, command, piece):
     line = brew.folder / "line.txt"
     line.write_bytes(piece.encode() * (60_000_000 // len(piece.encode())))

@@ -1,6 +1,6 @@
 """Each override of lib/tfgpu/homebrew/overrides.rb still takes effect in this Homebrew, and only for the tap.
 
-Those that need a fault are in test_whole_keg.py (the rack, `fetch`), test_bad_day.py (a stall) and
+Those that need a fault are in test_whole_keg.py (the rack, `fetch`, the cleaner), test_bad_day.py (a stall) and
 test_wheel_route.py (a refusal over an installed keg).
 """
 

@@ -117,7 +117,7 @@ def test_a_failed_or_killed_reinstall_loses_neither_the_keg_nor_the_plan(brew, w
 
 @pytest.mark.parametrize("path", ["/wheels/six/", pytest.param("/channel/linux-64/pip-", marks=pytest.mark.install)])
 def test_a_package_with_another_checksum_is_not_installed(brew, wheel_world, open_folder, path):
-    wheel_world.server.faults[path] = lambda request, data: request.answer(data[:10] + b"\1" + data[11:])
+    wheel_world.server.faults[path] = lambda r, data: r.answer(data[:10] + bytes([data[10] ^ 1]) + data[11:])
     said = brew.refuses("install", "tensorflow-gpu", "--with-cc=6.1", env={"HOMEBREW_CACHE": open_folder()})
     assert "does not match the lock's checksum" in said
     assert brew.kegs() == []

@@ -208,7 +208,7 @@ def test_a_conda_channel_can_be_a_folder(brew, wheel_world, home, open_folder, w
 
 
 def test_fetch_says_what_it_leaves_out_and_its_advice_works(brew, wheel_world, cold, open_folder):
-    said = " ".join(brew("fetch", "tensorflow-gpu", "--with-cc=3.0", env=cold).output.split())
+    said = " ".join(brew("fetch", "tensorflow-gpu", env={**cold, "HOMEBREW_TFGPU_CC": "3.0"}).output.split())
     assert "none of its packages" in said and "brew install org/tfgpu/tensorflow-gpu --with-cc=3.0" in said
     brew(*SWITCH, env=cold)
     brew("uninstall", "tensorflow-gpu")

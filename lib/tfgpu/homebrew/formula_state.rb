@@ -61,6 +61,11 @@ module TFGPU
       @compile == true
     end
 
+    # Whether `brew` writes to no terminal. A sandboxed build is given one of its own, and cannot tell.
+    def piped?
+      handed.dig(name, "piped") == true
+    end
+
     def handed_over?
       !@compile.nil?
     end
@@ -76,7 +81,7 @@ module TFGPU
     def hand_over
       own_parts.stage(@cache)
       entry = { "record" => plan.to_record, "own_parts" => own_parts.to_h, "compile" => options.source == true }
-      @env[HANDOVER] = JSON.generate(handed.merge(name => entry))
+      @env[HANDOVER] = JSON.generate(handed.merge(name => entry.merge("piped" => !$stdout.tty?)))
     end
 
     private

@@ -13,7 +13,7 @@ module TFGPU
 
     module_function
 
-    # The block runs in place of the method, and is given a callable for Homebrew's own.
+    # The block runs in place of the method, and is given a callable for Homebrew's own, and the arguments.
     # Where a class is Homebrew's and not ours, `only` says which of its objects are ours.
     def override(target, name, arguments: [[]], only: proc { true }, &body)
       hidden = target.private_method_defined?(name)
@@ -23,7 +23,8 @@ module TFGPU
         define_method(name) do |*given, &block|
           original = -> { super(*given, &block) }
           shape = given.map { |each| each.is_a?(Hash) ? each.keys : :value }
-          (arguments.include?(shape) && instance_exec(*given, &only)) ? instance_exec(original, &body) : original.call
+          ours = arguments.include?(shape) && instance_exec(*given, &only)
+          ours ? instance_exec(original, *given, &body) : original.call
         end
         ruby2_keywords(name) if respond_to?(:ruby2_keywords, true)
         send(:private, name) if hidden
@@ -33,6 +34,7 @@ module TFGPU
     # On one of the tap's formulae, as it loads.
     def on_formula(formula, state)
       answer_for_linkage(formula)
+      spare_libexec(formula)
       return unless state.named?
 
       pass_for_absent(formula) if state.refusal
@@ -45,6 +47,14 @@ module TFGPU
     def answer_for_linkage(formula)
       override(formula, :undeclared_runtime_dependencies) { [] }
       override(formula, :missing_library_linkage) { [[], Set.new] }
+    end
+
+    # `skip_clean` is lost in a reinstall of the same version: the old opt link then leads to the new keg, and the
+    # cleaner compares its real paths with paths under that link.
+    def spare_libexec(formula)
+      override(formula, :skip_clean?, arguments: [[:value]]) do |original, path|
+        File.basename(path) == "libexec" || original.call
+      end
     end
 
     # Homebrew checks requirements only for a formula that it means to install. Without this, a refusal over an
@@ -92,10 +102,15 @@ module TFGPU
       override(::Keg, :detect_cxx_stdlibs, arguments: [[[:skip_executables]]]) { [:libstdcxx] }
     end
 
-    # curl would wait for ever on a silent server. Homebrew asks for the headers first, so a stall can be met twice.
+    # curl would wait for ever on a silent server. Homebrew asks for the headers first, and again each time that it
+    # needs them if it got none. Here it asks once.
     def on_download(strategy, seconds)
       limits = ["--speed-limit", "100", "--speed-time", seconds.to_s, "--retry-max-time", seconds.to_s]
       override(strategy, :_curl_args) { |original| original.call + limits }
+      headers = {}
+      override(strategy, :resolve_url_basename_time_file_size, arguments: [[:value, [:timeout]]]) do |original, url|
+        headers[url] ||= original.call
+      end
     end
   end
 end

@@ -56,9 +56,12 @@ module TFGPU
       File.basename(path, ".reinstall")
     end
 
-    # Homebrew writes its receipt once `install` has returned.
+    # Homebrew writes its receipt once `install` has returned. It writes one with no time into a half-made keg that
+    # it takes for installed, as even a dry run does.
     def whole?
-      File.file?(File.join(path, "INSTALL_RECEIPT.json"))
+      !File.binread(File.join(path, "INSTALL_RECEIPT.json")).match?(/"time":\s*null/n)
+    rescue SystemCallError => e
+      !e.is_a?(Errno::ENOENT)
     end
 
     def usable?
