@@ -59,6 +59,7 @@ stacks:
     cudnn: 8.9
     python: 3.11
     conda: &runtime libstdcxx  # the machine's may be older than the compiler's
+    pip: keras<3.16  # with NumPy 1, a later one cannot save a model as HDF5
     toolchain:
       - bazel=6.5.0
       - gxx_impl_linux-64=11

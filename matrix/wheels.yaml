@@ -67,12 +67,13 @@ stacks:
   2.17.1-cuda12.3:
     <<: &cuda-12-3 {cuda: 12.3, cudnn: 8.9, python: 3.12, c_library: true}
     tensorflow: 2.17.1
-    pip: [*setuptools, &nccl nvidia-nccl-cu12==2.19.3]
+    # With NumPy 1, which these releases need, Keras 3.16 cannot save a model as HDF5.
+    pip: [*setuptools, &nccl nvidia-nccl-cu12==2.19.3, &keras keras<3.16]
     evidence: *installed
   2.16.2-cuda12.3:
     <<: *cuda-12-3
     tensorflow: 2.16.2
-    pip: *setuptools
+    pip: [*setuptools, *keras]
     without: libnccl.so.2  # NCCL is built in
     evidence: *installed
   2.15.1-cuda12.3: {<<: *cuda-12-3, tensorflow: 2.15.1, python: 3.11, pip: [*setuptools, *nccl], evidence: *installed}

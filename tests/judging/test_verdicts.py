@@ -9,6 +9,7 @@ from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging import verdicts
 from tfgpu.judging.choice import Choice
 from tfgpu.judging.request import Request
+from tfgpu.measuring.rehearsal import keg, schedule
 from tfgpu.model import matrix
 from tfgpu.model.capability import Capability
 from tfgpu.model.lockfile import Rehearsal
@@ -64,3 +65,16 @@ def test_a_stack_that_needs_virtual_memory_is_no_default_on_a_vgpu():
 def test_no_card_from_9_0_gets_a_ptxas_that_xla_warns_of(ptxas, stack):
     pip = tuple(replace(each, version=ptxas) if "nvcc" in each.name else each for each in LOCKS[NEWER].pip)
     assert [answer(card, pip=pip)["stack"] for card in ("8.9", "9.0")] == [NEWER, stack]
+
+
+# These wheels hold NVIDIA's own CUDA runtime, which takes no other driver than NVIDIA's: see docs/rehearsal.md.
+UNREHEARSED = {"1.13.1-cuda10.0", "1.15.5-cuda10.0", "2.0.4-cuda10.0", "2.1.4-cuda10.1", "2.2.3-cuda10.1"}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, stack in MATRIX.stacks.items() if not keg.obstacle(stack) and name not in UNREHEARSED]
+)
+def test_no_wheel_is_offered_for_a_card_that_it_was_not_rehearsed_on(name):
+    lock = LOCKS[name]
+    missing = schedule.due(schedule.cards_of(MATRIX, MATRIX.stacks[name], lock), lock.current_rehearsals)
+    assert not missing, f"Run: tfgpu rehearse {name}"
