@@ -56,7 +56,7 @@ stacks:
     evidence: &installed {level: installed}
   2.22.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.22.0, cuda: 12.9, evidence: *installed}
   2.21.0-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.21.0, evidence: *installed}
-  2.21.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.21.0, cuda: 12.9, cudnn: 9.10}
+  2.21.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.21.0, cuda: 12.9, cudnn: 9.10, evidence: *installed}
   2.20.0-cuda12.5:
     <<: *cuda-12-5
     tensorflow: 2.20.0
@@ -102,16 +102,17 @@ stacks:
       level: installed
       note: Its CUDA libraries load, and its values are right on the CPU. The GPU profiler lacks CUPTI 11.2.
   2.10.1-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.10.1, evidence: *installed-without-profiler}
-  2.9.3-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.9.3}
-  2.8.4-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.8.4}
-  2.7.4-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.7.4, python: 3.9}
-  2.6.5-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.6.5, python: 3.9}
+  2.9.3-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.9.3, evidence: *installed-without-profiler}
+  2.8.4-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.8.4, evidence: *installed-without-profiler}
+  2.7.4-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.7.4, python: 3.9, evidence: *installed-without-profiler}
+  2.6.5-cuda11.8: {<<: *for-cuda-11-2, tensorflow: 2.6.5, python: 3.9, evidence: *installed-without-profiler}
   2.5.3-cuda11.8:
     <<: *for-cuda-11-2
     tensorflow: 2.5.3
     python: 3.9
     # A later protobuf stops the import. uv takes a pre-release, as this Keras is, only where it is named.
     pip: [*setuptools, *curand, &protobuf protobuf<3.21, keras-nightly==2.5.0.dev2021032900]
+    evidence: *installed-without-profiler
   # It opens cuSOLVER 10, which only CUDA 11.0 has. Its XLA cannot do without ptxas, which conda-forge's CUDA lacks.
   2.4.4-cuda11.0:
     tensorflow: 2.4.4
@@ -121,14 +122,18 @@ stacks:
     libraries: conda
     c_library: true
     pip: [*protobuf, nvidia-cuda-nvcc-cu11==11.8.89]
+    evidence: *installed
   # NVIDIA has no Python packages of CUDA 10.
   2.3.4-cuda10.1:
     <<: &cuda-10-1 {cuda: 10.1, cudnn: 7.6, python: 3.8, libraries: conda, c_library: true, pip: *protobuf}
     tensorflow: 2.3.4
+    evidence:
+      level: installed
+      note: Its CUDA libraries load, and its values are right on the CPU. XLA on the GPU needs a ptxas of your own.
   # The earlier wheels have no C headers.
-  2.2.3-cuda10.1: {<<: *cuda-10-1, tensorflow: 2.2.3, c_headers: &headers tensorflow-cpu==2.3.4}
-  2.1.4-cuda10.1: {<<: *cuda-10-1, tensorflow: 2.1.4, python: 3.7, c_headers: *headers}
-  2.0.4-cuda10.0: {<<: *cuda-10-1, tensorflow: 2.0.4, cuda: 10.0, python: 3.7, c_headers: *headers}
+  2.2.3-cuda10.1: {<<: *cuda-10-1, tensorflow: 2.2.3, c_headers: &headers tensorflow-cpu==2.3.4, evidence: *installed}
+  2.1.4-cuda10.1: {<<: *cuda-10-1, tensorflow: 2.1.4, python: 3.7, c_headers: *headers, evidence: *installed}
+  2.0.4-cuda10.0: {<<: *cuda-10-1, tensorflow: 2.0.4, cuda: 10.0, python: 3.7, c_headers: *headers, evidence: *installed}
   # With h5py 3, Keras cannot read its own model files.
   1.15.5-cuda10.0:
     tensorflow: 1.15.5

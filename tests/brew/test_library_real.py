@@ -74,7 +74,7 @@ def test_it_computes_beside_a_python_that_is_loaded_before_or_after(keg, languag
 
 
 def test_the_libraries_load_to_their_first_use_and_the_values_are_right_on_the_cpu(homebrew, keg):
-    env = {**keg.env, "HOMEBREW_TFGPU_NO_GPU": 1}
+    env = {f"HOMEBREW_TFGPU_{name}": value for name, value in {**keg.env, "NO_GPU": 1}.items()}
     report = json.loads(homebrew("tfgpu", "verify", keg.formula, "--json", env=env).stdout)
     has_xla_check = (keg.path / "include/tensorflow/c/tf_tstring.h").exists()
     assert report["passed"] and len(report["devices"][0]["checks"]) == 3 + has_xla_check

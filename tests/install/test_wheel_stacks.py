@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from rubies import ROOT
-from standins import driver, packages
+from standins import driver, library, packages
 from standins.homebrew import TAP
 from standins.world import real
 
@@ -45,7 +45,8 @@ if not tf.__version__.startswith("1."):
 with tempfile.TemporaryDirectory() as folder:
     for name in names:
         model.save(folder + "/" + name)
-        loaded = tf.keras.models.load_model(folder + "/" + name, compile=False)
+        # Keras 3 cannot compile from HDF5, and 2.0 and 2.1 cannot predict with a SavedModel that is not compiled.
+        loaded = tf.keras.models.load_model(folder + "/" + name, compile=name == "model")
         assert np.allclose(loaded.predict(x, verbose=0), model.predict(x, verbose=0))
 print("learned")
 """
@@ -210,7 +211,13 @@ def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_dri
         assert "libcuda.so.1" in homebrew.refuses("tfgpu", "verify")
     (tmp_path / "libcuda.so.1").write_bytes(libraries["libcuda.so.1"])
     report = probe_on_the_cpu(homebrew, "tensorflow-gpu", tmp_path)
-    assert (report["tensorflow"], len(report["libraries"]), len(report["devices"][0]["checks"])) == ("1.4.1", 6, 3)
+    assert (report["tensorflow"], len(report["devices"][0]["checks"])) == ("1.4.1", 3)
+    assert {each["name"] for each in report["libraries"]} >= set(libraries) - {"libcuda.so.1"}
+
+    homebrew("install", f"{TAP}/libtensorflow", "--with-cc=3.0")
+    flags = [f"-I{library.PROGRAMS}", *library.pkg_config(homebrew.prefix / "opt/libtensorflow")]
+    said = library.compile_and_run('#include "matmul.c"', flags, tmp_path, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert said == "1.4.1 [[22, 28], [49, 64]]"
 
 
 def test_xla_nccl_and_a_custom_op_work_as_they_do_with_pip(brew, tmp_path):
