@@ -1,6 +1,7 @@
 """Install conda-forge packages into a folder, on a machine that has only Python: conda_install.py PREFIX SPEC..."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -13,3 +14,4 @@ async def install(prefix: str, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1], sys.argv[2:]))
+    os._exit(0)  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
