@@ -81,3 +81,15 @@ def test_a_python_of_the_keg_gets_the_marker_of_pep_668(tmp_path, monkeypatch):
     marker = configparser.ConfigParser(interpolation=None)
     marker.read(tmp_path / "lib/EXTERNALLY-MANAGED")
     assert marker["externally-managed"]["Error"].endswith("\nbrew tfgpu venv DIR --formula tensorflow-gpu@2.14")
+
+
+def test_a_sealed_keg_is_read_only_but_for_its_own_copy_of_what_venv_hands_on(tmp_path):
+    python = tmp_path / "rack/keg/libexec/lib/python3"
+    (python / "venv/scripts/common").mkdir(parents=True)
+    files = [python / "random.py", python / "venv/scripts/common/activate"]
+    for file in files:
+        (tmp_path / file.name).write_text("in the cache")
+        file.hardlink_to(tmp_path / file.name)
+    tool("seal", tmp_path / "memo", tmp_path / "rack/keg")
+    assert [(file.stat().st_mode & 0o777, file.stat().st_nlink) for file in files] == [(0o444, 2), (0o644, 1)]
+    assert files[1].read_text() == "in the cache"

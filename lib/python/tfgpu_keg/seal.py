@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import stat
 
 from .checksums import Checksums
@@ -9,6 +10,8 @@ from .checksums import Checksums
 # lib/tfgpu/keg/contents.rb reads it.
 LIST = "tfgpu-files.json"
 FORMAT = 1
+# Python's `venv` gives an environment's scripts the mode of these, and could never write them a second time.
+VENV_TEMPLATES = "/venv/scripts/"
 MACH_O = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
@@ -21,6 +24,12 @@ def stays(keg: str, path: str) -> bool:
         with open(path, "rb") as file:
             return file.read(4) not in MACH_O
     return True
+
+
+def own_copy(path: str) -> os.stat_result:
+    shutil.copyfile(path, f"{path}.new")
+    os.replace(f"{path}.new", path)
+    return os.lstat(path)
 
 
 def seal(memo: str, keg: str) -> None:
@@ -41,6 +50,8 @@ def seal(memo: str, keg: str) -> None:
             status = os.lstat(path)
             if stat.S_ISREG(status.st_mode):
                 mode = 0o555 if status.st_mode & stat.S_IXUSR else 0o444
+                if VENV_TEMPLATES in path:
+                    status, mode = own_copy(path), mode | stat.S_IWUSR
                 if stat.S_IMODE(status.st_mode) != mode:
                     os.chmod(path, mode)
                 if stays(keg, path):
