@@ -47,16 +47,20 @@ def add_with_pip(project, python, numpy):
     run(project, ".venv/bin/pip", "install", "--no-compile", "./tfgpu-stack", f"numpy=={numpy}")
 
 
-def add_with_poetry(project, python, numpy):
+def add_with_poetry(project, python, numpy, ceiling=""):
     def poetry(*arguments):
         settings = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "POETRY_CACHE_DIR": str(project / "cache")}
         run(project, UV, "tool", "run", "poetry", *arguments, **settings)
 
     version = run(project, python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").stdout.strip()
-    poetry("init", "--no-interaction", "--name", "mine", "--python", f">={version}")
+    poetry("init", "--no-interaction", "--name", "mine", "--python", f">={version}{ceiling}")
     poetry("env", "use", python)
     poetry("add", "./tfgpu-stack", f"numpy=={numpy}")
     poetry("sync", "--no-root")
+
+
+def add_with_poetry_below_3_12(project, python, numpy):
+    add_with_poetry(project, python, numpy, ",<3.12")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +70,8 @@ def add_with_poetry(project, python, numpy):
         (add_with_uv, "2.21", "3.13", "2.2.6"),
         (add_with_uv, "2.14", "3.10", "1.24.4"),
         (add_with_pip, "2.14", "3.10", "1.25.2"),
-        (add_with_poetry, "2.14", "3.10", "1.25.2"),
+        (add_with_poetry, "2.22", "3.11", "2.1.3"),
+        (add_with_poetry_below_3_12, "2.14", "3.10", "1.25.2"),
     ],
 )
 def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(project, add, release, python, numpy):

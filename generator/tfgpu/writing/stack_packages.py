@@ -24,7 +24,8 @@ DESCRIPTION = "tfgpu_stack/stack.json"
 # What both `export` commands say.
 SENTENCES = {
     "done": "Wrote {title}, for Python {pythons}. Add it to your project with one of:\n"
-    "  uv add {folder}\n  pip install {folder}\n  poetry add {folder}",
+    "  uv add {folder}\n  pip install {folder}\n  poetry add {folder}\n"
+    "Poetry solves for every Python that a project allows. If it objects, keep requires-python to those above.",
     "refused": "{title} cannot be a Python package: {cause}. Install it, and make an environment from the keg:\n"
     "  {install}\n  brew tfgpu venv .venv --formula {formula}",
     "taken": "{folder} holds something else, and was left alone. Name a new folder, such as tfgpu-stack.",
