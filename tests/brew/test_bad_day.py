@@ -55,7 +55,10 @@ FAULTS = {
         lambda request, _: request.answer(b"<!DOCTYPE html><title>Log in</title>", "text/html"),
         "web page|checksum",
     ),
-    "hash": (lambda request, data: request.answer(data[:10] + bytes([data[10] ^ 1]) + data[11:]), "checksum|SHA-?256 mismatch"),
+    "hash": (
+        lambda request, data: request.answer(data[:10] + bytes([data[10] ^ 1]) + data[11:]),
+        "checksum|SHA-?256 mismatch",
+    ),
 }
 
 

@@ -79,7 +79,7 @@ def test_a_keg_and_a_cache_of_the_first_release_are_checked_and_mended(brew, keg
     assert "has changed" not in doctor(brew)
     edit(keg / SHARED[0])
     assert "six.py has changed" in " ".join(doctor(brew).split())
-    brew("uninstall", "tensorflow-gpu")
+    brew("uninstall", "--force", "tensorflow-gpu")
     brew("install", "tensorflow-gpu", "--with-cc=3.5", env=cold)
     assert brew.python("import six; print(six.origin)") == "keg"
 
@@ -144,7 +144,7 @@ def test_only_a_command_that_installs_mends_what_a_kill_has_left(brew, keg, comm
 
 
 def test_a_strict_umask_does_not_outlive_its_install(brew, cold):
-    brew("uninstall", "tensorflow-gpu")
+    brew("uninstall", "--force", "tensorflow-gpu")
     brew("install", "tensorflow-gpu", "--with-cc=3.5", env=cold, umask=0o077)
     rack = brew.cellar / "tensorflow-gpu"
     assert stat.S_IMODE((rack / "2.14.1").stat().st_mode) == 0o700
@@ -211,7 +211,7 @@ def test_fetch_says_what_it_leaves_out_and_its_advice_works(brew, wheel_world, c
     said = " ".join(brew("fetch", "tensorflow-gpu", env={**cold, "HOMEBREW_TFGPU_CC": "3.0"}).output.split())
     assert "none of its packages" in said and "brew install org/tfgpu/tensorflow-gpu --with-cc=3.0" in said
     brew(*SWITCH, env=cold)
-    brew("uninstall", "tensorflow-gpu")
+    brew("uninstall", "--force", "tensorflow-gpu")
     # Where there is a second file system, the keg cannot be made of hard links.
     with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as other:
         shutil.copytree(cold["HOMEBREW_CACHE"], other, symlinks=True, dirs_exist_ok=True)

@@ -14,6 +14,8 @@ module TFGPU
 
     # The method that Homebrew's public API has a strategy define.
     def fetch(**options)
+      # Homebrew 4.6 keeps a download that failed its checksum, and would fail on it again.
+      clear_cache if cached_location.exist? && cached_location.sha256 != meta[:expected]
       options.empty? ? super() : super
       return unless File.binread(cached_location, 512).to_s.match?(/\A\s*<(!doctype html|html|head|\?xml)/in)
 

@@ -49,7 +49,7 @@ module TFGPU
         next if role == "source"
 
         address = archive["url"] || Paths.url(archive["path"])
-        specs = download_specs(address)
+        specs = download_specs(address, archive["sha256"])
         resource role do
           url address, **specs
           version archive["sha256"][0, 12]
@@ -75,12 +75,12 @@ module TFGPU
     end
 
     def declare_url(archive)
-      url archive["url"], **download_specs(archive["url"])
+      url archive["url"], **download_specs(archive["url"], archive["sha256"])
       sha256 archive["sha256"]
     end
 
-    def download_specs(address)
-      address.start_with?("http") ? { using: ArchiveStrategy } : {}
+    def download_specs(address, checksum)
+      address.start_with?("http") ? { using: ArchiveStrategy, expected: checksum } : {}
     end
   end
 end
