@@ -178,7 +178,7 @@ def _editions(recipe: Recipe) -> dict[str, object]:
     """
     flags = [*recipe.flags, *(flag for product in recipe.products.values() for flag in product.flags)]
     omit = [*filter(_FOR_CUDA.search, recipe.configure), *(f for f in flags if "cuda" in f.lower()), *recipe.proof]
-    cpu = {"omit": omit, "set": {"TF_NEED_CUDA": "0", **(recipe.without_cuda or {})}}
+    cpu = {"omit": omit, "set": dict([("TF_NEED_CUDA", "0"), *(recipe.without_cuda or {}).items()])}
     editions: dict[str, object] = {family.value: {"omit": [], "set": {}} for family in recipe.products}
     return editions | {WITHOUT_CUDA: cpu}
 
