@@ -22,9 +22,11 @@ module TFGPU
         @job.scratch("work")
       end
 
-      # The packages that can arrive while TensorFlow is imported. A wheel that is linked to CUDA has none.
+      # The packages that arrive while TensorFlow is imported. A wheel that is linked to CUDA has none.
+      # Two take as long as the import. The others use the cores that are idle while TensorFlow is unpacked.
       def late_packages
-        @plan.packages("pip").select { |package| package["name"].start_with?("nvidia-") }
+        nvidia = @plan.packages("pip").select { |package| package["name"].start_with?("nvidia-") }
+        nvidia.max_by(2) { |package| package["size"] }
       end
 
       # The wheel that is still to be installed into `python`'s environment.
