@@ -72,6 +72,17 @@ def test_no_edit_reaches_the_next_keg_and_doctor_names_each(brew, keg, cold):
     assert "has changed" not in doctor(brew)
 
 
+def test_an_install_keeps_the_stamps_of_large_files_and_a_reinstall_trusts_none(brew, cold):
+    brew(*AGAIN, env=cold)
+    stamp = cold["HOMEBREW_CACHE"] / "tfgpu--stamps/earlier"
+    stamp.touch()
+    brew("uninstall", "--force", "tensorflow-gpu")
+    brew("install", "tensorflow-gpu", "--with-cc=3.5", env=cold)
+    assert stamp.exists()
+    brew(*AGAIN, env=cold)
+    assert not stamp.exists()
+
+
 def test_a_keg_and_a_cache_of_the_first_release_are_checked_and_mended(brew, keg, cold):
     """Such a keg has writable files and no list of them."""
     brew(*AGAIN, env=cold)

@@ -3,6 +3,7 @@
 import configparser
 import io
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -32,7 +33,7 @@ def site(tmp_path):
 
 def changed(site, since=None):
     (site.parent / "memo").unlink(missing_ok=True)
-    return tool("changed", site.parent / "memo", site, since or time.time(), "one", "two-2")
+    return tool("changed", site.parent / "memo", site.parent / "stamps", site, since or time.time(), "one", "two-2")
 
 
 def test_a_changed_or_missing_file_names_its_packages(site):
@@ -46,6 +47,20 @@ def test_a_changed_or_missing_file_names_its_packages(site):
 def test_a_new_copy_of_an_old_file_is_read_although_it_looks_fresh(site):
     (site / "large.so").write_text("1" * 300_000)
     assert changed(site, since=1) == ["one", "two-2"]
+
+
+@pytest.mark.parametrize("trace", ["time", "mode", "no stamp", None])
+def test_a_very_large_file_is_read_again_unless_it_is_as_it_was_stamped(site, trace):
+    zipfile.ZipFile(io.BytesIO(wheel("one", "1.0", {"huge.so": "0" * 17_000_000})[1])).extractall(site)
+    huge, before = site / "huge.so", (site / "huge.so").stat()
+    assert changed(site) == []
+    with huge.open("r+") as file:
+        file.write("1")
+    huge.chmod(0o644 if trace == "mode" else 0o444)
+    os.utime(huge, ns=(before.st_atime_ns, before.st_mtime_ns + (trace == "time")))
+    if trace == "no stamp":
+        shutil.rmtree(site.parent / "stamps")
+    assert changed(site) == (["one"] if trace else [])
 
 
 def test_only_a_package_from_uv_can_be_damaged(site):

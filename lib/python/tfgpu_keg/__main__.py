@@ -6,9 +6,10 @@ import sys
 def main(command: str, *arguments: str) -> None:
     if command == "changed":
         from .records import changed_packages
+        from .stamps import Stamps
 
-        memo, site, since, *names = arguments
-        print(*changed_packages(memo, site, float(since), names), sep="\n")
+        memo, stamps, site, since, *names = arguments
+        print(*changed_packages(memo, Stamps(stamps), site, float(since), names), sep="\n")
     elif command == "seal":
         from .seal import seal
 

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Dict
 
 CHUNK = 256 * 1024
+# More than two cores have work for, since a small file that is not in memory is mostly a wait for the disk.
+READERS = 6
 
 
 def checksum(path: str) -> str:
@@ -36,13 +38,16 @@ class Checksums:
         self._known[identity(status)] = value
 
     def of(self, files: Dict[str, os.stat_result]) -> Dict[str, str]:
-        """Large files are spread over the cores. For small ones a thread costs more than it saves."""
+        """Each reader takes a share of all sizes. A task for each small file would cost more than it saves."""
         keys = {path: identity(status) for path, status in files.items()}
         unknown = sorted((path for path in files if keys[path] not in self._known), key=lambda p: -files[p].st_size)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            large = {path: pool.submit(checksum, path) for path in unknown if files[path].st_size > CHUNK}
-            for path in reversed(unknown):
-                self._known[keys[path]] = large[path].result() if path in large else checksum(path)
+
+        def read(first: int) -> Dict[str, str]:
+            return {keys[path]: checksum(path) for path in unknown[first::READERS]}
+
+        with ThreadPoolExecutor(READERS) as pool:
+            for share in pool.map(read, range(READERS)):
+                self._known.update(share)
         return {path: self._known[key] for path, key in keys.items()}
 
     def save(self) -> None:

@@ -13,6 +13,7 @@ from collections import defaultdict
 from typing import Dict, Iterator, List, Sequence, Set, Tuple
 
 from .checksums import Checksums
+from .stamps import Stamps
 
 
 def installed_by_uv(info: str) -> bool:
@@ -34,8 +35,11 @@ def recorded(info: str) -> Iterator[Tuple[str, str]]:
                 yield f"{site}/{row[0]}", base64.urlsafe_b64decode(digest.group(1) + "=").hex()
 
 
-def changed_packages(memo: str, site: str, since: float, names: Sequence[str]) -> List[str]:
-    """Those of `names` that lack a file or have a changed one. What uv unpacked after `since` is not read."""
+def changed_packages(memo: str, stamps: Stamps, site: str, since: float, names: Sequence[str]) -> List[str]:
+    """Those of `names` that lack a file or have a changed one.
+
+    What uv unpacked after `since` is not read, and nor is a file with a stamp.
+    """
     infos = {
         re.sub(r"[_.]+", "-", folder.partition("-")[0]).lower(): os.path.join(site, folder)
         for folder in os.listdir(site)
@@ -56,10 +60,13 @@ def changed_packages(memo: str, site: str, since: float, names: Sequence[str]) -
             except FileNotFoundError:
                 continue
             # With a single link it is a copy, whose time says nothing of the cache's file.
-            if since <= status.st_mtime <= now and status.st_nlink > 1 and len(allowed[path]) == 1:
+            fresh = since <= status.st_mtime <= now and status.st_nlink > 1 and len(allowed[path]) == 1
+            if fresh or stamps.vouch_for(status, value):
                 checksums.assume(status, value)
     actual = checksums.of(present)
     checksums.save()
+    for path, value in actual.items():
+        stamps.add(present[path], value)
     return [
         name
         for name in names

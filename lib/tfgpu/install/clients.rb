@@ -73,6 +73,11 @@ module TFGPU
       @cache ||= PackageCache.new(@job.cache("uv"))
     end
 
+    # A reinstall is what mends a keg, so it takes no earlier install's word for a file.
+    def stamps
+      @stamps ||= @job.cache("stamps").tap { |folder| FileUtils.rm_rf(folder) if @job.reinstall? }
+    end
+
     def requirements_file(packages)
       list = File.join(@job.scratch("lists"), "requirements.txt")
       File.write(list, packages.map { |p| "#{p["name"]}==#{p["version"]} --hash=sha256:#{p["sha256"]}\n" }.join)
@@ -81,7 +86,8 @@ module TFGPU
 
     def changed(packages, python, site, since:)
       tool = KegTool.new(@job, python)
-      names = tool.run("changed", tool.memo, site, since.to_f, *packages.map { |package| package["name"] }).split
+      asked = packages.map { |package| package["name"] }
+      names = tool.run("changed", tool.memo, stamps, site, since.to_f, *asked).split
       packages.select { |package| names.include?(package["name"]) }
     end
 

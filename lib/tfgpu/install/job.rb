@@ -44,6 +44,11 @@ module TFGPU
       @compile
     end
 
+    # Homebrew has then moved the old keg aside.
+    def reinstall?
+      Dir.glob("*.reinstall", base: File.dirname(prefix)).any?
+    end
+
     def libexec
       File.join(prefix, "libexec")
     end
