@@ -1,5 +1,6 @@
 """A keg stays whole, through the real Homebrew: against edits, pip, a second command, a kill and the sandbox."""
 
+import contextlib
 import json
 import os
 import pwd
@@ -166,11 +167,14 @@ def test_a_strict_umask_does_not_outlive_its_install(brew, cold):
 
 @pytest.fixture
 def home(brew):
-    """A folder in the real home of Homebrew's user, which the sandbox hides while the cache is elsewhere."""
-    with tempfile.TemporaryDirectory(
-        prefix="tfgpu-tests-", dir=pwd.getpwuid(brew.repository.stat().st_uid).pw_dir
-    ) as f:
-        yield brew.own(Path(f))
+    """A folder in ~/Documents of Homebrew's user. The sandbox hides the rest of a home only if Homebrew keeps nothing
+    there, not even its trust file."""
+    documents = Path(pwd.getpwuid(brew.repository.stat().st_uid).pw_dir, "Documents")
+    with contextlib.ExitStack() as undo:
+        if not documents.exists():
+            documents.mkdir()
+            undo.callback(brew.own(documents).rmdir)
+        yield brew.own(Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="tfgpu-tests-", dir=documents))))
 
 
 def copy_out(server, start, folder):
