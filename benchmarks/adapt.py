@@ -21,12 +21,24 @@ FORMULA = "org/tfgpu/tensorflow-gpu@2.2"
 
 def adapt_alone(keg: Path, scratch: Path) -> tuple[float, float]:
     """The seconds, and the peak of memory in MB, on a copy of the keg's official wheel."""
-    site = shutil.copytree(next(keg.glob("libexec/lib/python3.?/site-packages")), scratch / "site", symlinks=True)
+    site = shutil.copytree(
+        next(keg.glob("libexec/lib/python3.?/site-packages")), scratch / "site", symlinks=True
+    )
     lock = ROOT / f"matrix/locks/{json.loads((keg / 'tfgpu-plan.json').read_text())['stack']}.json"
-    command = [f"{keg}/libexec/bin/python", "-BSm", "tfgpu_keg", "adapt", f"{scratch}/memo", str(lock), str(site)]
+    command = [
+        f"{keg}/libexec/bin/python",
+        "-BSm",
+        "tfgpu_keg",
+        "adapt",
+        f"{scratch}/memo",
+        str(lock),
+        str(site),
+    ]
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     start = time.perf_counter()
-    child = os.posix_spawn(command[0], command, {"PYTHONPATH": str(ROOT / "lib/python")}, file_actions=quiet)
+    child = os.posix_spawn(
+        command[0], command, {"PYTHONPATH": str(ROOT / "lib/python")}, file_actions=quiet
+    )
     _, status, usage = os.wait4(child, 0)
     if status:
         sys.exit("The adaptation failed.")
@@ -44,7 +56,9 @@ def main() -> None:
             with tempfile.TemporaryDirectory(prefix="tfgpu-bench-") as cache:
                 Path(cache).chmod(0o777)
                 os.sync()
-                samples.append(timed(brew, "install", FORMULA, f"--with-cc={card}", HOMEBREW_CACHE=cache))
+                samples.append(
+                    timed(brew, "install", FORMULA, f"--with-cc={card}", HOMEBREW_CACHE=cache)
+                )
     with tempfile.TemporaryDirectory(prefix="tfgpu-bench-") as scratch:
         alone = adapt_alone(Path(ask(brew, "--prefix", FORMULA)), Path(scratch))
     timed(brew, "uninstall", "--force", FORMULA)
@@ -52,7 +66,9 @@ def main() -> None:
         print(
             f"cold install for {card}: {statistics.median(samples):.1f} s ({min(samples):.1f} to {max(samples):.1f})"
         )
-    print(f"adapting adds {statistics.median(seconds['3.0']) / statistics.median(seconds['3.5']) - 1:.0%}")
+    print(
+        f"adapting adds {statistics.median(seconds['3.0']) / statistics.median(seconds['3.5']) - 1:.0%}"
+    )
     print("the step alone: {:.1f} s, and {:.0f} MB of memory".format(*alone))
 
 

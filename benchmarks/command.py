@@ -24,7 +24,13 @@ def cpu_seconds(command: list[object], folder: Path, runs: int, ruby: str) -> fl
     for _ in range(runs):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         environment = {**os.environ, "HOMEBREW_RUBY_PATH": ruby}
-        subprocess.run(list(map(str, command)), cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            list(map(str, command)),
+            cwd=folder,
+            env=environment,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
     return statistics.median(times)
 
@@ -44,7 +50,9 @@ def write_log(path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("old", type=Path, metavar="OLD_CHECKOUT")
     parser.add_argument("--ruby", default=str(ROOT / ".tools/ruby/bin/ruby"))
     arguments = parser.parse_args()
@@ -52,12 +60,28 @@ def main() -> None:
     with tempfile.NamedTemporaryFile(suffix=".log") as log:
         write_log(Path(log.name))
         cases: list[tuple[str, list[object], list[object], int]] = [
-            ("plan --cc 8.6", [tfgpu, "plan", "--cc", "8.6"], [old / ".venv/bin/tfgpu", "explain", "--cc", "8.6"], 9),
-            ("doctor on 60 MB", [tfgpu, "doctor", log.name], [old / "cmd/brew-tfgpu", "doctor", log.name], 3),
+            (
+                "plan --cc 8.6",
+                [tfgpu, "plan", "--cc", "8.6"],
+                [old / ".venv/bin/tfgpu", "explain", "--cc", "8.6"],
+                9,
+            ),
+            (
+                "doctor on 60 MB",
+                [tfgpu, "doctor", log.name],
+                [old / "cmd/brew-tfgpu", "doctor", log.name],
+                3,
+            ),
         ]
         for name, ours, theirs, runs in cases:
-            now, then = cpu_seconds(ours, ROOT, runs, arguments.ruby), cpu_seconds(theirs, old, runs, arguments.ruby)
-            print(f"{name}: {now:.2f} s, against {then:.2f} s ({now / then:.2f}x; median of {runs})", flush=True)
+            now, then = (
+                cpu_seconds(ours, ROOT, runs, arguments.ruby),
+                cpu_seconds(theirs, old, runs, arguments.ruby),
+            )
+            print(
+                f"{name}: {now:.2f} s, against {then:.2f} s ({now / then:.2f}x; median of {runs})",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

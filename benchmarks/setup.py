@@ -45,10 +45,17 @@ def main() -> None:
             plain = installing + timed(project / ".venv/bin/python", "-c", MATMUL)
             # Where setup verifies, as it does by default, verify makes the first MatMul.
             verified = installing + set_up(project)
-            for what, seconds in (("to first MatMul, s", plain), ("to the end of verify, s", verified)):
+            for what, seconds in (
+                ("to first MatMul, s", plain),
+                ("to the end of verify, s", verified),
+            ):
                 samples.setdefault((what, "uv"), []).append(rival)
                 samples.setdefault((what, "tap"), []).append(seconds)
-            print(f"round {number}: uv {rival:.1f} s, setup {plain:.1f} s", file=sys.stderr, flush=True)
+            print(
+                f"round {number}: uv {rival:.1f} s, setup {plain:.1f} s",
+                file=sys.stderr,
+                flush=True,
+            )
         samples["second run, s", "tap"] = [set_up(project) for _ in range(QUICK_RUNS)]
     print(f"TensorFlow {release}, {os.cpu_count()} cores")
     report(samples)

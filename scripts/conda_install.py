@@ -8,10 +8,14 @@ import rattler
 
 
 async def install(prefix: str, specs: list[str]) -> None:
-    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+    records = await rattler.solve(
+        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+    )
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1], sys.argv[2:]))
-    os._exit(0)  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
+    os._exit(
+        0
+    )  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.

@@ -14,7 +14,9 @@ from standins.world import World
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging import verdicts
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100
+)
 settings.load_profile("seeded")
 
 # A shell starts a background job with SIGINT ignored, which the programs that tests interrupt would inherit.
@@ -63,7 +65,9 @@ def new_world(open_folder):
 @pytest.fixture(scope="session")
 def homebrew(open_folder):
     if not (program := os.environ.get("TFGPU_TEST_BREW")):
-        pytest.skip("TFGPU_TEST_BREW names no brew. These tests install and remove things, so they use no other.")
+        pytest.skip(
+            "TFGPU_TEST_BREW names no brew. These tests install and remove things, so they use no other."
+        )
     brew = Brew(program, open_folder())
     yield brew
     brew.remove_kegs()
@@ -90,5 +94,7 @@ def table():
 def released_tap(open_folder):
     """The tap of release 425d03c, unpacked."""
     folder = open_folder()
-    subprocess.run(["tar", "-xf", ROOT / "tests/released/425d03c/tap.tar.xz", "-C", folder], check=True)
+    subprocess.run(
+        ["tar", "-xf", ROOT / "tests/released/425d03c/tap.tar.xz", "-C", folder], check=True
+    )
     return folder

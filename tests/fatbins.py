@@ -24,7 +24,18 @@ def entry(kind, number, code=b"filler", *, version=(1, 7), flags=0, compression=
     payload = packed + bytes(-len(packed) % 8)
     packed_size, size = (len(packed), len(code)) if compression else (0, 0)
     major, minor = version
-    fields = kind, 0x0101, 64, len(payload), packed_size, minor, major, number, 0x11 | flag | flags, size
+    fields = (
+        kind,
+        0x0101,
+        64,
+        len(payload),
+        packed_size,
+        minor,
+        major,
+        number,
+        0x11 | flag | flags,
+        size,
+    )
     return struct.pack("<HHIQI4xHHI8xQ8xQ", *fields) + payload
 
 
@@ -38,12 +49,16 @@ def container(sm=(), ptx=(), *, version="8.5", compression="lz4"):
     entries = []
     for target in sm:
         number, suffix = _split(target)
-        entries.append(entry(MACHINE_CODE, number, flags={"": 0, "a": 0x100000, "f": 0x200000}[suffix]))
+        entries.append(
+            entry(MACHINE_CODE, number, flags={"": 0, "a": 0x100000, "f": 0x200000}[suffix])
+        )
     for target in ptx:
         # As in TensorFlow's generated kernels, only the text has the suffix.
         text = f"//\n// Filler\n//\n\n.version {version}\n.target sm_{target}\n.address_size 64\n\0".encode()
         numbers = tuple(int(part) for part in version.split("."))
-        entries.append(entry(PTX, _split(target)[0], text, version=numbers, compression=compression))
+        entries.append(
+            entry(PTX, _split(target)[0], text, version=numbers, compression=compression)
+        )
     return container_of(*entries)
 
 
@@ -55,7 +70,8 @@ def _split(target):
 def containers(groups):
     """`groups` is such as [{"sm": [35, 50], "ptx": [80], "containers": 3, "version": "7.8"}]; no key is required."""
     return b"".join(
-        container(**{key: value for key, value in group.items() if key != "containers"}) * group.get("containers", 1)
+        container(**{key: value for key, value in group.items() if key != "containers"})
+        * group.get("containers", 1)
         for group in groups
     )
 
@@ -79,8 +95,13 @@ def elf(sections, *, bits=64, table=True):
     start = header_size + segment_size
     body, rows = b"", [bytes(struct.calcsize(section))]
     for name, data in {**sections, ".shstrtab": names}.items():
-        name_at, kind = names.index(b"\0" + name.encode() + b"\0") + 1, 3 if name == ".shstrtab" else 1
-        rows.append(struct.pack(section, name_at, kind, 2, 0, start + len(body), len(data), 0, 0, 8, 0))
+        name_at, kind = (
+            names.index(b"\0" + name.encode() + b"\0") + 1,
+            3 if name == ".shstrtab" else 1,
+        )
+        rows.append(
+            struct.pack(section, name_at, kind, 2, 0, start + len(body), len(data), 0, 0, 8, 0)
+        )
         body += data + bytes(-len(data) % 8)
     end = start + len(body)
     if bits == 64:

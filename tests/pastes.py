@@ -13,7 +13,9 @@ FORMS = {
     "UTF-8 with BOM": lambda text: text.encode("utf-8-sig"),
     "PowerShell": lambda text: f"\ufeff{text}".replace("\n", "\r\n").encode("utf-16-le"),
     "UTF-16BE": lambda text: f"\ufeff{text}".encode("utf-16-be"),
-    "colours": lambda text: re.sub(r"NVIDIA|\d+", "\x1b[01;31m\x1b[K\\g<0>\x1b[m\x1b[K", text).encode(),
+    "colours": lambda text: re.sub(
+        r"NVIDIA|\d+", "\x1b[01;31m\x1b[K\\g<0>\x1b[m\x1b[K", text
+    ).encode(),
     "prompt and fence": lambda text: (
         f"I get this:\n```console\nme@box:~$ ./report\n{text}\nme@box:~$ \n```\n".encode()
     ),
@@ -29,11 +31,15 @@ FORMS = {
 def samples(kind):
     """The name, the text and the expected answer of each."""
     expected = json.loads((SAMPLES / kind / "expected.json").read_text())
-    return [(file, (SAMPLES / kind / file).read_text(), answer) for file, answer in expected.items()]
+    return [
+        (file, (SAMPLES / kind / file).read_text(), answer) for file, answer in expected.items()
+    ]
 
 
 def garbled(kind, random):
     """Pieces of the samples, cut anywhere and mixed with stray bytes."""
     files = random.choices(sorted((SAMPLES / kind).glob("*.txt")), k=4)
     pieces = [text[random.randrange(len(text)) :] for text in (file.read_bytes() for file in files)]
-    return b"".join(piece[: random.randrange(600)] + random.randbytes(random.randrange(3)) for piece in pieces)
+    return b"".join(
+        piece[: random.randrange(600)] + random.randbytes(random.randrange(3)) for piece in pieces
+    )

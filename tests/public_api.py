@@ -17,7 +17,9 @@ def parameters(value):
     except ValueError:
         return []
     plain = [p for p in listed if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    return ["*" * (p.kind is p.KEYWORD_ONLY) + p.name + "=" * (p.default is not p.empty) for p in plain]
+    return [
+        "*" * (p.kind is p.KEYWORD_ONLY) + p.name + "=" * (p.default is not p.empty) for p in plain
+    ]
 
 
 def defined_in(module):
@@ -34,6 +36,13 @@ def defined_in(module):
 
 if __name__ == "__main__":
     package = importlib.import_module("tfgpu")
-    modules = [each.name for each in pkgutil.walk_packages(package.__path__, "tfgpu.") if "__" not in each.name]
-    rows = [f"{json.dumps(name)}: {json.dumps(dict(defined_in(importlib.import_module(name))))}" for name in modules]
+    modules = [
+        each.name
+        for each in pkgutil.walk_packages(package.__path__, "tfgpu.")
+        if "__" not in each.name
+    ]
+    rows = [
+        f"{json.dumps(name)}: {json.dumps(dict(defined_in(importlib.import_module(name))))}"
+        for name in modules
+    ]
     print("{\n" + ",\n".join(rows) + "\n}")

@@ -34,25 +34,50 @@ KEGS = [
     {"capabilities": (), "formula": "libtensorflow"},
 ]
 OPTIONS = {
-    "cc": ["3.0", "3.5,6.1", "86", "auto", "RTX 4090", "GT 730", "A10-4Q", "GH200", "12.0", "4.0", "pear", ""],
+    "cc": [
+        "3.0",
+        "3.5,6.1",
+        "86",
+        "auto",
+        "RTX 4090",
+        "GT 730",
+        "A10-4Q",
+        "GH200",
+        "12.0",
+        "4.0",
+        "pear",
+        "",
+    ],
     "cuda": ["11.8", "12", "10,1", "535.183", ""],
     "cudnn": ["8", "v9"],
     "driver": ["418", "470.256.02", "R535", "auto", "new", "12.2"],
     "virtual": ["none", "WSL2", "vgpu", "auto"],
 }
-CARDS = [[], ["Tesla K80"], ["GeForce GTX 1080", "RTX 3090"], ["GeForce GT 730"], ["RTX 5090"], ["GH200"]]
+CARDS = [
+    [],
+    ["Tesla K80"],
+    ["GeForce GTX 1080", "RTX 3090"],
+    ["GeForce GT 730"],
+    ["RTX 5090"],
+    ["GH200"],
+]
 
 
 def scan(fixture):
     folder = fixture("tmp_path")
     fixture("monkeypatch").setenv("CUDA_VISIBLE_DEVICES", "")
-    for box in [*(make(folder) for make in machines.ALL), *(box for box, _ in machines.from_samples(folder))]:
+    for box in [
+        *(make(folder) for make in machines.ALL),
+        *(box for box, _ in machines.from_samples(folder)),
+    ]:
         found = box.detect()
         yield box.options, [found.to_json(), found.faults]
 
 
 def card_names(_):
-    texts = [text for kind in ("read", "products") for listed in NAMES[kind].values() for text in listed]
+    texts = [
+        text for kind in ("read", "products") for listed in NAMES[kind].values() for text in listed
+    ]
     texts += [*NAMES["unreadable"], *NAMES["ambiguous"], *NAMES["arm"], *products()]
     for text in texts + [text for text, _ in pairs(1000)]:
         yield text, [cards.named(text), outcome(spelling.named_cards, text)]
@@ -60,8 +85,22 @@ def card_names(_):
 
 def numbers(_):
     pick = random.Random(1)
-    pieces = [*"0123456789..,,; _-av'\"", "sm_", "Compute", "+ptx", "CUDA", "\t", "\u00a0", "é", "{card}", "\\1"]
-    for text in [*SPELLINGS, *("".join(pick.choices(pieces, k=pick.randint(0, 6))) for _ in range(3000))]:
+    pieces = [
+        *"0123456789..,,; _-av'\"",
+        "sm_",
+        "Compute",
+        "+ptx",
+        "CUDA",
+        "\t",
+        "\u00a0",
+        "é",
+        "{card}",
+        "\\1",
+    ]
+    for text in [
+        *SPELLINGS,
+        *("".join(pick.choices(pieces, k=pick.randint(0, 6))) for _ in range(3000)),
+    ]:
         yield text, [outcome(spelling.capabilities, text), outcome(spelling.version, text, "CUDA")]
 
 
@@ -71,7 +110,10 @@ def search(fixture):
         answer = Choice(table, request).answer()
         chosen.add(answer.get("stack"))
         yield dataclasses.asdict(request), answer
-    assert chosen >= {None, *(stack.id for stack in table.stacks if not stack.build and stack.os == "linux")}
+    assert chosen >= {
+        None,
+        *(stack.id for stack in table.stacks if not stack.build and stack.os == "linux"),
+    }
 
 
 def plan(fixture):
@@ -81,11 +123,15 @@ def plan(fixture):
         machines.keep(folder / str(number), **request)
     for here in [*linux_machines(pick, 400), *other_machines(folder)]:
         env = {
-            f"HOMEBREW_TFGPU_{key.upper()}": pick.choice(each) for key, each in OPTIONS.items() if pick.random() < 0.1
+            f"HOMEBREW_TFGPU_{key.upper()}": pick.choice(each)
+            for key, each in OPTIONS.items()
+            if pick.random() < 0.1
         }
         env["HOMEBREW_CELLAR"] = str(folder / str(pick.randrange(2 * len(KEGS))))
         given = [key for key in OPTIONS if pick.random() < (0.6 if key == "cc" else 0.2)]
-        argv = [f"--{'with-' * key.startswith('c')}{key}={pick.choice(OPTIONS[key])}" for key in given]
+        argv = [
+            f"--{'with-' * key.startswith('c')}{key}={pick.choice(OPTIONS[key])}" for key in given
+        ]
         argv += [flag for flag in ("-s", "--without-cuda") if pick.random() < 0.1]
         argv += pick.choice([[], [], ["libtensorflow"], ["tensorflow-gpu@2.14"]])
         with pytest.MonkeyPatch.context() as patch:
@@ -109,17 +155,25 @@ def grid(table):
     served = [card for card, facts in table.cards.items() if not facts.instead]
     pick = random.Random(1)
     for formula, card, source in itertools.product(formulae(table), served, (False, True)):
-        asked = Request(capabilities=(card,), formula=formula.family.value, release=formula.series, source=source)
+        asked = Request(
+            capabilities=(card,),
+            formula=formula.family.value,
+            release=formula.series,
+            source=source,
+        )
         for driver in (None, pick.choice(drivers)) if formula.series else drivers:
             yield dataclasses.replace(asked, driver=driver)
 
     def sometimes(values):
         return pick.choice(values) if pick.random() < 0.35 else None
 
-    cells = [cell.driver for stack in table.stacks for cell in stack.verdicts.values() if cell.driver]
+    cells = [
+        cell.driver for stack in table.stacks for cell in stack.verdicts.values() if cell.driver
+    ]
     for _ in range(1500):
         cards = pick.sample(
-            served if pick.random() < 0.8 else [*table.cards, "4.0", "11.8", "0.5", "99.0"], pick.randint(0, 3)
+            served if pick.random() < 0.8 else [*table.cards, "4.0", "11.8", "0.5", "99.0"],
+            pick.randint(0, 3),
         )
         yield Request(
             capabilities=tuple(sorted(cards, key=float)),
@@ -138,7 +192,11 @@ def grid(table):
 def linux_machines(pick, count):
     for _ in range(count):
         driver = pick.choice([None, "390.157", "470.82.01", "580.95.05"])
-        yield {"cards": pick.choice(CARDS), "driver": driver, "virtual": pick.choice([None, None, "wsl2"])}
+        yield {
+            "cards": pick.choice(CARDS),
+            "driver": driver,
+            "virtual": pick.choice([None, None, "wsl2"]),
+        }
 
 
 def other_machines(folder):
@@ -147,12 +205,16 @@ def other_machines(folder):
         mac = machines.Box(folder / release)
         mac.tool(f"echo {release}", "usr/bin/sw_vers")
         mac.tool(f"echo {arm}", "usr/sbin/sysctl")
-        yield from ({"cards": names, "mac": str(mac.root)} for names in [[], ["GeForce GT 750M"]] * 5)
+        yield from (
+            {"cards": names, "mac": str(mac.root)} for names in [[], ["GeForce GT 750M"]] * 5
+        )
 
 
 def pretend(patch, env, arch="x86_64", mac=None, **found):
     capture = process.capture
-    patch.setattr(process, "capture", lambda argv, seconds: capture([f"{mac}{argv[0]}", *argv[1:]], seconds))
+    patch.setattr(
+        process, "capture", lambda argv, seconds: capture([f"{mac}{argv[0]}", *argv[1:]], seconds)
+    )
     patch.setattr("sys.platform", "darwin" if mac else "linux")
     patch.setattr("platform.machine", lambda: arch)
     patch.setattr("tfgpu_cli.machine.machine.Machine.avx", True)
@@ -174,8 +236,18 @@ def test_ruby_and_python_give_the_same_answers(kind, request):
     everything = json.loads(json.dumps(list(kind(request.getfixturevalue))))
     for ruby in RUBIES:
         cases = share_of(ruby, everything)
-        command = [ruby, "-E", "UTF-8", "-I", ROOT / "lib", ROOT / "tests/standins/answers.rb", kind.__name__]
-        run = subprocess.run(command, input=json.dumps([each for each, _ in cases]), capture_output=True, text=True)
+        command = [
+            ruby,
+            "-E",
+            "UTF-8",
+            "-I",
+            ROOT / "lib",
+            ROOT / "tests/standins/answers.rb",
+            kind.__name__,
+        ]
+        run = subprocess.run(
+            command, input=json.dumps([each for each, _ in cases]), capture_output=True, text=True
+        )
         assert run.returncode == 0, run.stderr
         for (question, in_python), in_ruby in zip(cases, json.loads(run.stdout), strict=True):
             assert in_ruby == in_python, (ruby, question)

@@ -19,7 +19,9 @@ _LAYERS = {
 MOVED: "dict[str, tuple[str, ...]]" = {
     **{name: (f"{layer}.{name}",) for layer, names in _LAYERS.items() for name in names.split()},
     "casks": ("writing.casks", "model.macos"),
-    "commands": tuple(f"cli.commands.{n}" for n in ("render", "check", "explain", "lock", "outdated", "kernels")),
+    "commands": tuple(
+        f"cli.commands.{n}" for n in ("render", "check", "explain", "lock", "outdated", "kernels")
+    ),
     "diagnoses": ("writing.diagnoses", "model.diagnoses"),
     "gpus": ("writing.gpus", "model.gpus"),
     "rules": ("judging.rules", "judging.editions"),
@@ -39,10 +41,14 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if len(parts) == 1:
             sys.modules[module.__name__] = parts[0]
         else:
-            vars(module).update({k: v for part in parts for k, v in vars(part).items() if not k.startswith("__")})
+            vars(module).update(
+                {k: v for part in parts for k, v in vars(part).items() if not k.startswith("__")}
+            )
 
 
 def _successors(name: str) -> "list[str]":
     package, _, below = name.partition(".")
     old, dot, rest = below.partition(".")
-    return [f"{package}.{new}{dot}{rest}" for new in MOVED.get(old, ())] if package == "tfgpu" else []
+    return (
+        [f"{package}.{new}{dot}{rest}" for new in MOVED.get(old, ())] if package == "tfgpu" else []
+    )

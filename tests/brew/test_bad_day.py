@@ -19,7 +19,11 @@ from standins.server import Server
 pytestmark = pytest.mark.install
 
 SWITCH = ("reinstall", "tensorflow-gpu", "--with-cc=3.0")
-PHASES = {"archive": "/archives/cudnn", "conda": "/channel/linux-64/python-", "pip": "/wheels/tensorflow-gpu/"}
+PHASES = {
+    "archive": "/archives/cudnn",
+    "conda": "/channel/linux-64/python-",
+    "pip": "/wheels/tensorflow-gpu/",
+}
 
 
 def cut(request, data, then=lambda: None):
@@ -34,7 +38,10 @@ def cut(request, data, then=lambda: None):
 
 FAULTS = {
     "cut": (cut, "was cut off|partial file|transfer closed"),
-    "stall": (lambda request, data: cut(request, data, lambda: request.rfile.read(1)), "stalled|too slow"),
+    "stall": (
+        lambda request, data: cut(request, data, lambda: request.rfile.read(1)),
+        "stalled|too slow",
+    ),
     "silence": (lambda request, _: request.rfile.read(1), "stalled|too slow"),
     "404": (lambda request, _: request.send_error(404), "404"),
     "503": (lambda request, _: request.send_error(503), "503"),
@@ -54,7 +61,9 @@ FAULTS = {
 def test_a_bad_download(brew, wheel_world, cold, phase, fault):
     answer, cause = FAULTS[fault]
     asked = []
-    wheel_world.server.faults[PHASES[phase]] = lambda *request: asked.append(request) or answer(*request)
+    wheel_world.server.faults[PHASES[phase]] = lambda *request: (
+        asked.append(request) or answer(*request)
+    )
     said = brew.refuses(*SWITCH, env=cold)
     # So many waits fit into the minute. Of curl's requests, two in three are for the headers and meet no stall.
     tries = {"stall": 6, "silence": 3} if phase == "archive" else {"stall": 2, "silence": 2}
@@ -72,7 +81,9 @@ def test_a_bad_download(brew, wheel_world, cold, phase, fault):
 def test_an_interruption(brew, wheel_world, cold, phase, sign):
     reached = threading.Event()
     if phase in PHASES:
-        wheel_world.server.faults[PHASES[phase]] = lambda request, _: reached.set() or request.rfile.read(1)
+        wheel_world.server.faults[PHASES[phase]] = lambda request, _: (
+            reached.set() or request.rfile.read(1)
+        )
     process = brew.start_on_a_terminal(*SWITCH, env=cold)
     if phase in PHASES:
         assert reached.wait(120)
@@ -157,7 +168,9 @@ def test_everything_goes_through_a_proxy(brew, wheel_world, cold):
     wheel_world.server.requests.clear()
     brew(*SWITCH, env={**cold, "http_proxy": proxy.url, "no_proxy": ""})
     proxy.close()
-    assert sorted(urlsplit(url).path for url in proxy.requests) == sorted(wheel_world.server.requests)
+    assert sorted(urlsplit(url).path for url in proxy.requests) == sorted(
+        wheel_world.server.requests
+    )
     assert all(any(part in url for url in proxy.requests) for part in PHASES.values())
 
 
@@ -181,7 +194,11 @@ def test_a_mirror_with_a_company_certificate(brew, wheel_world, cold, open_folde
     context.load_cert_chain(folder / "mirror.pem", folder / "mirror.key")
     mirror = Server(context)
     mirror.files = wheel_world.server.files
-    env = {**cold, "HOMEBREW_PIP_INDEX_URL": mirror.index, "HOMEBREW_TFGPU_CONDA_CHANNEL": mirror.channel}
+    env = {
+        **cold,
+        "HOMEBREW_PIP_INDEX_URL": mirror.index,
+        "HOMEBREW_TFGPU_CONDA_CHANNEL": mirror.channel,
+    }
     assert "HOMEBREW_TFGPU_CA_BUNDLE" in brew.refuses(*SWITCH, env=env)
     brew(*SWITCH, env={**env, "HOMEBREW_TFGPU_CA_BUNDLE": folder / "ca.pem"})
     mirror.close()
@@ -209,7 +226,11 @@ def test_a_changed_lock_reaches_users_by_upgrade_and_keeps_their_card(homebrew, 
 
 def test_a_brewfile_installs_again_and_uninstall_leaves_nothing(brew, open_folder):
     def traces():
-        folders = [path for path in brew.prefix.iterdir() if path.name not in ("Homebrew", "Library", ".git", "docs")]
+        folders = [
+            path
+            for path in brew.prefix.iterdir()
+            if path.name not in ("Homebrew", "Library", ".git", "docs")
+        ]
         found = (
             path
             for folder in folders
@@ -221,7 +242,9 @@ def test_a_brewfile_installs_again_and_uninstall_leaves_nothing(brew, open_folde
     brewfile = open_folder() / "Brewfile"
     brew("bundle", "dump", f"--file={brewfile}", "--formula")
     dumped = brewfile.read_text()
-    (line,) = [line for line in dumped.splitlines() if line.startswith(f'brew "{TAP}/tensorflow-gpu"')]
+    (line,) = [
+        line for line in dumped.splitlines() if line.startswith(f'brew "{TAP}/tensorflow-gpu"')
+    ]
     assert "with-cc=" in line and traces()
     brew("uninstall", "--force", "tensorflow-gpu")
     assert traces() == []

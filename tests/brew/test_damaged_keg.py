@@ -34,7 +34,10 @@ def test_no_edit_reaches_the_next_keg_and_doctor_names_each(brew, keg, cold):
         edit(keg / name)
     (keg / SITE / "tensorflow/libtensorflow_cc.so.2").unlink()
     said = " ".join(doctor(brew).split())
-    assert all(f"{name} has changed" in said for name in SHARED) and "libtensorflow_cc.so.2 is missing" in said
+    assert (
+        all(f"{name} has changed" in said for name in SHARED)
+        and "libtensorflow_cc.so.2 is missing" in said
+    )
     brew(*AGAIN, env=cold)
     assert {name: (keg / name).read_bytes() for name in SHARED} == sound
     assert "has changed" not in doctor(brew)
@@ -55,7 +58,9 @@ def test_a_keg_and_a_cache_of_the_first_release_are_checked_and_repaired(brew, k
 
 @pytest.mark.install
 def test_pip_refuses_and_doctor_sees_a_package_that_got_past_it(brew, keg, wheel_world, tmp_path):
-    subprocess.run([uv.find_uv_bin(), "pip", "install", "--quiet", "--target", tmp_path, "pip"], check=True)
+    subprocess.run(
+        [uv.find_uv_bin(), "pip", "install", "--quiet", "--target", tmp_path, "pip"], check=True
+    )
     pip = [keg / "bin/tf-python", "-B", "-m", "pip"]
     env = {"PYTHONPATH": str(tmp_path), "PIP_INDEX_URL": wheel_world.server.index}
     for arguments in (["install", "nvidia-cudnn-cu12"], ["uninstall", "--yes", "six"]):
@@ -68,7 +73,10 @@ def test_pip_refuses_and_doctor_sees_a_package_that_got_past_it(brew, keg, wheel
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("{", "is damaged"), pytest.param('{"format": 99}', "newer release of the tap", marks=pytest.mark.install)],
+    [
+        ("{", "is damaged"),
+        pytest.param('{"format": 99}', "newer release of the tap", marks=pytest.mark.install),
+    ],
 )
 def test_an_unreadable_plan_file(brew, content, cause):
     (brew.prefix / "opt/tensorflow-gpu/tfgpu-plan.json").write_text(content)

@@ -31,9 +31,15 @@ def test_info_gives_the_line_for_julia(brew):
 
 def test_the_variables_to_change_are_in_the_formula(brew):
     text = brew("cat", f"{TAP}/libtensorflow@1.1").stdout
-    assert '"TF_CUDA_COMPUTE_CAPABILITIES" => "<capabilities>"' in text and '=> "/usr/bin/gcc"' in text
+    assert (
+        '"TF_CUDA_COMPUTE_CAPABILITIES" => "<capabilities>"' in text and '=> "/usr/bin/gcc"' in text
+    )
 
 
-@pytest.mark.parametrize(("option", "env"), [(["--with-cc=8.6"], {}), ([], {"HOMEBREW_TFGPU_CC": "8.6"})])
+@pytest.mark.parametrize(
+    ("option", "env"), [(["--with-cc=8.6"], {}), ([], {"HOMEBREW_TFGPU_CC": "8.6"})]
+)
 def test_the_capability_reaches_the_formula_by_option_or_by_variable(brew, option, env):
-    assert "8.6 needs CUDA 11.1 or newer" in brew.refuses("install", "--build-from-source", FORMULA, *option, env=env)
+    assert "8.6 needs CUDA 11.1 or newer" in brew.refuses(
+        "install", "--build-from-source", FORMULA, *option, env=env
+    )

@@ -24,14 +24,22 @@ STEPS = ["unlinked", "empty", "python", "receipt", "half-linked", "linked"]
 NEXT = {"upgrade": ("upgrade",), "install": ("install", NAME), "reinstall": ("reinstall", NAME)}
 QUICK = [("switch", "python", "upgrade"), ("reinstall", "unlinked", "upgrade")]
 GRID = [
-    pytest.param(killed, step, then, marks=[] if (killed, step, then) in QUICK else pytest.mark.install)
+    pytest.param(
+        killed, step, then, marks=[] if (killed, step, then) in QUICK else pytest.mark.install
+    )
     for killed in KILLED
     for step in STEPS
     for then in NEXT
     if (killed, step) != ("install", "unlinked")
 ]
 # All that these commands change outside the cache.
-STATE = [f"Cellar/{NAME}", f"opt/{NAME}", f"var/homebrew/linked/{NAME}", "bin/tf-python", "var/tfgpu"]
+STATE = [
+    f"Cellar/{NAME}",
+    f"opt/{NAME}",
+    f"var/homebrew/linked/{NAME}",
+    "bin/tf-python",
+    "var/tfgpu",
+]
 
 
 class Kills:
@@ -42,7 +50,8 @@ class Kills:
         brew.use_installed(world, "--with-cc=3.5")
         self.save("installed")
         self.originals = {
-            name: (brew.tapped / name).read_text() for name in ("lib/tfgpu/homebrew.rb", "lib/data/verdicts.json")
+            name: (brew.tapped / name).read_text()
+            for name in ("lib/tfgpu/homebrew.rb", "lib/data/verdicts.json")
         }
         with (brew.tapped / "lib/tfgpu/homebrew.rb").open("a") as file:
             file.write((ROOT / "tests/standins/pause.rb").read_text())
@@ -51,12 +60,18 @@ class Kills:
         (self.folder / name).mkdir()
         present = [path for path in STATE if os.path.lexists(self.brew.prefix / path)]
         if present:
-            subprocess.run(["cp", "-a", "--parents", *present, self.folder / name], cwd=self.brew.prefix, check=True)
+            subprocess.run(
+                ["cp", "-a", "--parents", *present, self.folder / name],
+                cwd=self.brew.prefix,
+                check=True,
+            )
 
     def restore(self, name=None):
         subprocess.run(["rm", "-rf", *STATE], cwd=self.brew.prefix, check=True)
         if name:
-            subprocess.run(["cp", "-a", *(self.folder / name).iterdir(), self.brew.prefix], check=True)
+            subprocess.run(
+                ["cp", "-a", *(self.folder / name).iterdir(), self.brew.prefix], check=True
+            )
 
     def offer_revision(self, revision):
         table = json.loads(self.originals["lib/data/verdicts.json"])
@@ -108,7 +123,9 @@ def run(brew, *command):
     """With Homebrew's cleanup on, as users have it. The variable stands for a card, where no plan has survived."""
     (brew.folder / "cache/.cleaned").touch()
     brew.own(brew.folder / "cache/.cleaned")
-    card = {} if list(brew.cellar.glob(f"{NAME}/*/tfgpu-plan.json")) else {"HOMEBREW_TFGPU_CC": "3.5"}
+    card = (
+        {} if list(brew.cellar.glob(f"{NAME}/*/tfgpu-plan.json")) else {"HOMEBREW_TFGPU_CC": "3.5"}
+    )
     return brew(*command, env={"HOMEBREW_NO_INSTALL_CLEANUP": "", **card})
 
 
@@ -120,14 +137,20 @@ def test_one_working_keg(homebrew, kills, killed, step, then):
     release, card = ("2.22.0", "8.6") if switched else ("2.14.1", "3.5")
     assert homebrew.kegs() == [release + "_1" * (killed == "upgrade")]
     assert (homebrew.running(), homebrew.plan()["capabilities"]) == (release, [card])
-    assert (homebrew.prefix / f"var/homebrew/linked/{NAME}").is_dir() and not (homebrew.prefix / "var/tfgpu").exists()
+    assert (homebrew.prefix / f"var/homebrew/linked/{NAME}").is_dir() and not (
+        homebrew.prefix / "var/tfgpu"
+    ).exists()
 
 
 @pytest.mark.parametrize(("killed", "step"), [cell[:2] for cell in QUICK])
 def test_the_doctor_sees_the_kill_until_its_advice_is_followed(homebrew, kills, killed, step):
     def advice():
         causes = json.loads(homebrew("tfgpu", "doctor", "--json", check=False).stdout)["causes"]
-        return [re.findall("`brew (.+?)`", each["fix"]) for each in causes if each["id"] == "install-interrupted"]
+        return [
+            re.findall("`brew (.+?)`", each["fix"])
+            for each in causes
+            if each["id"] == "install-interrupted"
+        ]
 
     kills.leave(killed, step)
     ((command,),) = advice()
@@ -154,7 +177,10 @@ def test_a_keg_that_the_user_has_unlinked_stays_so_and_their_own_folder_stays(ho
     kills.kill(KILLED["reinstall"], "python")
     run(homebrew, "upgrade")
     assert homebrew.python("import six; print(six.origin)") == "keg"
-    assert not (homebrew.prefix / "bin/tf-python").exists() and homebrew.kegs() == ["2.14.1", "notes"]
+    assert not (homebrew.prefix / "bin/tf-python").exists() and homebrew.kegs() == [
+        "2.14.1",
+        "notes",
+    ]
 
 
 @pytest.mark.install

@@ -31,7 +31,17 @@ FROM_PYTHON = "import ctypes, sys; ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).
 def languages(open_folder):
     """A real Julia, and a real Python with its libpython."""
     prefix = open_folder() / "languages"
-    command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "julia=1.10", "python=3.11"]
+    command = [
+        "micromamba",
+        "create",
+        "-qy",
+        "-p",
+        prefix,
+        "-c",
+        "conda-forge",
+        "julia=1.10",
+        "python=3.11",
+    ]
     subprocess.run(command, check=True)
     return prefix
 
@@ -55,7 +65,9 @@ def output(*command, env):
 
 def test_a_program_built_with_pkg_config_or_cmake_alone_computes(keg, tmp_path):
     flags = [f"-I{library.PROGRAMS}", *library.pkg_config(keg.path)]
-    assert library.compile_and_run('#include "matmul.c"', flags, tmp_path, env=keg.env) == keg.answer
+    assert (
+        library.compile_and_run('#include "matmul.c"', flags, tmp_path, env=keg.env) == keg.answer
+    )
     assert output(library.built_with_cmake(keg.path, tmp_path), env=keg.env) == keg.answer
 
 
@@ -68,10 +80,14 @@ def test_julia_computes_with_the_path_in_the_caveats(keg, languages, tmp_path):
 def test_it_computes_beside_a_python_that_is_loaded_before_or_after(keg, languages, tmp_path):
     flags = [f"-I{library.PROGRAMS}", *library.pkg_config(keg.path), "-ldl"]
     libpython, env = languages / "lib/libpython3.11.so", {**keg.env, "PYTHONHOME": str(languages)}
-    after = library.compile_and_run('#include "beside_python.c"', flags, tmp_path, libpython, env=env)
+    after = library.compile_and_run(
+        '#include "beside_python.c"', flags, tmp_path, libpython, env=env
+    )
     assert after.splitlines() == [keg.answer, "120", keg.answer]
     module = tmp_path / "matmul.so"
-    subprocess.run(["cc", "-shared", "-fPIC", library.PROGRAMS / "matmul.c", "-o", module, *flags], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", library.PROGRAMS / "matmul.c", "-o", module, *flags], check=True
+    )
     assert output(languages / "bin/python", "-c", FROM_PYTHON, module, env=keg.env) == keg.answer
 
 
@@ -82,5 +98,7 @@ def test_the_libraries_load_to_their_first_use_and_the_values_are_right_on_the_c
     assert report["passed"] and len(report["devices"][0]["checks"]) == (
         11 if report["adapted"] else 3 + has_xla_check
     )
-    assert ("cuDNN at first use" in [each["name"] for each in report["libraries"]]) == bool(report["capabilities"])
+    assert ("cuDNN at first use" in [each["name"] for each in report["libraries"]]) == bool(
+        report["capabilities"]
+    )
     assert homebrew("test", f"org/tfgpu/{keg.formula}", env=env).returncode == 0

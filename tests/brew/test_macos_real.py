@@ -22,7 +22,9 @@ STACK = "1.1.0-cuda8.0-macos"
 @pytest.fixture(scope="module")
 def otool(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("llvm") / "env"
-    subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "llvm-tools"], check=True)
+    subprocess.run(
+        ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "llvm-tools"], check=True
+    )
 
     def read(file, command):
         listing = subprocess.check_output([prefix / "bin/llvm-otool", "-l", file], text=True)
@@ -42,11 +44,20 @@ def test_every_cuda_library_of_the_wheel_is_found_through_its_rpath(homebrew, ot
         main = folder / "tensorflow/python/_pywrap_tensorflow_internal.so"
         assert otool(main, "LC_RPATH")[0].startswith("$ORIGIN/")
         code = main.read_bytes()[1 << 16 :]
-        mac.install(STACK, "tensorflow-gpu", {"cudnn": macos.cudnn_archive(5)}, step="link", folder=str(folder))
+        mac.install(
+            STACK,
+            "tensorflow-gpu",
+            {"cudnn": macos.cudnn_archive(5)},
+            step="link",
+            folder=str(folder),
+        )
 
         assert main.read_bytes()[1 << 16 :] == code
         linked = {file: otool(file, "LC_LOAD_DYLIB") for file in folder.rglob("*.so")}
-        needs = {file: [name[7:] for name in names if name.startswith("@rpath/")] for file, names in linked.items()}
+        needs = {
+            file: [name[7:] for name in names if name.startswith("@rpath/")]
+            for file, names in linked.items()
+        }
         assert {file.name: len(names) for file, names in needs.items() if names} == {main.name: 5}
         for file, names in needs.items():
             assert otool(file, "LC_RPATH") == [str(lib)] * bool(names)
@@ -57,15 +68,29 @@ def test_every_cuda_library_of_the_wheel_is_found_through_its_rpath(homebrew, ot
 def python(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("python") / "env"
     packages = ["python=3.6", "numpy", "swig"]
-    subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages], check=True)
+    subprocess.run(
+        ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages], check=True
+    )
     return {"HOMEBREW_TFGPU_PYTHON": str(prefix / "bin/python")}
 
 
 @pytest.mark.parametrize(
     ("stack", "cudnn", "bazel", "file", "line"),
     [
-        ("1.1.0-cuda8.0-macos-source", 5, "0.4.2", ".tfgpu/configure/environment", "CAPABILITIES=3.0,5.2\n"),
-        ("1.1.0-cuda7.5-macos-source", 4, "0.4.2", ".tfgpu/configure/environment", "TF_CUDNN_VERSION=4\n"),
+        (
+            "1.1.0-cuda8.0-macos-source",
+            5,
+            "0.4.2",
+            ".tfgpu/configure/environment",
+            "CAPABILITIES=3.0,5.2\n",
+        ),
+        (
+            "1.1.0-cuda7.5-macos-source",
+            4,
+            "0.4.2",
+            ".tfgpu/configure/environment",
+            "TF_CUDNN_VERSION=4\n",
+        ),
         (
             "0.9.0-cuda7.5-macos-source",
             2,
@@ -75,7 +100,9 @@ def python(tmp_path_factory):
         ),
     ],
 )
-def test_the_releases_own_configure_takes_the_recipe(homebrew, python, tmp_path, stack, cudnn, bazel, file, line):
+def test_the_releases_own_configure_takes_the_recipe(
+    homebrew, python, tmp_path, stack, cudnn, bazel, file, line
+):
     """With uname and sed faked, and stand-ins for CUDA and Bazel."""
     tree = Path(os.environ.get("TFGPU_TEST_UPSTREAM", "/nowhere"), stack.partition("-")[0])
     if not tree.is_dir():
@@ -83,5 +110,7 @@ def test_the_releases_own_configure_takes_the_recipe(homebrew, python, tmp_path,
     mac = macos.Mac(tmp_path, macos.ruby_macho(homebrew))
     shutil.copytree(tree, mac.tree, symlinks=True, dirs_exist_ok=True)
     archives = {"cudnn": macos.cudnn_archive(cudnn), "bazel-source": macos.bazel_source(bazel, {})}
-    mac.install(stack, "libtensorflow", archives, env=python, step="configure", cards=["3.0", "5.2"])
+    mac.install(
+        stack, "libtensorflow", archives, env=python, step="configure", cards=["3.0", "5.2"]
+    )
     assert line in (mac.tree / file).read_text()

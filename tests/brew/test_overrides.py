@@ -34,7 +34,9 @@ def brew(homebrew, wheel_world, open_folder):
     shutil.copy("/bin/true", program)
     tap = homebrew.repository / "Library/Taps/other/homebrew-tap"
     (tap / "Formula").mkdir(parents=True, exist_ok=True)
-    text = NEIGHBOUR.format(program=program, checksum=sha256(program.read_bytes()), outside=tap / "outside")
+    text = NEIGHBOUR.format(
+        program=program, checksum=sha256(program.read_bytes()), outside=tap / "outside"
+    )
     (tap / "Formula/neighbour.rb").write_text(text)
     homebrew.own(tap.parent)
     homebrew.env["HOMEBREW_TFGPU_CC"] = "8.6"
@@ -64,7 +66,10 @@ def test_only_the_other_formula_has_its_libraries_parsed(brew):
 
 def test_only_the_other_formula_is_searched_for_a_cxx_library(brew):
     """Nothing in either keg links to one."""
-    assert [receipt(brew, name).get("stdlib") for name in ("tensorflow-gpu", "neighbour")] == ["libstdcxx", None]
+    assert [receipt(brew, name).get("stdlib") for name in ("tensorflow-gpu", "neighbour")] == [
+        "libstdcxx",
+        None,
+    ]
 
 
 def test_an_edited_stack_line_is_refused(brew):
@@ -72,7 +77,9 @@ def test_an_edited_stack_line_is_refused(brew):
     text = formula.read_text()
     formula.write_text(text.replace('cuda: "12.5"', 'cuda: "12.6"'))
     try:
-        assert "says cuda: 12.6, and its lock has CUDA 12.5" in brew.refuses("reinstall", "tensorflow-gpu")
+        assert "says cuda: 12.6, and its lock has CUDA 12.5" in brew.refuses(
+            "reinstall", "tensorflow-gpu"
+        )
     finally:
         formula.write_text(text)
     assert (brew.running(), brew.plan()["cuda"]) == ("2.22.0", "12.5")

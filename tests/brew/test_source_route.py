@@ -51,7 +51,10 @@ def test_a_3_0_card_gets_2_3_4_and_configure_gets_every_variable(brew, formula):
 
 def test_a_compile_has_to_be_asked_for_and_the_second_install_comes_from_the_cache(brew, world):
     said = brew.refuses("install", "tensorflow-gpu", "--with-cc=12.0")
-    assert "a compile starts only if you ask for it" in said and "--with-cc=12.0 --build-from-source" in said
+    assert (
+        "a compile starts only if you ask for it" in said
+        and "--with-cc=12.0 --build-from-source" in said
+    )
     brew("install", "tensorflow-gpu", "--build-from-source", "--with-cc=12.0")
     world.mode.write_text("fails")
     assert "Using the finished build" in brew("reinstall", "tensorflow-gpu").output

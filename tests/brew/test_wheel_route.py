@@ -43,7 +43,12 @@ def test_piped_output_has_no_colour_codes(installed):
 def test_the_caveats_lead_with_verify_and_give_use_evidence_licences_and_source(installed):
     caveats = installed.partition("Caveats ")[2]
     assert caveats.startswith("Check that it really runs on your GPU: brew tfgpu verify")
-    for text in ("tf-python train.py", "Little tested", "docs.nvidia.com/cuda/eula", "No newer release"):
+    for text in (
+        "tf-python train.py",
+        "Little tested",
+        "docs.nvidia.com/cuda/eula",
+        "No newer release",
+    ):
         assert text in caveats
 
 
@@ -53,7 +58,9 @@ def test_tf_python_is_linked_and_needs_no_variable(brew):
 
 
 def test_the_cleaner_leaves_each_package_its_record(brew):
-    assert list(brew.cellar.glob("tensorflow-gpu/*/libexec/lib/*/site-packages/six-*.dist-info/RECORD"))
+    assert list(
+        brew.cellar.glob("tensorflow-gpu/*/libexec/lib/*/site-packages/six-*.dist-info/RECORD")
+    )
 
 
 def test_homebrew_can_still_tell_what_the_keg_links_to(brew):
@@ -62,7 +69,9 @@ def test_homebrew_can_still_tell_what_the_keg_links_to(brew):
 
 def test_byte_code_is_written_for_what_an_import_reads_and_no_more(brew):
     site = next(brew.cellar.glob("tensorflow-gpu/*/libexec/lib/*/site-packages"))
-    assert list(site.glob("tensorflow/__pycache__/__init__.*")) and not list(site.glob("__pycache__/six.*"))
+    assert list(site.glob("tensorflow/__pycache__/__init__.*")) and not list(
+        site.glob("__pycache__/six.*")
+    )
 
 
 def test_a_system_ptxas_and_libdevice_do_not_take_over(brew, tmp_path):
@@ -95,7 +104,9 @@ def test_a_system_cudnn_on_ld_library_path_does_not_take_over(brew, tmp_path):
     (tmp_path / "libcudnn.so.9").write_bytes(packages.library("libcudnn.so.9"))
     code = "import ctypes, tensorflow; ctypes.CDLL('libcudnn.so.9')\n"
     code += "print(*{line.split()[-1] for line in open('/proc/self/maps') if 'cudnn' in line})"
-    assert brew.python(code, env={"LD_LIBRARY_PATH": str(tmp_path)}).startswith(os.path.realpath(brew.cellar))
+    assert brew.python(code, env={"LD_LIBRARY_PATH": str(tmp_path)}).startswith(
+        os.path.realpath(brew.cellar)
+    )
 
 
 def test_a_stray_pythonpath_adds_modules_but_replaces_none(brew, tmp_path):
@@ -117,14 +128,20 @@ def test_brew_test_without_a_gpu_fails_and_says_why(brew):
 
 def test_brew_test_for_image_builders_passes_and_says_what_it_left_out(brew):
     said = brew("test", "tensorflow-gpu", env={"HOMEBREW_TFGPU_NO_GPU": "1"}).output
-    assert "ok      CUDA libraries load from the keg" in said and "Placement on a GPU was not tested" in said
+    assert (
+        "ok      CUDA libraries load from the keg" in said
+        and "Placement on a GPU was not tested" in said
+    )
 
 
 def test_verify_probes_and_times_every_card_and_reports_nothing_personal(brew, open_folder):
     smi = packages.nvidia_smi(open_folder(), "535.183.01", ("GTX 1080", "6.1"), ("RTX 3090", "8.6"))
     text = brew("tfgpu", "verify", "--json", env={"HOMEBREW_STANDIN_GPU": "two"}, path=smi).stdout
     report = json.loads(text)
-    assert [(each["device"], len(each["checks"])) for each in report["devices"]] == [("GPU:0", 4), ("GPU:1", 4)]
+    assert [(each["device"], len(each["checks"])) for each in report["devices"]] == [
+        ("GPU:0", 4),
+        ("GPU:1", 4),
+    ]
     assert all(each["speed_up"] > 0 for each in report["devices"])
     assert report["evidence"] == {
         "level": "gpu-verified",
@@ -155,7 +172,10 @@ def test_doctor_sees_that_the_driver_has_gone_back(brew, open_folder):
         (["install", "--with-cc=3.5"], "already installed, for another request"),
         (["install", "--with-cc=7.5"], "brew reinstall org/tfgpu/tensorflow-gpu --with-cc=7.5"),
         (["reinstall", "--with-cc=3,0"], "did you mean 3.0?"),
-        (["reinstall", "--with-cc=3.0", "--with-cuda=11.8"], "CUDA 11.8 does not fit: 3.0 needs CUDA 10.2 or older"),
+        (
+            ["reinstall", "--with-cc=3.0", "--with-cuda=11.8"],
+            "CUDA 11.8 does not fit: 3.0 needs CUDA 10.2 or older",
+        ),
     ],
 )
 def test_a_refusal_downloads_nothing_and_leaves_the_keg(brew, wheel_world, arguments, said):

@@ -35,7 +35,9 @@ def test_an_install_keeps_the_stamps_of_large_files_and_a_reinstall_trusts_none(
 
 
 @pytest.mark.parametrize(
-    ("first", "stalled"), [(AGAIN, "/wheels/tensorflow/"), (SWITCH, "/archives/cudnn")], ids=["build", "download"]
+    ("first", "stalled"),
+    [(AGAIN, "/wheels/tensorflow/"), (SWITCH, "/archives/cudnn")],
+    ids=["build", "download"],
 )
 def test_a_second_command_changes_nothing(brew, wheel_world, cold, first, stalled):
     reached = threading.Event()
@@ -88,7 +90,13 @@ def home(brew):
         if not documents.exists():
             documents.mkdir()
             undo.callback(brew.own(documents).rmdir)
-        yield brew.own(Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="tfgpu-tests-", dir=documents))))
+        yield brew.own(
+            Path(
+                undo.enter_context(
+                    tempfile.TemporaryDirectory(prefix="tfgpu-tests-", dir=documents)
+                )
+            )
+        )
 
 
 def copy_out(server, start, folder):
@@ -96,7 +104,9 @@ def copy_out(server, start, folder):
         if path.startswith(start):
             file = folder / (path.removeprefix(start) + "index.html" * path.endswith("/"))
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(data.replace(b'href="/', b'href="../../') if path.endswith("/") else data)
+            file.write_bytes(
+                data.replace(b'href="/', b'href="../../') if path.endswith("/") else data
+            )
 
 
 @pytest.mark.parametrize("variable", ["TFGPU_CUDA_HOME", "TFGPU_CUDNN_ARCHIVE", "PIP_INDEX_URL"])
@@ -112,8 +122,14 @@ def test_a_hidden_folder_is_refused_before_any_download_with_a_way_that_works(
     inside = {"TFGPU_CUDNN_ARCHIVE": "cuda", "PIP_INDEX_URL": "simple"}.get(variable, "")
     wheel_world.server.requests.clear()
     if brew.sandboxed:
-        said = brew.refuses(*SWITCH, env={**cold, f"HOMEBREW_{variable}": home / "my parts" / inside})
-        assert "sandbox hides" in said and "out of your home folder" in said and "NO_SANDBOX" not in said
+        said = brew.refuses(
+            *SWITCH, env={**cold, f"HOMEBREW_{variable}": home / "my parts" / inside}
+        )
+        assert (
+            "sandbox hides" in said
+            and "out of your home folder" in said
+            and "NO_SANDBOX" not in said
+        )
         assert (wheel_world.server.requests, brew.running()) == ([], "2.14.1")
     moved = shutil.move(home / "my parts", open_folder())
     brew(*SWITCH, env={**cold, f"HOMEBREW_{variable}": Path(moved, inside)})
@@ -127,7 +143,11 @@ def test_a_conda_channel_can_be_a_folder(brew, wheel_world, home, open_folder, w
     wheel_world.server.requests.clear()
     cache = open_folder() / ("a cache" if " " in written else "cache")
     # The trust in the tap is kept under the HOME that the other commands have.
-    trust = Path(brew("ruby", "-e", "print ENV['HOMEBREW_USER_CONFIG_HOME']").stdout) if written[0] == "~" else None
+    trust = (
+        Path(brew("ruby", "-e", "print ENV['HOMEBREW_USER_CONFIG_HOME']").stdout)
+        if written[0] == "~"
+        else None
+    )
     env = {"HOME": home} if trust else {}
     if trust and trust.exists():
         brew.own(shutil.copytree(trust, home / ".homebrew"))
@@ -137,12 +157,19 @@ def test_a_conda_channel_can_be_a_folder(brew, wheel_world, home, open_folder, w
 
 
 def test_fetch_says_what_it_leaves_out_and_its_advice_works(brew, wheel_world, cold, open_folder):
-    said = " ".join(brew("fetch", "tensorflow-gpu", env={**cold, "HOMEBREW_TFGPU_CC": "3.0"}).output.split())
-    assert "none of its packages" in said and "brew install org/tfgpu/tensorflow-gpu --with-cc=3.0" in said
+    said = " ".join(
+        brew("fetch", "tensorflow-gpu", env={**cold, "HOMEBREW_TFGPU_CC": "3.0"}).output.split()
+    )
+    assert (
+        "none of its packages" in said
+        and "brew install org/tfgpu/tensorflow-gpu --with-cc=3.0" in said
+    )
     brew(*SWITCH, env=cold)
     brew("uninstall", "--force", "tensorflow-gpu")
     # Where there is a second file system, the keg cannot be made of hard links.
-    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as other:
+    with tempfile.TemporaryDirectory(
+        dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    ) as other:
         shutil.copytree(cold["HOMEBREW_CACHE"], other, symlinks=True, dirs_exist_ok=True)
         shutil.rmtree(cold["HOMEBREW_CACHE"])
         wheel_world.server.faults["/"] = lambda request, _: request.connection.close()
@@ -153,4 +180,6 @@ def test_fetch_says_what_it_leaves_out_and_its_advice_works(brew, wheel_world, c
 @pytest.mark.parametrize("value", ["[]", "5", '{"tensorflow-gpu": {"record": []}}', "\udcff"])
 def test_a_stray_plan_is_ignored(brew, value):
     brew(*AGAIN, env={"HOMEBREW_TFGPU_PLAN": value})
-    assert json.loads((brew.prefix / "opt/tensorflow-gpu/tfgpu-plan.json").read_text())["capabilities"] == ["3.5"]
+    assert json.loads((brew.prefix / "opt/tensorflow-gpu/tfgpu-plan.json").read_text())[
+        "capabilities"
+    ] == ["3.5"]

@@ -63,7 +63,8 @@ def test_a_card_gets_its_stack(explain, arguments, expected):
 
 
 @pytest.mark.parametrize(
-    ("card", "release"), [("3.5", "2.14.1"), ("8.6", "2.21.0"), ("10.0", "2.21.0"), ("12.0", "2.21.0")]
+    ("card", "release"),
+    [("3.5", "2.14.1"), ("8.6", "2.21.0"), ("10.0", "2.21.0"), ("12.0", "2.21.0")],
 )
 def test_from_source_a_card_gets_the_newest_release_that_can_be_built(explain, card, release):
     assert explain("--cc", card, "--source")["tensorflow"] == release
@@ -72,7 +73,10 @@ def test_from_source_a_card_gets_the_newest_release_that_can_be_built(explain, c
 def test_tensorflow_1_is_refused_from_8_0_with_the_two_ways_to_run_its_code(explain):
     refusal = explain("--cc", "8.0", "--tensorflow", "1.15", code=1)
     assert refusal["codes"] == ["no_card", "advice"]
-    assert "tf.compat.v1" in refusal["reasons"][1] and "NVIDIA's own build of 1.15" in refusal["reasons"][1]
+    assert (
+        "tf.compat.v1" in refusal["reasons"][1]
+        and "NVIDIA's own build of 1.15" in refusal["reasons"][1]
+    )
 
 
 def test_a_plan_says_when_the_driver_compiles_kernels_at_first_use(explain):
@@ -85,13 +89,29 @@ def test_the_download_counts_nvidias_archives(explain):
 
 
 def test_a_plan_for_the_cpu_names_no_cuda(capsys):
-    assert main(["explain", "--matrix", str(ROOT / "matrix"), "--formula", "libtensorflow", "--without-cuda"]) == 0
+    assert (
+        main(
+            [
+                "explain",
+                "--matrix",
+                str(ROOT / "matrix"),
+                "--formula",
+                "libtensorflow",
+                "--without-cuda",
+            ]
+        )
+        == 0
+    )
     assert capsys.readouterr().out.startswith("TensorFlow 2.22.0 (CPU only, official wheel)")
 
 
 def test_a_source_plan_answers_configure(explain):
     configure = explain("--cc", "3.0", "--source")["configure"]
-    assert (configure["TF_NEED_CUDA"], configure["TF_CUDA_VERSION"], configure["TF_CUDNN_VERSION"]) == (
+    assert (
+        configure["TF_NEED_CUDA"],
+        configure["TF_CUDA_VERSION"],
+        configure["TF_CUDNN_VERSION"],
+    ) == (
         "1",
         "10.1",
         "7",
@@ -101,7 +121,10 @@ def test_a_source_plan_answers_configure(explain):
 
 def test_a_plan_says_what_was_passed_over_and_what_a_newer_driver_would_give(explain):
     plan = explain("--cc", "8.6", "--driver", "470.256.02")
-    assert plan["passed_over"][0]["why"] == "it needs driver 525.60.13 or newer, and yours is 470.256.02"
+    assert (
+        plan["passed_over"][0]["why"]
+        == "it needs driver 525.60.13 or newer, and yours is 470.256.02"
+    )
     assert plan["unlock"].startswith("Driver 525.60.13 or newer would give TensorFlow 2.22.0")
 
 
@@ -138,17 +161,31 @@ def test_input_that_cannot_be_read_exits_2(explain, arguments, said):
         ("--cc 8.7,6.1", ["JetPack"], ["--with-cc=6.1"]),
         ("--cc 3.0,8.6", ["serves 3.0 and 8.6 together"], ["--with-cc=3.0", "--with-cc=8.6"]),
         ("--cc 3.5,8.9", ["serves 3.5 and 8.9 together"], ["--with-cc=3.5", "--with-cc=8.9"]),
-        ("--cc 8.6 --driver 390.157", ["Driver 390.157 is too old"], ["with driver 525.60.13 or newer"]),
-        ("--cc 3.0 --driver 535.183.01", ["Its last driver branch is 470"], ["a driver from 418.39 to 470"]),
+        (
+            "--cc 8.6 --driver 390.157",
+            ["Driver 390.157 is too old"],
+            ["with driver 525.60.13 or newer"],
+        ),
+        (
+            "--cc 3.0 --driver 535.183.01",
+            ["Its last driver branch is 470"],
+            ["a driver from 418.39 to 470"],
+        ),
         ("--cc 3.0 --cuda 11.8", ["3.0 needs CUDA 10.2 or older"], ["TensorFlow 2.2.3"]),
         ("--cc 3.0 --cudnn 9", ["cuDNN 9 needs 5.0 or newer"], ["TensorFlow 2.2.3"]),
         ("--cc 5.0 --tensorflow 2.22", ["no kernels for 5.0"], ["TensorFlow 2.16.2"]),
         ("--cc 8.9 --tensorflow 2.3", ["8.9 needs CUDA 11.8 or newer"], ["TensorFlow 2.4.4"]),
         ("--cc 8.6 --tensorflow 2.15.9", ["no tensorflow-gpu 2.15.9"], ["TensorFlow 2.15.1"]),
-        ("--cc 8.6,4.0 --cuda 9.1 --cudnn 3 --driver 390", ["4.0", "CUDA 9.1", "cuDNN 3", "Driver 390"], ["2.22.0"]),
+        (
+            "--cc 8.6,4.0 --cuda 9.1 --cudnn 3 --driver 390",
+            ["4.0", "CUDA 9.1", "cuDNN 3", "Driver 390"],
+            ["2.22.0"],
+        ),
     ],
 )
-def test_a_refusal_gives_every_reason_and_the_nearest_that_works(explain, arguments, reasons, nearest):
+def test_a_refusal_gives_every_reason_and_the_nearest_that_works(
+    explain, arguments, reasons, nearest
+):
     refusal = explain(*arguments.split(), code=1)
     for key, expected in (("reasons", reasons), ("nearest", nearest)):
         assert len(refusal[key]) == len(expected), refusal

@@ -24,7 +24,10 @@ def python_at(path):
 def prefix(tmp_path):
     """Its `brew` installs what lies in bottles/, and notes what it was asked."""
     folder = tmp_path / "home brew"
-    script(folder / "bin/brew", f'cd "{folder}"; echo "$*" >> asked; echo Pouring; /bin/cp -R bottles/$2 opt/')
+    script(
+        folder / "bin/brew",
+        f'cd "{folder}"; echo "$*" >> asked; echo Pouring; /bin/cp -R bottles/$2 opt/',
+    )
     (folder / "opt").mkdir()
     (folder / "asked").touch()
     return folder
@@ -33,29 +36,40 @@ def prefix(tmp_path):
 @pytest.fixture
 def launch(prefix, tmp_path):
     def run(*words, ruby="no-ruby", stdin="", system="Linux"):
-        env = {"PATH": f"{tmp_path}/old:{tmp_path}/new", "HOMEBREW_PREFIX": prefix, "HOMEBREW_RUBY_PATH": ruby}
+        env = {
+            "PATH": f"{tmp_path}/old:{tmp_path}/new",
+            "HOMEBREW_PREFIX": prefix,
+            "HOMEBREW_RUBY_PATH": ruby,
+        }
         env |= {"HOMEBREW_BREW_FILE": prefix / "bin/brew", "HOMEBREW_SYSTEM": system}
-        return subprocess.run([ROOT / "cmd/brew-tfgpu", *words], env=env, input=stdin, capture_output=True, text=True)
+        return subprocess.run(
+            [ROOT / "cmd/brew-tfgpu", *words], env=env, input=stdin, capture_output=True, text=True
+        )
 
     script(tmp_path / "old/python3", "exit 1")
     return run
 
 
 @pytest.mark.parametrize(
-    "place", ["new/python3", "new/python3.11", "home brew/opt/tensorflow-gpu@1.4/libexec/bin/python"]
+    "place",
+    ["new/python3", "new/python3.11", "home brew/opt/tensorflow-gpu@1.4/libexec/bin/python"],
 )
-def test_a_python_that_is_there_is_used_and_one_that_fails_is_passed_over(launch, prefix, tmp_path, place):
+def test_a_python_that_is_there_is_used_and_one_that_fails_is_passed_over(
+    launch, prefix, tmp_path, place
+):
     python_at(tmp_path / place)
-    assert launch("detect", "--from", "-", stdin="Tesla K80").stdout.endswith("Next: brew tfgpu plan --with-cc=3.7\n")
+    assert launch("detect", "--from", "-", stdin="Tesla K80").stdout.endswith(
+        "Next: brew tfgpu plan --with-cc=3.7\n"
+    )
     assert not (prefix / "asked").read_text()
 
 
 def test_homebrew_supplies_a_python_once_and_the_answer_stays_clean(launch, prefix):
     python_at(prefix / "bottles/python3/bin/python3")
     for _ in range(2):
-        assert json.loads(launch("detect", "--from", "-", "--json", stdin="Tesla K80").stdout)["capabilities"] == [
-            "3.7"
-        ]
+        assert json.loads(launch("detect", "--from", "-", "--json", stdin="Tesla K80").stdout)[
+            "capabilities"
+        ] == ["3.7"]
     assert (prefix / "asked").read_text() == "install python3\n"
 
 
@@ -67,7 +81,10 @@ def test_plan_and_detect_answer_with_no_python_and_install_nothing(launch, prefi
     )
     assert "Driver:" in launch("detect", ruby=ruby).stdout
     assert "gpus" in json.loads(launch("detect", "--json", ruby=ruby).stdout)
-    assert [launch("plan", word, ruby=ruby).returncode for word in ("--with-cc=4.0", "--frob")] == [1, 2]
+    assert [launch("plan", word, ruby=ruby).returncode for word in ("--with-cc=4.0", "--frob")] == [
+        1,
+        2,
+    ]
     assert "Usage: brew tfgpu" in launch().stdout
     assert not (prefix / "asked").read_text()
 
@@ -76,7 +93,11 @@ def test_plan_and_detect_answer_with_no_python_and_install_nothing(launch, prefi
 def test_the_rest_say_how_to_get_a_python_where_homebrew_has_none(launch, prefix, system, asked):
     run = launch("doctor", "--json", system=system)
     assert (prefix / "asked").read_text() == asked
-    assert run.returncode == 1 and "python.org" in json.loads(run.stdout)["error"] and "python.org" in run.stderr
+    assert (
+        run.returncode == 1
+        and "python.org" in json.loads(run.stdout)["error"]
+        and "python.org" in run.stderr
+    )
 
 
 def test_setup_gets_homebrews_uv(launch, prefix, tmp_path):

@@ -61,14 +61,24 @@ def without_homebrew(monkeypatch, tfgpu):
 def test_help_has_users_commands_first_and_each_has_its_own(tfgpu):
     code, said, _ = tfgpu("--help")
     listed = [line.split()[0] for line in said.splitlines() if line.startswith("  ")]
-    assert code == 0 and listed[:8] == ["setup", "detect", "plan", "doctor", "verify", "export", "venv", "render"]
+    assert code == 0 and listed[:8] == [
+        "setup",
+        "detect",
+        "plan",
+        "doctor",
+        "verify",
+        "export",
+        "venv",
+        "render",
+    ]
     for name in FOR_USERS:
         assert tfgpu("help", name) == tfgpu(name, "--help")
         assert tfgpu("help", name)[1].startswith(f"Usage: brew tfgpu {name} ")
 
 
 @pytest.mark.parametrize(
-    "line", ["pln", "plan --with-cc", "plan --frob", "plan --from=", "plan a b", "detect here", "venv"]
+    "line",
+    ["pln", "plan --with-cc", "plan --frob", "plan --from=", "plan a b", "detect here", "venv"],
 )
 def test_a_mistyped_command_line_exits_2_with_the_usage(tfgpu, line):
     code, _, said = tfgpu(*line.split())
@@ -77,15 +87,23 @@ def test_a_mistyped_command_line_exits_2_with_the_usage(tfgpu, line):
 
 @pytest.mark.parametrize(
     "line",
-    ["tensorflow-gpu@2.14 --cc 8.9", "--cc RTX 4090 org/tfgpu/tensorflow-gpu@2.14", "--with-cc 89 --tensorflow 2.14"],
+    [
+        "tensorflow-gpu@2.14 --cc 8.9",
+        "--cc RTX 4090 org/tfgpu/tensorflow-gpu@2.14",
+        "--with-cc 89 --tensorflow 2.14",
+    ],
 )
 def test_a_card_and_a_formula_are_read_in_any_order(plan, line):
-    assert plan(*line.split())["command"] == "brew install org/tfgpu/tensorflow-gpu@2.14 --with-cc=8.9"
+    assert (
+        plan(*line.split())["command"] == "brew install org/tfgpu/tensorflow-gpu@2.14 --with-cc=8.9"
+    )
 
 
 def test_a_plan_shows_its_size_its_reasons_and_what_a_driver_would_unlock(tfgpu):
     code, said, _ = tfgpu("plan", here={"driver": "470.256.02", "cards": ["GeForce RTX 3090"]})
-    assert code == 0 and said.startswith("TensorFlow 2.14.1 (CUDA 11.8, cuDNN 8.7, official wheel), with Python 3.11")
+    assert code == 0 and said.startswith(
+        "TensorFlow 2.14.1 (CUDA 11.8, cuDNN 8.7, official wheel), with Python 3.11"
+    )
     for words in (
         "tensorflow-gpu --with-cc=8.6\n",
         "Download: 2.",
@@ -103,7 +121,10 @@ def test_what_is_passed_over_fits_a_screen_for_every_card_and_driver(tfgpu, tabl
 
 def test_a_refused_plan_exits_1_with_its_reasons_in_json(tfgpu):
     code, said, _ = tfgpu("plan", "--json", here={"cards": []})
-    assert (code, json.loads(said)["reasons"][0]) == (1, "No NVIDIA card was found on this machine.")
+    assert (code, json.loads(said)["reasons"][0]) == (
+        1,
+        "No NVIDIA card was found on this machine.",
+    )
 
 
 def test_colour_is_for_a_terminal_and_obeys_no_color(tfgpu, monkeypatch):
@@ -119,7 +140,10 @@ def test_a_stated_driver_replaces_this_machines_and_is_in_the_command(plan):
         plan("--cc=8.0", env={"HOMEBREW_TFGPU_DRIVER": " R470\r"}),
     ):
         assert answer["tensorflow"] == "2.14.1"
-        assert answer["command"] == "HOMEBREW_TFGPU_DRIVER=470 brew install org/tfgpu/tensorflow-gpu --with-cc=8.0"
+        assert (
+            answer["command"]
+            == "HOMEBREW_TFGPU_DRIVER=470 brew install org/tfgpu/tensorflow-gpu --with-cc=8.0"
+        )
 
 
 def test_saved_output_gives_the_cards_and_the_driver_and_a_flag_overrules_it(plan, saved):
@@ -161,27 +185,39 @@ def test_an_adapted_wheel_says_so_wherever_it_is_named(tfgpu, plan):
     here = {"driver": "470.256.02", "cards": ["GeForce GT 650M"]}
     answer, said = plan(here=here), tfgpu("plan", here=here)[1]
     assert answer["adapted"] and "adapted" in answer["title"]
-    assert "`brew tfgpu verify` compares its values" in said and "all the kernels for 3.0 once" in said
+    assert (
+        "`brew tfgpu verify` compares its values" in said and "all the kernels for 3.0 once" in said
+    )
     assert "adapted" in plan("--cuda=11.8", here=here)["nearest"][0]
     assert "adapted" in plan("--driver=410.48", here=here)["unlock"]
-    assert {"adapted" in e["stack"] for e in plan("--no-avx", here=here)["passed_over"] if e["code"] == "avx"} == {
-        True
-    }
+    assert {
+        "adapted" in e["stack"]
+        for e in plan("--no-avx", here=here)["passed_over"]
+        if e["code"] == "avx"
+    } == {True}
     plain = plan("tensorflow-gpu@2.2")
     assert plain["adapted"] is False and "adapted" not in plain["title"] + "".join(plain["notes"])
 
 
 def test_the_name_of_a_vgpu_says_what_kind_of_machine_it_is(plan):
-    assert plan("--with-cc=A10-4Q")["command"].startswith("HOMEBREW_TFGPU_VIRTUAL=vgpu brew install")
+    assert plan("--with-cc=A10-4Q")["command"].startswith(
+        "HOMEBREW_TFGPU_VIRTUAL=vgpu brew install"
+    )
     assert "'docker' is not a kind of machine" in plan("--with-cc=8.6", "--virtual=docker")["error"]
 
 
 def test_an_arm_machine_is_refused_but_can_plan_for_another(plan, monkeypatch):
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
     assert plan("--with-cc=8.6")["codes"] == ["machine"]
-    assert plan("--cc", "8.6")["tensorflow"] == plan("--with-cc=8.6", "--os=linux")["tensorflow"] == "2.22.0"
+    assert (
+        plan("--cc", "8.6")["tensorflow"]
+        == plan("--with-cc=8.6", "--os=linux")["tensorflow"]
+        == "2.22.0"
+    )
     advice = plan("--cc", "8.6", "--tensorflow=2.8.0")["command"].partition(" setup ")[2]
-    assert plan(*advice.split())["tensorflow"] == "2.8.0", "the command that it gives is not refused here"
+    assert plan(*advice.split())["tensorflow"] == "2.8.0", (
+        "the command that it gives is not refused here"
+    )
 
 
 def test_naming_the_cards_gets_past_a_damaged_plan_file(plan, tmp_path):
@@ -195,16 +231,28 @@ def test_a_reader_without_homebrew_gets_commands_that_they_can_run(tfgpu, plan):
     said = tfgpu("plan", "--cc", "RTX", "4090", "--driver=535")[1]
     assert "\n  tfgpu setup --with-cc=8.9 --driver=535\n" in said and "brew" not in said.lower()
     assert "\n  tfgpu export tfgpu-stack --with-cc=8.9 --driver=535\n" in said
-    assert "tfgpu export" not in tfgpu("plan", "--cc=6.1", "--driver=418")[1], "no package holds CUDA 10"
-    assert plan("--cc=8.9", "--tensorflow=2.3")["nearest"][0].endswith(": tfgpu setup --tensorflow=2.4 --with-cc=8.9")
+    assert "tfgpu export" not in tfgpu("plan", "--cc=6.1", "--driver=418")[1], (
+        "no package holds CUDA 10"
+    )
+    assert plan("--cc=8.9", "--tensorflow=2.3")["nearest"][0].endswith(
+        ": tfgpu setup --tensorflow=2.4 --with-cc=8.9"
+    )
     assert "`tfgpu detect`" in plan("--cc=banana")["error"]
     assert "Only Homebrew" in tfgpu("plan", "libtensorflow")[1]
 
 
 @pytest.mark.parametrize(
-    "line", ["--cc 6.1 --driver 418", "--cc 8.6 --virtual wsl2", "--cc 6.1 --no-avx", "--cc 3.7 --driver 450.203.08"]
+    "line",
+    [
+        "--cc 6.1 --driver 418",
+        "--cc 8.6 --virtual wsl2",
+        "--cc 6.1 --no-avx",
+        "--cc 3.7 --driver 450.203.08",
+    ],
 )
-def test_the_command_that_explain_prints_installs_what_it_planned(tfgpu, plan, table, monkeypatch, line):
+def test_the_command_that_explain_prints_installs_what_it_planned(
+    tfgpu, plan, table, monkeypatch, line
+):
     monkeypatch.setattr("tfgpu.cli.commands.explain.load_table", lambda _: table)
     explained = json.loads(tfgpu("explain", "--json", *line.split())[1])
     variables, _, words = explained["command"].partition("brew install")

@@ -35,7 +35,10 @@ def test_utf_32_and_a_cut_off_utf_16_file_are_read(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_letters_beyond_ascii_stay_whole(read, encoding):
-    assert read("\ufeff/home/jos\xe9/\u6a21\u578b.py".encode(encoding)) == "/home/jos\xe9/\u6a21\u578b.py"
+    assert (
+        read("\ufeff/home/jos\xe9/\u6a21\u578b.py".encode(encoding))
+        == "/home/jos\xe9/\u6a21\u578b.py"
+    )
 
 
 def test_window_titles_and_spelt_out_colour_codes_are_dropped(read):
@@ -56,7 +59,8 @@ def test_what_is_not_text_or_is_empty_is_refused(read):
 
 
 @pytest.mark.parametrize(
-    ("source", "said"), [("/no/such", "/no/such: No such file"), ("/", "Is a directory"), ("/dev/zero", "over 64 MB")]
+    ("source", "said"),
+    [("/no/such", "/no/such: No such file"), ("/", "Is a directory"), ("/dev/zero", "over 64 MB")],
 )
 def test_what_cannot_be_read_is_named(source, said):
     with pytest.raises(InputError, match=said):
@@ -64,14 +68,21 @@ def test_what_cannot_be_read_is_named(source, said):
 
 
 def test_a_program_gives_both_streams_as_text_and_its_code():
-    result = sh("echo $WORD ${HOME-gone}; printf '\\303\\251\\377' >&2; exit 3", env={"WORD": "out", "HOME": None})
+    result = sh(
+        "echo $WORD ${HOME-gone}; printf '\\303\\251\\377' >&2; exit 3",
+        env={"WORD": "out", "HOME": None},
+    )
     assert result == ("out gone\n", "\xe9\ufffd", 3, False)
     assert sh("cat").returncode == 0, "it does not wait for our input"
 
 
 def test_a_lone_argument_is_a_program_and_never_a_shell_line():
     result = process.capture(["echo a; echo b"], 30)
-    assert (result.stdout, result.returncode, result.timed_out) == ("", None, False) and "No such" in result.stderr
+    assert (result.stdout, result.returncode, result.timed_out) == (
+        "",
+        None,
+        False,
+    ) and "No such" in result.stderr
 
 
 def test_a_time_out_ends_the_programs_children_too(tmp_path):
@@ -89,4 +100,8 @@ def test_a_child_that_keeps_the_pipes_open_does_not_hold_up_the_answer():
 
 def test_a_flood_on_both_streams_is_cut_and_does_not_block():
     result = sh("head -c 200000 /dev/zero >&2; head -c 17000000 /dev/zero")
-    assert (len(result.stdout), len(result.stderr), result.returncode) == (16 * 1024 * 1024, 200_000, 0)
+    assert (len(result.stdout), len(result.stderr), result.returncode) == (
+        16 * 1024 * 1024,
+        200_000,
+        0,
+    )

@@ -16,9 +16,17 @@ from tfgpu_cli.machine.machine import Machine
 
 KNOWN = data.load("diagnoses")
 # These are found only in a keg.
-OF_KEGS = {"changed-file", "changed-package", "damaged-install", "install-interrupted", "keg-uninstalled"}
+OF_KEGS = {
+    "changed-file",
+    "changed-package",
+    "damaged-install",
+    "install-interrupted",
+    "keg-uninstalled",
+}
 EVERY_FINDING = [Finding(name) for name in KNOWN["causes"] if name not in OF_KEGS]
-EVERY_FINDING += [Finding(row["cause"], fix=row["fix"]) for row in KNOWN["signatures"] if row["fix"]]
+EVERY_FINDING += [
+    Finding(row["cause"], fix=row["fix"]) for row in KNOWN["signatures"] if row["fix"]
+]
 
 
 def sample(name):
@@ -31,7 +39,11 @@ def fix(content):
 
 def fixes(*readers):
     requests = (None, Request(("8.6",)), Request(("6.1",), driver="418.39"))
-    return [Report([each], [], readers, request).causes[0].fix for each in EVERY_FINDING for request in requests]
+    return [
+        Report([each], [], readers, request).causes[0].fix
+        for each in EVERY_FINDING
+        for request in requests
+    ]
 
 
 @pytest.mark.parametrize(
@@ -81,38 +93,56 @@ def test_no_fix_names_a_program_that_the_reader_lacks(reader, lacked):
 
 def test_someone_without_homebrew_is_given_commands_that_exist(without_homebrew):
     assert not [each for each in fixes() if re.search(r"tf-python|brew |\{", each)]
-    assert {command for each in fixes() for command in re.findall(r"`tfgpu (\w+)", each)} <= set(FOR_USERS) - {"venv"}
+    assert {command for each in fixes() for command in re.findall(r"`tfgpu (\w+)", each)} <= set(
+        FOR_USERS
+    ) - {"venv"}
 
 
 def test_an_rtx_5080_is_told_of_the_wheel():
     said = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
-    assert "2.22.0 (CUDA 12.9" in said and "`brew reinstall org/tfgpu/tensorflow-gpu --with-cc=12.0`" in said
+    assert (
+        "2.22.0 (CUDA 12.9" in said
+        and "`brew reinstall org/tfgpu/tensorflow-gpu --with-cc=12.0`" in said
+    )
     assert "from-source" not in said + fix(sample("tf2.20-rtx5080"))
 
 
 def test_without_homebrew_it_is_told_to_export_that_wheel(without_homebrew):
     said = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
-    assert "`tfgpu export tfgpu-stack --with-cc=12.0`" in said and "`tfgpu setup --with-cc=12.0`" in said
+    assert (
+        "`tfgpu export tfgpu-stack --with-cc=12.0`" in said
+        and "`tfgpu setup --with-cc=12.0`" in said
+    )
 
 
 def test_a_stack_that_cannot_be_exported_is_not_offered_so(without_homebrew):
-    said = fix("| NVIDIA-SMI 418.67  Driver Version: 418.67 |\nGTX 1080\nCUDA driver version is insufficient")
+    said = fix(
+        "| NVIDIA-SMI 418.67  Driver Version: 418.67 |\nGTX 1080\nCUDA driver version is insufficient"
+    )
     assert "2.3.4" in said and "`tfgpu setup " in said and "export" not in said
 
 
-@pytest.mark.parametrize(("card", "release"), [("GTX 680", "2.2.3 .*adapted"), ("GTX 750 Ti", "2.16.2 .*wheel")])
+@pytest.mark.parametrize(
+    ("card", "release"), [("GTX 680", "2.2.3 .*adapted"), ("GTX 750 Ti", "2.16.2 .*wheel")]
+)
 def test_an_old_card_is_told_of_a_wheel(card, release):
     said = fix(f"GPU 0: GeForce {card} (UUID: GPU-1)\ninvalid device function")
     assert re.search(release, said) and "from-source" not in said
 
 
-@pytest.mark.parametrize(("formula", "command"), [("tensorflow-gpu", "brew reinstall"), (None, "tfgpu export")])
+@pytest.mark.parametrize(
+    ("formula", "command"), [("tensorflow-gpu", "brew reinstall"), (None, "tfgpu export")]
+)
 def test_a_stack_that_has_failed_is_not_offered_again(formula, command):
     facts = {"stack": "2.22.0-cuda12.5", "formula": formula, "libraries": [], "devices": [{}]}
     outcome = Outcome(facts, [], ["MatMul failed: no kernel image is available"])
     machine = Machine("linux", "x86_64", True, Detection.of_text("NVIDIA L4, 8.9, 535.183.01"))
     said = " ".join(next_steps.after_failure(outcome, in_keg=True, machine=machine, variables={}))
-    assert "no kernels for the card" in said and said.count(command) == 1 and "2.22.0 (CUDA 12.5" not in said
+    assert (
+        "no kernels for the card" in said
+        and said.count(command) == 1
+        and "2.22.0 (CUDA 12.5" not in said
+    )
 
 
 def test_a_virtual_gpu_is_planned_for():

@@ -14,7 +14,12 @@ from tfgpu_cli.machine.machine import Machine
 
 GTX_1080 = "NVIDIA GeForce GTX 1080, 6.1, 535.183.01\n"
 PLAN = json.loads((ROOT / "tests/released/425d03c/tfgpu-plan.json").read_text())
-PLAN |= {"cuda": "12.5", "capabilities": ["6.1"], "driver": "535.183.01", "oldest_driver": "525.60.13"}
+PLAN |= {
+    "cuda": "12.5",
+    "capabilities": ["6.1"],
+    "driver": "535.183.01",
+    "oldest_driver": "525.60.13",
+}
 PLAN |= {"libraries": ["libcudnn.so.9"], "revision": 99}
 KEG = "Cellar/tensorflow-gpu/2.22.0"
 
@@ -31,7 +36,9 @@ def install(write):
 @pytest.fixture
 def examine(tmp_path):
     def examine(machine=GTX_1080, os="linux", environment=None, **env):
-        settings = variables.settings({"HOME": f"{tmp_path}/home", "HOMEBREW_LIBRARY": "/brew", **env}, tmp_path, 7)
+        settings = variables.settings(
+            {"HOME": f"{tmp_path}/home", "HOMEBREW_LIBRARY": "/brew", **env}, tmp_path, 7
+        )
         described = Machine(os=os, arch="x86_64", avx=True, detection=Detection.of_text(machine))
         return Checkup(described, settings, str(tmp_path)).report(environment)
 
@@ -64,12 +71,17 @@ def test_a_card_without_a_driver_is_told_its_last_driver(install, examine):
 
 
 def test_a_mismatch_is_named_alone(examine):
-    assert ids(examine("Failed to initialize NVML: Driver/library version mismatch")) == ["driver-mismatch"]
+    assert ids(examine("Failed to initialize NVML: Driver/library version mismatch")) == [
+        "driver-mismatch"
+    ]
 
 
 @pytest.mark.parametrize(
     ("card", "command"),
-    [("RTX 3080, 8.6", "libtensorflow@2.14 --with-cc=8.6"), ("RTX 5090, 12.0", "libtensorflow --with-cc=12.0")],
+    [
+        ("RTX 3080, 8.6", "libtensorflow@2.14 --with-cc=8.6"),
+        ("RTX 5090, 12.0", "libtensorflow --with-cc=12.0"),
+    ],
 )
 def test_a_new_card_names_the_formula_that_serves_it(install, examine, card, command):
     install("Cellar/libtensorflow@2.14/2.14.1")
@@ -106,7 +118,10 @@ def test_a_damaged_keg_is_a_finding(install, write, examine, file, content):
 def test_a_changed_file_of_a_keg_is_named(install, write, examine):
     install()
     write(f"{KEG}/lib/libcudnn.so.9", "zeros")
-    write(f"{KEG}/tfgpu-files.json", json.dumps({"format": 1, "files": {"lib/libcudnn.so.9": "0" * 64, "gone": "0"}}))
+    write(
+        f"{KEG}/tfgpu-files.json",
+        json.dumps({"format": 1, "files": {"lib/libcudnn.so.9": "0" * 64, "gone": "0"}}),
+    )
     assert "lib/libcudnn.so.9 has changed; gone is missing" in evidence(examine())["changed-file"]
 
 
@@ -116,7 +131,11 @@ def test_an_environment_is_examined_in_place_of_the_kegs(install, examine):
     assert ids(examine("NVIDIA L4, 8.9, 580.95.05", environment=whole)) == ["healthy"]
     for machine in ("Tesla K80, 3.7, 470.256.02", "NVIDIA A10, 8.6, 470.256.02"):
         (cause,) = examine(machine, environment=whole).causes
-        assert cause.id == "environment-changed" and "2.14.1" in cause.fix and "tfgpu export" in cause.fix
+        assert (
+            cause.id == "environment-changed"
+            and "2.14.1" in cause.fix
+            and "tfgpu export" in cause.fix
+        )
     foreign = Outcome({"libraries": []}, ["env"], ["libcudnn.so.9 is missing"])
     assert re.search("brew tfgpu export.*uv add", examine(environment=foreign).causes[0].fix)
 
@@ -134,7 +153,10 @@ def test_a_library_path_is_seen_in_a_profile_with_its_line(install, write, exami
     write("home/cuda/libcudnn.so.9")
     write("home/.bashrc", "# export LD_LIBRARY_PATH=~/cuda\n")
     assert ids(examine()) == ["healthy"]
-    write("home/.bashrc", '\nexport LD_LIBRARY_PATH="$HOME/cuda${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}"\n')
+    write(
+        "home/.bashrc",
+        '\nexport LD_LIBRARY_PATH="$HOME/cuda${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}"\n',
+    )
     assert "~/.bashrc, line 2" in evidence(examine())["library-shadowed"]
 
 
@@ -176,7 +198,8 @@ def test_a_container_without_a_card_is_told_how_to_get_one(write, examine):
 
 
 @pytest.mark.parametrize(
-    "left", [f"{KEG}.reinstall/file", "Cellar/tensorflow-gpu/2.23.0/file", "var/tfgpu/tensorflow-gpu.json"]
+    "left",
+    [f"{KEG}.reinstall/file", "Cellar/tensorflow-gpu/2.23.0/file", "var/tfgpu/tensorflow-gpu.json"],
 )
 def test_what_a_killed_install_has_left_is_named(install, write, examine, left):
     install()
@@ -194,7 +217,11 @@ def test_an_import_that_fails_on_numpy_is_not_blamed_on_the_keg(install, examine
     install()
     facts = {"stack": "2.14.1-cuda11.8", "formula": "tensorflow-gpu", "libraries": []}
     failed = Outcome(
-        facts, ["env"], ["The probe stopped."], "AttributeError: _ARRAY_API not found", keg=tmp_path / KEG
+        facts,
+        ["env"],
+        ["The probe stopped."],
+        "AttributeError: _ARRAY_API not found",
+        keg=tmp_path / KEG,
     )
     (cause,) = examine(environment=failed).causes
     assert cause.id == "numpy-abi" and "pip install" in cause.fix and "reinstall" not in cause.fix

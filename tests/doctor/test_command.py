@@ -13,20 +13,27 @@ LOG = ROOT / "tests/samples/logs/tf2.3-940mx.txt"
 
 
 def doctor(*arguments, stdin=""):
-    return subprocess.run([*TFGPU, "doctor", *arguments], input=stdin, capture_output=True, text=True)
+    return subprocess.run(
+        [*TFGPU, "doctor", *arguments], input=stdin, capture_output=True, text=True
+    )
 
 
 def test_a_log_gets_its_cause_the_line_and_the_fix():
     run = doctor(LOG)
     assert run.returncode == 0
-    assert re.search(r"\(no-kernel-image\)\n  > .*no kernel image.*\n.*\n  What to do: .*--with-cc=", run.stdout)
+    assert re.search(
+        r"\(no-kernel-image\)\n  > .*no kernel image.*\n.*\n  What to do: .*--with-cc=", run.stdout
+    )
 
 
 def test_standard_input_and_json():
     answer = json.loads(doctor("-", "--json", stdin=LOG.read_text()).stdout)
     assert list(answer) == ["causes", "notes"]
     (cause,) = answer["causes"]
-    assert list(cause) == ["id", "title", "why", "fix", "evidence"] and cause["id"] == "no-kernel-image"
+    assert (
+        list(cause) == ["id", "title", "why", "fix", "evidence"]
+        and cause["id"] == "no-kernel-image"
+    )
 
 
 def test_input_that_cannot_be_used_exits_two():
@@ -53,9 +60,12 @@ def test_a_venv_whose_keg_was_uninstalled(write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("package", "version", "needed"), [("numpy", "1.19.5", "numpy>=1.26.0"), ("protobuf", "3.20.3", "protobuf<8.0.0")]
+    ("package", "version", "needed"),
+    [("numpy", "1.19.5", "numpy>=1.26.0"), ("protobuf", "3.20.3", "protobuf<8.0.0")],
 )
-def test_a_package_that_no_longer_fits_is_named_with_its_pip_command(tmp_path, package, version, needed):
+def test_a_package_that_no_longer_fits_is_named_with_its_pip_command(
+    tmp_path, package, version, needed
+):
     venv = Environment(tmp_path / "venv")
     for add in (venv.add_tensorflow, venv.add_cuda, venv.add_stack):
         add()
@@ -63,4 +73,6 @@ def test_a_package_that_no_longer_fits_is_named_with_its_pip_command(tmp_path, p
     venv.record(package, version)
     run = venv.brew("doctor")
     assert run.returncode == 1 and f"{package} {version} is installed" in run.stdout
-    assert f"-m pip install '{needed}" in run.stdout and not re.search("reinstall|tfgpu (venv|export)", run.stdout)
+    assert f"-m pip install '{needed}" in run.stdout and not re.search(
+        "reinstall|tfgpu (venv|export)", run.stdout
+    )

@@ -36,14 +36,21 @@ def evidence(content):
     return log.diagnose(text.plain(content)).causes[0].evidence
 
 
-T4, GTX_970, A100 = on("Tesla T4", "7.5"), on("NVIDIA GeForce GTX 970", "5.2"), on("NVIDIA A100-SXM4-40GB", "8.0")
+T4, GTX_970, A100 = (
+    on("Tesla T4", "7.5"),
+    on("NVIDIA GeForce GTX 970", "5.2"),
+    on("NVIDIA A100-SXM4-40GB", "8.0"),
+)
 
 
 @pytest.mark.parametrize("file", SAMPLES)
 def test_a_sample_in_every_form(file):
     content, cause = SAMPLES[file]
     forms = {name: text.decode(save(content)) for name, save in pastes.FORMS.items()}
-    forms |= {"wrapped": re.sub(r"(.{40,70}) ", "\\1\n", content), "after noise": NOISE_WITHOUT_GPU + content}
+    forms |= {
+        "wrapped": re.sub(r"(.{40,70}) ", "\\1\n", content),
+        "after noise": NOISE_WITHOUT_GPU + content,
+    }
     assert {name: causes(form) for name, form in forms.items()} == {name: [cause] for name in forms}
 
 
@@ -76,14 +83,27 @@ OTHERS = {
         "compute capability: 6.1\nLoaded cuDNN version 91002\nNo algorithm worked!",
         "OOM when allocating tensor with shape[9] on /device:CPU:0 by allocator cpu",
         NOISE_WITHOUT_GPU,
-        *(T4 + end for end in ("loss: nan - accuracy: 0.1", "Loss = NaN", "loss: inf", "Killed", "GPUs: []", "[]")),
+        *(
+            T4 + end
+            for end in (
+                "loss: nan - accuracy: 0.1",
+                "Loss = NaN",
+                "loss: inf",
+                "Killed",
+                "GPUs: []",
+                "[]",
+            )
+        ),
         *(T4 + end for end in ("GPU available: False", "Num GPUs Available:  0", "No GPU found")),
         f"{T4}tf.Tensor([nan nan], shape=(2,))",
         f'{T4}  File "train.py", line 3, in <module>',
         f"{T4}Process finished with exit code -1073741819",
         f"{T4}W op_kernel.cc:1] Something new is amiss",
         NOISE.replace("\n", " ") + " ValueError: bad shape",
-        *(f"failed call to cuInit: CUDA_ERROR_{code}" for code in ("NO_DEVICE", "UNKNOWN", "NOT_INITIALIZED")),
+        *(
+            f"failed call to cuInit: CUDA_ERROR_{code}"
+            for code in ("NO_DEVICE", "UNKNOWN", "NOT_INITIALIZED")
+        ),
         f"tensorflow==2.19.0\n{GTX_970}FileNotFoundError: data.csv",
         f"{opened('libcublas.so.9.0')}{on('Tesla V100-SXM2-16GB', '7.0')}Blas GEMM launch failed",
         "ERROR: No matching distribution found for tensorflow-addons",
@@ -108,8 +128,12 @@ OTHERS = {
         f"tensorflow    2.18.0\n{GTX_970}",
         "### TensorFlow version\n\ntf 2.13\n\nGPU: H100\nJIT compilation failed.",
     ],
-    "container-toolkit-missing": ['could not select device driver "nvidia" with capabilities: [[gpu]]'],
-    "container-lost-gpu": ["root@3f2a9c81d7e4:/app# nvidia-smi\nFailed to initialize NVML: Unknown Error"],
+    "container-toolkit-missing": [
+        'could not select device driver "nvidia" with capabilities: [[gpu]]'
+    ],
+    "container-lost-gpu": [
+        "root@3f2a9c81d7e4:/app# nvidia-smi\nFailed to initialize NVML: Unknown Error"
+    ],
     "extra-unresolvable": [
         "Because there is no version of tensorrt-libs==8.6.1 and tensorflow[and-cuda]==2.15.0 depends on it",
         'No matching distribution found for nvidia-nccl-cu12==2.19.3; extra == "and-cuda"',
@@ -120,7 +144,9 @@ OTHERS = {
         "$ docker run --rm trainer\nCould not load dynamic library 'libcuda.so.1'",
         "$ docker run --gpus all trainer\nnvidia-container-cli: initialization error: nvml error: driver not loaded",
     ],
-    "gpu-out-of-memory": ["Memory usage: 3407872 bytes free\nPossibly insufficient driver version: 535.5"],
+    "gpu-out-of-memory": [
+        "Memory usage: 3407872 bytes free\nPossibly insufficient driver version: 535.5"
+    ],
     "gpu-hidden": [
         f"{SMI}failed call to cuInit: CUDA_ERROR_NO_DEVICE",
         "failed call to cuInit: CUDA_ERROR_NO_DEVICE\nCUDA_VISIBLE_DEVICES is set to -1 - this hides all GPUs",
@@ -133,7 +159,9 @@ OTHERS = {
         "('is_cuda_build', False)",
         "PS C:\\work> py check.py\nTensorFlow 2.19.0\nNum GPUs Available: 0",
     ],
-    "python-unsupported": ["Could not find a version that satisfies the requirement tensorflow-gpu==1.15"],
+    "python-unsupported": [
+        "Could not find a version that satisfies the requirement tensorflow-gpu==1.15"
+    ],
     "nvidia-wheel-conflict": ["libtorch_cuda.so: undefined symbol: ncclCommInitRankConfig"],
     "keras-version": ["ImportError: `keras.optimizers.legacy` is not supported in Keras 3."],
     "ptxas-mismatch": ["INTERNAL: ptxas 12.4.99 has a bug that we think can affect XLA."],
@@ -142,11 +170,15 @@ OTHERS = {
 
 @pytest.mark.parametrize("cause", OTHERS)
 def test_other_logs(cause):
-    assert {content: causes(content) for content in OTHERS[cause]} == {content: [cause] for content in OTHERS[cause]}
+    assert {content: causes(content) for content in OTHERS[cause]} == {
+        content: [cause] for content in OTHERS[cause]
+    }
 
 
 def test_a_driver_that_the_log_shows_working_is_never_called_not_loaded():
-    logs = [content for content in FAILING if causes(content) == ["driver-not-loaded"]] + ["UNKNOWN ERROR (303)"]
+    logs = [content for content in FAILING if causes(content) == ["driver-not-loaded"]] + [
+        "UNKNOWN ERROR (303)"
+    ]
     assert len(logs) > 2
     for proof in (SMI, T4, "kernel version seems to match DSO: 535.5.3\n"):
         assert not [content for content in logs if "driver-not-loaded" in causes(proof + content)]
@@ -155,7 +187,10 @@ def test_a_driver_that_the_log_shows_working_is_never_called_not_loaded():
 def test_a_verdict_that_does_not_explain_the_failure_is_a_note():
     report = log.diagnose("tensorflow==2.19.0 on a GTX 970\nAttributeError: _ARRAY_API not found")
     assert [cause.id for cause in report.causes] == ["numpy-abi"]
-    assert "GTX 970 has compute capability 5.2, which the official TensorFlow 2.19 does not" in report.notes[0]
+    assert (
+        "GTX 970 has compute capability 5.2, which the official TensorFlow 2.19 does not"
+        in report.notes[0]
+    )
 
 
 # Lines that a healthy run prints too, and those that only continue a message or quote source code.
@@ -173,7 +208,9 @@ def test_taking_lines_out_of_a_failing_log_never_makes_it_healthy_while_one_of_t
         failure = [line for line in content.splitlines() if not re.search(NEUTRAL, line)]
         assert failure, content
         for kept, share in ((line, share) for line in failure for share in (0, 0.5, 0.9)):
-            rest = T4 + "\n".join(x for x in (NOISE + content).splitlines() if x == kept or chance.random() < share)
+            rest = T4 + "\n".join(
+                x for x in (NOISE + content).splitlines() if x == kept or chance.random() < share
+            )
             assert "healthy" not in causes(rest), rest
 
 
@@ -199,24 +236,53 @@ CHAINED = "\nDuring handling of the above exception, another exception occurred:
 @pytest.mark.parametrize(
     ("content", "exception", "advice"),
     [
-        (f"{TRACEBACK}%s", "ImportError: cannot import name 'to_categorical' from 'keras.utils'", "pip check"),
-        (f"{NOISE}{TRACEBACK}%s\nmake: *** [train] Error 1", "ModuleNotFoundError: No module named 'cv2'", "lacks"),
-        (f"{TRACEBACK}KeyError: 'a'\n{CHAINED}{TRACEBACK}%s", "ValueError: no such model", "your own code"),
-        (f"{TRACEBACK}%s\n{CHAINED}ImportError: {TRACEBACK}", "ImportError: libGL.so.1: cannot open", "pip check"),
+        (
+            f"{TRACEBACK}%s",
+            "ImportError: cannot import name 'to_categorical' from 'keras.utils'",
+            "pip check",
+        ),
+        (
+            f"{NOISE}{TRACEBACK}%s\nmake: *** [train] Error 1",
+            "ModuleNotFoundError: No module named 'cv2'",
+            "lacks",
+        ),
+        (
+            f"{TRACEBACK}KeyError: 'a'\n{CHAINED}{TRACEBACK}%s",
+            "ValueError: no such model",
+            "your own code",
+        ),
+        (
+            f"{TRACEBACK}%s\n{CHAINED}ImportError: {TRACEBACK}",
+            "ImportError: libGL.so.1: cannot open",
+            "pip check",
+        ),
         (f"{TRACEBACK}%s\n---> 12 except ImportError:\n", "AssertionError", "your own code"),
-        (f"{TRACEBACK}%s\n" + "10/10 - loss: 0.3\n" * 70_000, "[rank 1] TypeError: not a list", "your own code"),
-        (f"{TRACEBACK}%s", "tensorflow.errors.InternalError: stream did not block host", "nvidia-smi"),
+        (
+            f"{TRACEBACK}%s\n" + "10/10 - loss: 0.3\n" * 70_000,
+            "[rank 1] TypeError: not a list",
+            "your own code",
+        ),
+        (
+            f"{TRACEBACK}%s",
+            "tensorflow.errors.InternalError: stream did not block host",
+            "nvidia-smi",
+        ),
     ],
     ids=lambda value: value[-24:],
 )
-def test_an_unknown_exception_is_quoted_and_only_one_of_the_gpu_asks_for_nvidia_smi(content, exception, advice):
+def test_an_unknown_exception_is_quoted_and_only_one_of_the_gpu_asks_for_nvidia_smi(
+    content, exception, advice
+):
     (cause,) = log.diagnose(content.replace("%s", exception)).causes
     assert (cause.id, cause.evidence) == ("unknown", [exception])
     assert advice in cause.fix and ("nvidia-smi" in cause.fix) == (advice == "nvidia-smi")
 
 
 def test_the_message_behind_a_graph_execution_error_is_quoted_too():
-    head, message = "InvalidArgumentError: Graph execution error:", "logits and labels must be broadcastable"
+    head, message = (
+        "InvalidArgumentError: Graph execution error:",
+        "logits and labels must be broadcastable",
+    )
     content = f"{TRACEBACK}{head}\n\n  File \"a.py\", line 1\nNode: 'loss'\n{message}\n\t [[{{{{node loss}}}}]]"
     assert evidence(content) == [head, message]
 

@@ -16,7 +16,10 @@ STEP = "10/10 - 2s 9ms/step - loss: 0.31\n"
 
 def assert_same(pattern, content):
     searched = search.Text(content, KEYWORDS)
-    for found, within in ((searched.find(pattern), searched.flat), (searched.find_line([pattern]), searched.lines)):
+    for found, within in (
+        (searched.find(pattern), searched.flat),
+        (searched.find_line([pattern]), searched.lines),
+    ):
         match = re.search(pattern.encode(), within, re.MULTILINE)
         assert found == (match and match.start()), pattern
 

@@ -7,7 +7,9 @@ from tfgpu_cli.doctor.variables import user_variables
 
 @pytest.fixture
 def variables(tmp_path):
-    return lambda **env: user_variables({"HOME": f"{tmp_path}/home", "HOMEBREW_LIBRARY": "/brew", **env}, tmp_path, 7)
+    return lambda **env: user_variables(
+        {"HOME": f"{tmp_path}/home", "HOMEBREW_LIBRARY": "/brew", **env}, tmp_path, 7
+    )
 
 
 def test_they_come_from_the_nearest_process_outside_homebrew(write, variables):
@@ -19,7 +21,10 @@ def test_they_come_from_the_nearest_process_outside_homebrew(write, variables):
 
 def test_a_stated_value_is_final_and_a_grant_beats_a_profile(write, variables):
     write("proc/7/environ", "CUDA_VISIBLE_DEVICES=2\0LD_LIBRARY_PATH=/job\0")
-    write("home/.bashrc", "export CUDA_VISIBLE_DEVICES=0\nexport LD_LIBRARY_PATH=/mine:$LD_LIBRARY_PATH\n")
+    write(
+        "home/.bashrc",
+        "export CUDA_VISIBLE_DEVICES=0\nexport LD_LIBRARY_PATH=/mine:$LD_LIBRARY_PATH\n",
+    )
     assert variables() == {"LD_LIBRARY_PATH": "/job:/mine", "CUDA_VISIBLE_DEVICES": "2"}
     assert variables(HOMEBREW_TFGPU_LD_LIBRARY_PATH="/said")["LD_LIBRARY_PATH"] == "/said"
 

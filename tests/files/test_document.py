@@ -60,7 +60,10 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
 
 
 def test_merge_keys_copy_and_own_keys_win(tmp_path):
-    file = read(tmp_path, "format: 1\nentries:\n  a: &a {python: 3.8, notes: one}\n  b: {<<: *a, python: 3.9}\n")
+    file = read(
+        tmp_path,
+        "format: 1\nentries:\n  a: &a {python: 3.8, notes: one}\n  b: {<<: *a, python: 3.9}\n",
+    )
     assert (str(file.entries["b"].python), file.entries["b"].notes) == ("3.9", ("one",))
 
 
@@ -108,7 +111,12 @@ def test_an_unreadable_file_is_refused_with_the_cause(tmp_path, content, cause):
     assert cause in "\n".join(problems_of(tmp_path, content))
 
 
-@given(st.lists(st.sampled_from([*"[]{}:,-?&*!|>'\"#% \n\t", "a", "<<", "python", "3.8", "\n  "]), max_size=25))
+@given(
+    st.lists(
+        st.sampled_from([*"[]{}:,-?&*!|>'\"#% \n\t", "a", "<<", "python", "3.8", "\n  "]),
+        max_size=25,
+    )
+)
 def test_any_text_gives_a_result_or_problems_with_a_line(tmp_path_factory, pieces):
     folder = tmp_path_factory.mktemp("fuzz")
     try:

@@ -37,23 +37,32 @@ def brew(homebrew):
 
 
 def assert_has_the_pinned_bytes(brew, formula):
-    pins = json.loads((ROOT / f"matrix/locks/{brew.plan(formula)['stack']}.json").read_text())["adapted"]
+    pins = json.loads((ROOT / f"matrix/locks/{brew.plan(formula)['stack']}.json").read_text())[
+        "adapted"
+    ]
     site = next((brew.prefix / "opt" / formula).glob("libexec/lib/python3.?/site-packages"))
-    assert brew.plan(formula)["adapted"] and all(checksum(site / pin["file"]) == pin["sha256"] for pin in pins)
+    assert brew.plan(formula)["adapted"] and all(
+        checksum(site / pin["file"]) == pin["sha256"] for pin in pins
+    )
 
 
 @pytest.mark.parametrize("cards", ["3.0", "3.0,6.1"])
 def test_a_3_0_card_gets_tensorflow_2_from_install_to_uninstall(brew, open_folder, cards):
     said = " ".join(brew("install", "tensorflow-gpu", f"--with-cc={cards}").output.split())
     caveats = said.partition("Caveats")[2]
-    assert all(text in caveats for text in ("adapted wheel", "XLA and NCCL", "has not run on a real card"))
+    assert all(
+        text in caveats for text in ("adapted wheel", "XLA and NCCL", "has not run on a real card")
+    )
     assert_has_the_pinned_bytes(brew, "tensorflow-gpu")
     assert brew.python(FIT) == FITTED
     assert "CUDA libraries load from the keg" in brew("test", "tensorflow-gpu", env=NO_GPU).output
 
     venv = open_folder() / "venv"
     brew("tfgpu", "venv", venv)
-    assert subprocess.check_output([venv / "bin/python", "-B", "-c", FIT], text=True, env={}).strip() == FITTED
+    assert (
+        subprocess.check_output([venv / "bin/python", "-B", "-c", FIT], text=True, env={}).strip()
+        == FITTED
+    )
     causes = json.loads(brew("tfgpu", "doctor", "--json", check=False).stdout)["causes"]
     assert [cause["id"] for cause in causes] in (["no-gpu"], ["healthy"])
 
@@ -74,6 +83,12 @@ def test_the_c_library_computes(brew, tmp_path):
     brew("install", "org/tfgpu/libtensorflow", "--with-cc=3.0")
     keg = brew.prefix / "opt/libtensorflow"
     pins = json.loads((ROOT / "matrix/locks/2.2.3-cuda10.1.json").read_text())["adapted"]
-    assert all(checksum(keg / "libexec/tensorflow" / p["file"].rpartition("/")[2]) == p["sha256"] for p in pins)
+    assert all(
+        checksum(keg / "libexec/tensorflow" / p["file"].rpartition("/")[2]) == p["sha256"]
+        for p in pins
+    )
     flags = [f"-I{library.PROGRAMS}", *library.pkg_config(keg)]
-    assert library.compile_and_run('#include "matmul.c"', flags, tmp_path) == "2.2.3 [[22, 28], [49, 64]]"
+    assert (
+        library.compile_and_run('#include "matmul.c"', flags, tmp_path)
+        == "2.2.3 [[22, 28], [49, 64]]"
+    )

@@ -15,7 +15,10 @@ import pytest
 from rubies import ROOT, RUBIES
 from standins import source
 
-pytestmark = [pytest.mark.install, pytest.mark.skipif(not RUBIES, reason="TFGPU_TEST_RUBIES names no Ruby")]
+pytestmark = [
+    pytest.mark.install,
+    pytest.mark.skipif(not RUBIES, reason="TFGPU_TEST_RUBIES names no Ruby"),
+]
 
 NEAREST = {"2.16.2": "2.14.1"}
 CARDS = {"1": "3.0 6.1", "2.3": "3.0 7.5", "2.14": "3.5 8.6", "2.16": "5.0 9.0", "2.21": "6.1 9.0"}
@@ -34,8 +37,14 @@ def cards_of(stack):
 
 
 def upstream_tree(release, folder):
-    trees = os.environ.get("TFGPU_TEST_UPSTREAM") or pytest.skip("TFGPU_TEST_UPSTREAM names no upstream trees")
-    found = [path for name in (release, NEAREST.get(release)) if name and (path := Path(trees, name)).is_dir()]
+    trees = os.environ.get("TFGPU_TEST_UPSTREAM") or pytest.skip(
+        "TFGPU_TEST_UPSTREAM names no upstream trees"
+    )
+    found = [
+        path
+        for name in (release, NEAREST.get(release))
+        if name and (path := Path(trees, name)).is_dir()
+    ]
     if not found:
         pytest.skip(f"{trees} has no {release}")
     shutil.rmtree(folder / "tree", ignore_errors=True)
@@ -48,10 +57,16 @@ def configure(installer, name, cards, **options):
     tree = upstream_tree(stack["tensorflow"], installer.folder)
     env = {}
     if stack["cuda"] == "8.0" and cards:
-        env["HOMEBREW_TFGPU_HOST_COMPILER"] = source.program(installer.folder / "gcc-5", source.gcc("5.4"))
+        env["HOMEBREW_TFGPU_HOST_COMPILER"] = source.program(
+            installer.folder / "gcc-5", source.gcc("5.4")
+        )
     formula = "tensorflow-gpu" if cards else "libtensorflow"
-    said = installer.run(name, cards, source.archives(stack), formula, env, tree=tree, step="configure", **options)
-    record = tree / (".tfgpu/configure/environment" if name.startswith("1.1.") else ".tf_configure.bazelrc")
+    said = installer.run(
+        name, cards, source.archives(stack), formula, env, tree=tree, step="configure", **options
+    )
+    record = tree / (
+        ".tfgpu/configure/environment" if name.startswith("1.1.") else ".tf_configure.bazelrc"
+    )
     return said, record.read_text() if record.exists() else ""
 
 
@@ -68,17 +83,23 @@ def test_the_real_configure_takes_the_capabilities_and_the_compiler(installer, s
     assert "3.0" not in cards or "build --config=xla" not in record
 
 
-ONE_FOR_EACH_RELEASE = list({stack["tensorflow"]: name for name, stack in source.STACKS.items()}.values())
+ONE_FOR_EACH_RELEASE = list(
+    {stack["tensorflow"]: name for name, stack in source.STACKS.items()}.values()
+)
 
 
 @pytest.mark.parametrize("stack", ONE_FOR_EACH_RELEASE)
 def test_without_one_needed_variable_the_real_configure_fails(installer, stack):
-    said, _ = configure(installer, stack, cards_of(stack), drop="GCC_HOST_COMPILER_PATH", fails=True)
+    said, _ = configure(
+        installer, stack, cards_of(stack), drop="GCC_HOST_COMPILER_PATH", fails=True
+    )
     assert "configure asked a question" in said
 
 
 @pytest.mark.parametrize("stack", ONE_FOR_EACH_RELEASE)
-def test_without_cuda_the_real_configure_asks_nothing_and_the_real_gcc_makes_a_program(installer, stack):
+def test_without_cuda_the_real_configure_asks_nothing_and_the_real_gcc_makes_a_program(
+    installer, stack
+):
     _, record = configure(installer, stack, "")
     assert record and "build --config=cuda" not in record and "CUDA_COMPUTE" not in record
     if not stack.startswith("2.21."):
@@ -89,20 +110,40 @@ def test_the_real_nvcc_of_2_16_compiles_for_its_oldest_and_newest_card(installer
     stack = "2.16.2-cuda12.2-source"
     installer.run(stack, "5.0 9.0", {}, step="prepare")
     cuobjdump = installer.cache / f"tfgpu--work-{stack}/cuda/bin/cuobjdump"
-    listing = subprocess.check_output([cuobjdump, "--list-elf", installer.tree / ".tfgpu/sample/sample"], text=True)
+    listing = subprocess.check_output(
+        [cuobjdump, "--list-elf", installer.tree / ".tfgpu/sample/sample"], text=True
+    )
     assert re.findall(r"sm_\d+", listing) == ["sm_50", "sm_90"]
 
 
 @pytest.mark.parametrize("name", source.STACKS)
 def test_every_program_that_conda_forge_supplies_runs(installer, name):
     stack = source.STACKS[name]
-    env = {"HOMEBREW_TFGPU_HOST_COMPILER": source.program(installer.folder / "gcc-5", source.gcc("5.4"))}
-    installer.run(name, cards_of(name), source.archives(stack), env=env if "cuda8" in name else {}, step="prepare")
+    env = {
+        "HOMEBREW_TFGPU_HOST_COMPILER": source.program(
+            installer.folder / "gcc-5", source.gcc("5.4")
+        )
+    }
+    installer.run(
+        name,
+        cards_of(name),
+        source.archives(stack),
+        env=env if "cuda8" in name else {},
+        step="prepare",
+    )
     work = installer.cache / f"tfgpu--work-{name}"
     java = {"PATH": f"{work}/toolchain/bin:/usr/bin:/bin", "JAVA_HOME": f"{work}/toolchain/lib/jvm"}
     commands = {
-        "bazel": ["toolchain/bin/bazel", "--batch", f"--output_user_root={installer.folder}/bazel", "version"],
-        "cuda-cuobjdump": ["toolchain/bin/cuobjdump" if name.startswith("2.21.") else "cuda/bin/cuobjdump", "-V"],
+        "bazel": [
+            "toolchain/bin/bazel",
+            "--batch",
+            f"--output_user_root={installer.folder}/bazel",
+            "version",
+        ],
+        "cuda-cuobjdump": [
+            "toolchain/bin/cuobjdump" if name.startswith("2.21.") else "cuda/bin/cuobjdump",
+            "-V",
+        ],
         "gxx_impl_linux-64": [f"toolchain/bin/{source.TRIPLE}-g++", "--version"],
         "openjdk": ["toolchain/bin/java", "-version"],
         "patchelf": ["toolchain/bin/patchelf", "--version"],
@@ -110,11 +151,17 @@ def test_every_program_that_conda_forge_supplies_runs(installer, name):
         "vim": ["toolchain/bin/xxd", "-v"],
         "python": ["python/bin/python", "-c", "import numpy, sys; print(sys.version)"],
     }
-    for package, _, version in (spec.partition("=") for spec in [*stack["toolchain"], f"python={stack['python']}"]):
+    for package, _, version in (
+        spec.partition("=") for spec in [*stack["toolchain"], f"python={stack['python']}"]
+    ):
         if package in commands:
             program, *arguments = commands[package]
             run = subprocess.run(
-                [work / program, *arguments], capture_output=True, text=True, cwd=installer.folder, env=java
+                [work / program, *arguments],
+                capture_output=True,
+                text=True,
+                cwd=installer.folder,
+                env=java,
             )
             assert run.returncode == 0 and version in run.stdout + run.stderr, run
 
@@ -142,7 +189,9 @@ def compile_a_kernel(installer, stack, folder):
     trees = Path(os.environ["TFGPU_TEST_UPSTREAM"])
     if not all((trees / name).is_dir() for name in RULES):
         pytest.skip(f"{trees} lacks one of {', '.join(RULES)}")
-    rules = "\n".join(f'local_repository(name = "{name}", path = "{trees / name}")' for name in RULES)
+    rules = "\n".join(
+        f'local_repository(name = "{name}", path = "{trees / name}")' for name in RULES
+    )
     (tree / "WORKSPACE").write_text(WORKSPACE.format(rules=rules))
     (tree / "kernel").mkdir()
     (tree / "kernel/BUILD").write_text(BUILD)
@@ -155,7 +204,9 @@ def test_the_real_bazel_compiles_a_kernel_by_tensorflows_rules_and_does_not_do_s
     stack = "2.16.2-cuda12.2-source"
     work = installer.cache / f"tfgpu--work-{stack}"
     program, _ = compile_a_kernel(installer, stack, installer.folder)
-    listing = subprocess.check_output([work / "cuda/bin/cuobjdump", "--list-elf", program], text=True)
+    listing = subprocess.check_output(
+        [work / "cuda/bin/cuobjdump", "--list-elf", program], text=True
+    )
     assert set(re.findall(r"sm_\d+", listing)) == {"sm_50", "sm_90"}
     (work / "bazel.done").unlink()
     (installer.folder / "elsewhere").mkdir(exist_ok=True)

@@ -11,7 +11,9 @@ from tfgpu.model import matrix
 
 pytestmark = pytest.mark.install
 
-CALLED = set((ROOT / "tests/programs/tensorflow_jl_symbols.txt").read_text().partition("\n")[2].split())
+CALLED = set(
+    (ROOT / "tests/programs/tensorflow_jl_symbols.txt").read_text().partition("\n")[2].split()
+)
 
 
 def exported(name):
@@ -20,7 +22,10 @@ def exported(name):
     lock = matrix.load_locks(ROOT / "matrix", facts, Problems())[name]
     wheel = [package for package in lock.pip if package.name in ("tensorflow", "tensorflow-gpu")]
     with clients.unpacked(facts.stacks[name], wheel) as folder:
-        files = [*folder.glob("tensorflow/libtensorflow*.so*"), *folder.rglob("_pywrap_tensorflow_internal.so")]
+        files = [
+            *folder.glob("tensorflow/libtensorflow*.so*"),
+            *folder.rglob("_pywrap_tensorflow_internal.so"),
+        ]
         listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", *files], text=True)
     return {line.split()[-1].partition("@")[0] for line in listing.splitlines() if line}
 
@@ -32,4 +37,9 @@ def test_1_13_1_has_every_function_that_tensorflow_jl_calls():
 
 def test_a_later_release_lacks_those_for_string_tensors():
     missing = CALLED - exported("2.12.1-cuda11.8")
-    assert missing >= {"TF_StringEncode", "TF_StringDecode", "TF_StringEncodedSize", "TFE_OpSetXLACompilation"}
+    assert missing >= {
+        "TF_StringEncode",
+        "TF_StringDecode",
+        "TF_StringEncodedSize",
+        "TFE_OpSetXLACompilation",
+    }

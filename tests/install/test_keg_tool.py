@@ -33,7 +33,15 @@ def site(tmp_path):
 
 def changed(site, since=None):
     (site.parent / "memo").unlink(missing_ok=True)
-    return tool("changed", site.parent / "memo", site.parent / "stamps", site, since or time.time(), "one", "two-2")
+    return tool(
+        "changed",
+        site.parent / "memo",
+        site.parent / "stamps",
+        site,
+        since or time.time(),
+        "one",
+        "two-2",
+    )
 
 
 def test_a_changed_or_missing_file_names_its_packages(site):
@@ -51,7 +59,9 @@ def test_a_new_copy_of_an_old_file_is_read_although_it_looks_fresh(site):
 
 @pytest.mark.parametrize("trace", ["time", "mode", "no stamp", None])
 def test_a_very_large_file_is_read_again_unless_it_is_as_it_was_stamped(site, trace):
-    zipfile.ZipFile(io.BytesIO(wheel("one", "1.0", {"huge.so": "0" * 17_000_000})[1])).extractall(site)
+    zipfile.ZipFile(io.BytesIO(wheel("one", "1.0", {"huge.so": "0" * 17_000_000})[1])).extractall(
+        site
+    )
     huge, before = site / "huge.so", (site / "huge.so").stat()
     assert changed(site) == []
     with huge.open("r+") as file:
@@ -72,7 +82,9 @@ def test_only_a_package_from_uv_can_be_damaged(site):
 def test_stored_byte_code_serves_the_same_source_at_another_time_and_no_other_source(tmp_path):
     def imported():
         code = "import same, other; print(same.x, other.x)"
-        return subprocess.run([sys.executable, "-v", "-c", code], env={"PYTHONPATH": str(keg)}, capture_output=True)
+        return subprocess.run(
+            [sys.executable, "-v", "-c", code], env={"PYTHONPATH": str(keg)}, capture_output=True
+        )
 
     (keg := tmp_path / "keg").mkdir()
     for name in ("same", "other"):
@@ -92,10 +104,14 @@ def test_a_python_of_the_keg_gets_the_marker_of_pep_668(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "lib/python")
     monkeypatch.setattr("sysconfig.get_path", lambda _: str(tmp_path / "lib"))
     (tmp_path / "lib").mkdir()
-    __import__("tfgpu_keg.managed").managed.manage(str(tmp_path), str(tmp_path), "tensorflow-gpu@2.14")
+    __import__("tfgpu_keg.managed").managed.manage(
+        str(tmp_path), str(tmp_path), "tensorflow-gpu@2.14"
+    )
     marker = configparser.ConfigParser(interpolation=None)
     marker.read(tmp_path / "lib/EXTERNALLY-MANAGED")
-    assert marker["externally-managed"]["Error"].endswith("\nbrew tfgpu venv DIR --formula tensorflow-gpu@2.14")
+    assert marker["externally-managed"]["Error"].endswith(
+        "\nbrew tfgpu venv DIR --formula tensorflow-gpu@2.14"
+    )
 
 
 def test_a_sealed_keg_is_read_only_but_for_its_own_copy_of_what_venv_hands_on(tmp_path):
@@ -106,5 +122,8 @@ def test_a_sealed_keg_is_read_only_but_for_its_own_copy_of_what_venv_hands_on(tm
         (tmp_path / file.name).write_text("in the cache")
         file.hardlink_to(tmp_path / file.name)
     tool("seal", tmp_path / "memo", tmp_path / "rack/keg")
-    assert [(file.stat().st_mode & 0o777, file.stat().st_nlink) for file in files] == [(0o444, 2), (0o644, 1)]
+    assert [(file.stat().st_mode & 0o777, file.stat().st_nlink) for file in files] == [
+        (0o444, 2),
+        (0o644, 1),
+    ]
     assert files[1].read_text() == "in the cache"

@@ -20,7 +20,9 @@ def load(tap):
 
 MATRIX, LOCKS = load(ROOT)
 ONE_OF_EACH_SET = {
-    tuple(package for package in lock.pip + lock.conda if package.name.startswith(("nvidia-", "cud"))): name
+    tuple(
+        package for package in lock.pip + lock.conda if package.name.startswith(("nvidia-", "cud"))
+    ): name
     for name, lock in LOCKS.items()
     if MATRIX.stacks[name].libraries is not Supplier.ARCHIVES
 }
@@ -33,5 +35,9 @@ def test_each_set_of_cuda_libraries_has_all_that_it_opens(name):
 
 def test_the_first_releases_cuda_11_8_lock_is_refused_for_want_of_nvrtc(released_tap):
     matrix, locks = load(released_tap)
-    with pytest.raises(ClientError, match=r"cuDNN at first use: .*SIGABRT.*libnvrtc\.so: cannot open"):
-        Locker(matrix, print).require_working_libraries(matrix.stacks["2.14.1-cuda11.8"], locks["2.14.1-cuda11.8"])
+    with pytest.raises(
+        ClientError, match=r"cuDNN at first use: .*SIGABRT.*libnvrtc\.so: cannot open"
+    ):
+        Locker(matrix, print).require_working_libraries(
+            matrix.stacks["2.14.1-cuda11.8"], locks["2.14.1-cuda11.8"]
+        )

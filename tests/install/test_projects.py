@@ -55,10 +55,15 @@ def add_with_pip(project, python, numpy):
 
 def add_with_poetry(project, python, numpy, ceiling=""):
     def poetry(*arguments):
-        settings = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "POETRY_CACHE_DIR": str(project / "cache")}
+        settings = {
+            "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+            "POETRY_CACHE_DIR": str(project / "cache"),
+        }
         run(project, UV, "tool", "run", "poetry", *arguments, **settings)
 
-    version = run(project, python, "-c", "import sys; print(*sys.version_info[:2], sep='.')").stdout.strip()
+    version = run(
+        project, python, "-c", "import sys; print(*sys.version_info[:2], sep='.')"
+    ).stdout.strip()
     poetry("init", "--no-interaction", "--name", "mine", "--python", f">={version}{ceiling}")
     poetry("env", "use", python)
     poetry("add", "./tfgpu-stack", f"numpy=={numpy}")
@@ -80,8 +85,16 @@ def add_with_poetry_below_3_12(project, python, numpy):
         (add_with_poetry_below_3_12, "2.14", "3.10", "1.25.2"),
     ],
 )
-def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(project, add, release, python, numpy):
-    run(project, sys.executable, ROOT / "scripts/conda_install.py", project / "python", f"python {python}.*")
+def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(
+    project, add, release, python, numpy
+):
+    run(
+        project,
+        sys.executable,
+        ROOT / "scripts/conda_install.py",
+        project / "python",
+        f"python {python}.*",
+    )
     export = ["export", "tfgpu-stack", "--cc", "8.6", "--tensorflow", release]
     run(project, sys.executable, "-m", "tfgpu", *export)
     add(project, project / "python/bin/python", numpy)
@@ -98,7 +111,13 @@ def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(project, add
 @pytest.mark.parametrize("release", ["2.22", "2.21", "2.20"])
 def test_an_export_works_with_the_newest_packages(project, release):
     """These releases leave NumPy and Keras open, so a new one of either may need a bound in the matrix."""
-    run(project, sys.executable, ROOT / "scripts/conda_install.py", project / "python", "python 3.13.*")
+    run(
+        project,
+        sys.executable,
+        ROOT / "scripts/conda_install.py",
+        project / "python",
+        "python 3.13.*",
+    )
     export = ["export", "tfgpu-stack", "--cc", "8.6", "--tensorflow", release, "--cuda-extra"]
     run(project, sys.executable, "-m", "tfgpu", *export)
     run(project, UV, "init", "--bare", "--name", "mine", "--python", "python/bin/python")
@@ -106,9 +125,14 @@ def test_an_export_works_with_the_newest_packages(project, release):
     run(project, ".venv/bin/python", "-c", TRAIN, KERAS_HOME=str(project / "keras"))
 
 
-def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinstall(homebrew, project):
+def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinstall(
+    homebrew, project
+):
     def state():
-        return {path: path.lstat().st_mtime_ns for path in (homebrew.cellar / "tensorflow-gpu").rglob("*")}
+        return {
+            path: path.lstat().st_mtime_ns
+            for path in (homebrew.cellar / "tensorflow-gpu").rglob("*")
+        }
 
     def python(code):
         return run(project, ".venv/bin/python", "-c", code)
@@ -118,17 +142,40 @@ def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinsta
     before = state()
     homebrew("tfgpu", "venv", project / ".venv")
     pip = [".venv/bin/pip", "install", "--no-compile"]
-    run(project, *pip, "requests==2.32.3", "numpy<2.3", "keras-hub", "keras<3.16", "tensorflow-datasets", "tf-keras")
+    run(
+        project,
+        *pip,
+        "requests==2.32.3",
+        "numpy<2.3",
+        "keras-hub",
+        "keras<3.16",
+        "tensorflow-datasets",
+        "tf-keras",
+    )
     for package in ("mediapipe", "apache-beam", "keras==3.10.0"):
         run(project, *pip, "--dry-run", package)
     assert "tfgpu:" not in python("import keras_hub, tensorflow_datasets, tf_keras").stderr
     assert state() == before
 
-    stray = project / "home/.local/lib" / next(project.glob(".venv/lib/python*")).name / "site-packages/numpy.py"
+    stray = (
+        project
+        / "home/.local/lib"
+        / next(project.glob(".venv/lib/python*")).name
+        / "site-packages/numpy.py"
+    )
     stray.parent.mkdir(parents=True)
     stray.write_text("raise SystemExit('the stray NumPy')")
-    child = "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import numpy'], check=True)"
-    run(project, Path(homebrew.prefix, "bin/tf-python"), "-B", "-c", child, HOME=str(project / "home"))
+    child = (
+        "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import numpy'], check=True)"
+    )
+    run(
+        project,
+        Path(homebrew.prefix, "bin/tf-python"),
+        "-B",
+        "-c",
+        child,
+        HOME=str(project / "home"),
+    )
 
     homebrew.own(homebrew.cellar / "tensorflow-gpu")
     homebrew("reinstall", "tensorflow-gpu", "--with-cc=3.5")

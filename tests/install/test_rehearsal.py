@@ -39,7 +39,12 @@ def installed(request, released_tap):
     ("installed", "card", "virtual_memory", "failure"),
     [
         ("2.22.0-cuda12.5", "8.6", True, None),
-        ("2.22.0-cuda12.5", "5.2", True, "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52"),
+        (
+            "2.22.0-cuda12.5",
+            "5.2",
+            True,
+            "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52",
+        ),
         ("2.22.0-cuda12.5", "12.0", True, "ptxas too old"),
         ("2.22.0-cuda12.5", "8.6", False, "does not support CUDA Virtual Memory Management (VMM)"),
         ("2.22.0-cuda12.9", "12.0", True, None),
@@ -64,7 +69,9 @@ def test_a_rehearsal_ends_as_is_known(installed, card, virtual_memory, failure):
 def official():
     """2.2.3, not yet adapted. The first run assembles all its kernels, which takes minutes."""
     if not (compiler := os.environ.get("TFGPU_TEST_DRIVER_COMPILER")):
-        pytest.skip("TFGPU_TEST_DRIVER_COMPILER does not name driver 470's libnvidia-ptxjitcompiler.so.1")
+        pytest.skip(
+            "TFGPU_TEST_DRIVER_COMPILER does not name driver 470's libnvidia-ptxjitcompiler.so.1"
+        )
     (matrix, locks), name = load(ROOT / "matrix"), "2.2.3-cuda10.1"
     with keg.staged(matrix, name, locks[name], (), Path(compiler)) as staged:
         yield staged, locks[name]
@@ -79,8 +86,14 @@ def test_the_adapted_wheel_passes_on_3_0_and_leaves_a_second_card_its_machine_co
 @pytest.mark.parametrize(
     ("left_out", "failure"),
     [
-        ("host_code.answer_ptx_version = lambda *arguments: None", "only the adapted wheel launches Device"),
-        ("kernels._LOOP = lambda found: found[0]", "Instruction 'atom.max.u64.global' requires .target sm_32"),
+        (
+            "host_code.answer_ptx_version = lambda *arguments: None",
+            "only the adapted wheel launches Device",
+        ),
+        (
+            "kernels._LOOP = lambda found: found[0]",
+            "Instruction 'atom.max.u64.global' requires .target sm_32",
+        ),
     ],
 )
 def test_an_adaptation_that_lacks_a_part_fails(official, monkeypatch, tmp_path, left_out, failure):
@@ -91,7 +104,9 @@ def test_an_adaptation_that_lacks_a_part_fails(official, monkeypatch, tmp_path, 
 from tfgpu_keg.kepler import host_code, kernels, wheel
 {left_out}
 wheel.adapt({str(site)!r}, Checksums({str(tmp_path / "memo")!r}), None)"""
-        subprocess.run([python, "-BS", "-c", code], env={"PYTHONPATH": ROOT / "lib/python"}, check=True)
+        subprocess.run(
+            [python, "-BS", "-c", code], env={"PYTHONPATH": ROOT / "lib/python"}, check=True
+        )
         return lock.adapted
 
     monkeypatch.setattr(inspection, "adapt", adapt)
@@ -106,7 +121,9 @@ def test_the_1_4_wheel_goes_through_every_workload_on_3_0(tmp_path):
     clients.install_conda(lock.conda, tmp_path / "env")
     clients.install_pip(lock.pip, python)
     stubs = driver.stubs_for(lib / "python3.6/site-packages/tensorflow")
-    stubs["libcudart.so.8.0"] += stubs.pop("libcuda.so.1")  # The rehearsal reads the driver's names from it.
+    stubs["libcudart.so.8.0"] += stubs.pop(
+        "libcuda.so.1"
+    )  # The rehearsal reads the driver's names from it.
     for name, content in stubs.items():
         (lib / name).write_bytes(content)
     outcome = rehearse_python(python, Capability(3, 0))

@@ -9,7 +9,9 @@ from rubies import RUBIES, on_every_ruby
 from standins import packages, source
 from standins.server import tarball
 
-pytestmark = pytest.mark.skipif(not RUBIES, reason="TFGPU_TEST_RUBIES names no Ruby; run `make test`")
+pytestmark = pytest.mark.skipif(
+    not RUBIES, reason="TFGPU_TEST_RUBIES names no Ruby; run `make test`"
+)
 
 STACK = "2.3.4-cuda10.1-source"
 
@@ -60,14 +62,25 @@ def test_the_toolkit_path_era_is_patched_and_builds_the_library(installer, insta
     install("1.13.1-cuda10.0-source", "3.0 6.1", formula="libtensorflow")
     report = source.report(installer.keg)
     assert (
-        report["configure"]["TF_CUDA_COMPUTE_CAPABILITIES"] == "3.0,6.1" and "--config=nonccl" in report["arguments"]
+        report["configure"]["TF_CUDA_COMPUTE_CAPABILITIES"] == "3.0,6.1"
+        and "--config=nonccl" in report["arguments"]
     )
-    assert "/x86_64-conda-linux-gnu/bin" in (installer.tree / "third_party/gpus/cuda_configure.bzl").read_text()
+    assert (
+        "/x86_64-conda-linux-gnu/bin"
+        in (installer.tree / "third_party/gpus/cuda_configure.bzl").read_text()
+    )
 
 
-def test_the_hermetic_era_says_whose_compiler_it_uses_and_joins_the_librarys_archives(installer, install):
-    assert "a Clang that Bazel downloads" in install("2.21.0-cuda12.9-source", "12.0", formula="libtensorflow")
-    assert source.report(installer.keg)["configure"]["HERMETIC_CUDA_COMPUTE_CAPABILITIES"] == "compute_120"
+def test_the_hermetic_era_says_whose_compiler_it_uses_and_joins_the_librarys_archives(
+    installer, install
+):
+    assert "a Clang that Bazel downloads" in install(
+        "2.21.0-cuda12.9-source", "12.0", formula="libtensorflow"
+    )
+    assert (
+        source.report(installer.keg)["configure"]["HERMETIC_CUDA_COMPUTE_CAPABILITIES"]
+        == "compute_120"
+    )
     assert (installer.keg / "lib/libtensorflow.so").exists()
 
 
@@ -75,7 +88,9 @@ def test_without_cuda_no_part_of_cuda_is_used(installer, install):
     assert "Unpacking CUDA" not in install(cards="", formula="libtensorflow")
     report = source.report(installer.keg)
     assert report["configure"]["TF_NEED_CUDA"] == "0" and "--config=cuda" not in report["arguments"]
-    assert report["configure"]["CC"].endswith("-gcc") and not (installer.keg / "libexec/cuda").exists()
+    assert (
+        report["configure"]["CC"].endswith("-gcc") and not (installer.keg / "libexec/cuda").exists()
+    )
 
 
 def test_the_users_own_parts_reach_configure_and_bazel(installer, install):
@@ -104,15 +119,23 @@ def test_the_users_own_parts_reach_configure_and_bazel(installer, install):
 def test_a_failure_shows_the_first_error_and_then_nothing_is_done_twice(world, installer, install):
     world.mode.write_text("fails")
     said = install(formula="libtensorflow", fails=True)
-    assert "error: 'numeric_limits' is not a member of 'std'" in said and f"Its log is {installer.logs}/" in said
+    assert (
+        "error: 'numeric_limits' is not a member of 'std'" in said
+        and f"Its log is {installer.logs}/" in said
+    )
     world.mode.write_text("")
     assert "Unpacking CUDA" not in install(formula="libtensorflow")
     report = source.report(installer.keg)
     assert report["resumed"]
-    assert all(flag in report["bazelrc"] for flag in ("--jobs=3", f"--disk_cache={installer.cache}/", "TFGPU_CPU="))
+    assert all(
+        flag in report["bazelrc"]
+        for flag in ("--jobs=3", f"--disk_cache={installer.cache}/", "TFGPU_CPU=")
+    )
     assert not list(installer.cache.glob("tfgpu--work-*"))
     assert "Using the finished build" in install(formula="libtensorflow", compile=False)
-    assert "starts only if you ask for it" in install(cards="3.5", formula="libtensorflow", compile=False, fails=True)
+    assert "starts only if you ask for it" in install(
+        cards="3.5", formula="libtensorflow", compile=False, fails=True
+    )
 
 
 def test_a_result_with_the_wrong_kernels_is_refused_and_not_kept(world, installer, install):
@@ -123,7 +146,9 @@ def test_a_result_with_the_wrong_kernels_is_refused_and_not_kept(world, installe
 
 
 def test_a_question_stops_configure(installer, install):
-    assert "configure asked a question (Please specify TF_CUDA_PATHS" in install(drop="TF_CUDA_PATHS", fails=True)
+    assert "configure asked a question (Please specify TF_CUDA_PATHS" in install(
+        drop="TF_CUDA_PATHS", fails=True
+    )
     assert not list(installer.logs.glob("*.bazel.log"))
 
 
@@ -134,7 +159,8 @@ def test_a_configure_that_chooses_other_cards_is_caught(world, install):
 
 def test_a_compiler_that_nvcc_cannot_use_is_found_before_configure(installer, install):
     gcc = source.program(
-        installer.folder / "gcc", source.gcc("8.3", "echo 'floatn.h: __float128 is undefined'; false")
+        installer.folder / "gcc",
+        source.gcc("8.3", "echo 'floatn.h: __float128 is undefined'; false"),
     )
     said = install(env={"HOMEBREW_TFGPU_HOST_COMPILER": gcc}, fails=True)
     assert "__float128" in said and "this machine's C headers" in said and "./configure" not in said
@@ -142,8 +168,12 @@ def test_a_compiler_that_nvcc_cannot_use_is_found_before_configure(installer, in
 
 def test_a_patch_that_does_not_fit_is_an_error(world, installer):
     stack = "1.13.1-cuda10.0-source"
-    files = source.served(world, stack) | {"source": tarball({"tensorflow-1/configure.py": "changed"})}
-    assert "The patch nccl-question does not fit configure.py" in installer.run(stack, "3.0", files, fails=True)
+    files = source.served(world, stack) | {
+        "source": tarball({"tensorflow-1/configure.py": "changed"})
+    }
+    assert "The patch nccl-question does not fit configure.py" in installer.run(
+        stack, "3.0", files, fails=True
+    )
 
 
 def test_a_build_keeps_a_second_one_out_and_when_killed_leaves_nothing(world, installer):
@@ -156,5 +186,7 @@ def test_a_build_keeps_a_second_one_out_and_when_killed_leaves_nothing(world, in
     said = second.run(STACK, "3.0", files, formula="libtensorflow", fails=True)
     os.kill(process.pid, signal.SIGKILL)
     process.communicate()
-    source.wait_until(lambda: not any(map(source.running, pids)) and not installer.keg.parent.exists())
+    source.wait_until(
+        lambda: not any(map(source.running, pids)) and not installer.keg.parent.exists()
+    )
     assert "Another install is building" in said

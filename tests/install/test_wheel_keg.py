@@ -11,7 +11,9 @@ from standins.source import Installer
 
 @pytest.fixture(scope="module")
 def keg(wheel_world, tmp_path_factory):
-    installer = Installer(wheel_world.tap, tmp_path_factory.mktemp("wheel-keg"), wheel_world.mirrors)
+    installer = Installer(
+        wheel_world.tap, tmp_path_factory.mktemp("wheel-keg"), wheel_world.mirrors
+    )
     installer.run("2.22.0-cuda12.5", "8.6", {}, compile=False)
     return installer.keg
 
@@ -22,7 +24,9 @@ import ctypes, tensorflow as tf
 ctypes.CDLL(tf.__path__[0] + "/libtensorflow_framework.so.2")._ZN3tsl8internal9DsoLoader17GetCudnnDsoHandleEv(None)
 print(tf.__version__, *{line.split()[-1] for line in open("/proc/self/maps") if "libcudnn" in line})
 """
-    version, cudnn = subprocess.check_output([keg / "bin/tf-python", "-B", "-c", code], env={}, text=True).split()
+    version, cudnn = subprocess.check_output(
+        [keg / "bin/tf-python", "-B", "-c", code], env={}, text=True
+    ).split()
     assert version == "2.22.0" and cudnn.startswith(str(keg.resolve()))
 
 
@@ -34,20 +38,30 @@ def test_the_plan_file_names_the_stack_the_card_and_the_libraries_to_check(keg):
 
 def test_every_link_is_relative_and_leads_to_a_file_of_the_keg(keg):
     links = [path for path in (keg / "libexec/cuda").rglob("*") if path.is_symlink()]
-    assert {"ptxas", "libdevice.10.bc", "libcudnn.so.9", "libcublas.so.12"} == {path.name for path in links}
+    assert {"ptxas", "libdevice.10.bc", "libcudnn.so.9", "libcublas.so.12"} == {
+        path.name for path in links
+    }
     assert all(path.resolve(strict=True).is_relative_to(keg.resolve()) for path in links)
     assert not any(os.path.isabs(path.readlink()) for path in links)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount a small disk")
-@pytest.mark.parametrize(("free", "cause"), [(0, "MB free, and the packages need"), (16_384, "The disk is full")])
-def test_a_full_cache_disk_is_named_and_the_install_works_once_there_is_room(wheel_world, tmp_path, free, cause):
+@pytest.mark.parametrize(
+    ("free", "cause"), [(0, "MB free, and the packages need"), (16_384, "The disk is full")]
+)
+def test_a_full_cache_disk_is_named_and_the_install_works_once_there_is_room(
+    wheel_world, tmp_path, free, cause
+):
     installer, size = Installer(wheel_world.tap, tmp_path, wheel_world.mirrors), 2**25
     installer.cache.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", installer.cache], check=True)
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", installer.cache], check=True
+    )
     try:
         (installer.cache / "filler").write_bytes(bytes(size - free))
-        advice = installer.run("2.22.0-cuda12.5", "8.6", {}, compile=False, fails=True).splitlines()[-1]
+        advice = installer.run(
+            "2.22.0-cuda12.5", "8.6", {}, compile=False, fails=True
+        ).splitlines()[-1]
         assert cause in advice and "network" not in advice
         (installer.cache / "filler").unlink()
         installer.run("2.22.0-cuda12.5", "8.6", {}, compile=False)
@@ -68,5 +82,7 @@ def test_an_edit_in_one_keg_does_not_reach_the_next_through_the_cache(wheel_worl
     sound, edited = library.read_bytes(), library.rename(tmp_path / "in another keg")
     edited.chmod(0o644)
     edited.write_bytes(sound[::-1])
-    assert "nvidia-cudnn-cu12 is damaged" in installer.run("2.22.0-cuda12.5", "8.6", {}, compile=False)
+    assert "nvidia-cudnn-cu12 is damaged" in installer.run(
+        "2.22.0-cuda12.5", "8.6", {}, compile=False
+    )
     assert library.read_bytes() == sound

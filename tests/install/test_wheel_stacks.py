@@ -16,7 +16,11 @@ from standins.world import real
 pytestmark = pytest.mark.install
 
 STACKS = json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]
-WHEELS = [s for s in STACKS if (s["route"], s["os"]) == ("wheel", "linux") and s["libraries"] != "archives"]
+WHEELS = [
+    s
+    for s in STACKS
+    if (s["route"], s["os"]) == ("wheel", "linux") and s["libraries"] != "archives"
+]
 DEFAULTS = {
     "12.0": "2.22.0-cuda12.9",
     "10.0": "2.21.0-cuda12.9",
@@ -75,14 +79,25 @@ print(*{line.split()[-1] for line in open("/proc/self/maps") if "/libcu" in line
 def brew(homebrew):
     """A HOMEBREW_CACHE of the user's is used, and left as it is."""
     passed_on = ("HOMEBREW_PIP", "HOMEBREW_TFGPU_C", "HOMEBREW_CACHE")
-    homebrew.use(ROOT, {name: value for name, value in os.environ.items() if name.startswith(passed_on)})
+    homebrew.use(
+        ROOT, {name: value for name, value in os.environ.items() if name.startswith(passed_on)}
+    )
     yield homebrew
     homebrew.remove_kegs()
     # NVIDIA's packages are shared between stacks, and stay. Each TensorFlow is 2 GB that no other needs.
     cache = homebrew.folder / "cache/tfgpu--uv"
     if cache.exists():
         subprocess.run(
-            [shutil.which("uv"), "cache", "clean", "-q", "--cache-dir", cache, "tensorflow", "tensorflow-gpu"],
+            [
+                shutil.which("uv"),
+                "cache",
+                "clean",
+                "-q",
+                "--cache-dir",
+                cache,
+                "tensorflow",
+                "tensorflow-gpu",
+            ],
             check=True,
         )
         homebrew.own(cache)
@@ -103,7 +118,10 @@ def test_a_card_gets_a_wheel_whose_libraries_have_all_that_they_open(brew, card,
 )
 def test_a_stack_installs_from_its_lock_and_computes(brew, stack, tmp_path):
     formula = "tensorflow-gpu@" + stack["tensorflow"].rpartition(".")[0]
-    assert "is damaged" not in brew("install", formula, "--with-cc=7.5", f"--with-cuda={stack['cuda']}").output
+    assert (
+        "is damaged"
+        not in brew("install", formula, "--with-cc=7.5", f"--with-cuda={stack['cuda']}").output
+    )
     assert_works(brew, formula, stack["id"], tmp_path)
 
 
@@ -128,8 +146,12 @@ def assert_works(brew, formula, stack, tmp_path):
 
     # A second opinion from TensorFlow itself, which lists a card only if its own loader finds every library.
     if not stack.startswith("1."):
-        count, loaded = brew.python(LIST_A_GPU, formula, {"LD_LIBRARY_PATH": str(driver.build(tmp_path))}).split("\n")
-        outside = [path for path in loaded.split() if not Path(path).is_relative_to(brew.cellar.resolve())]
+        count, loaded = brew.python(
+            LIST_A_GPU, formula, {"LD_LIBRARY_PATH": str(driver.build(tmp_path))}
+        ).split("\n")
+        outside = [
+            path for path in loaded.split() if not Path(path).is_relative_to(brew.cellar.resolve())
+        ]
         assert count == "1" and all(Path(path).parent == tmp_path for path in outside), outside
 
 
@@ -161,20 +183,29 @@ def no_new_device():
 
 @pytest.mark.usefixtures("no_new_device")
 @pytest.mark.parametrize("stack", [LINKED_TO_DRIVER])
-def test_a_stack_that_is_linked_to_the_driver_computes_with_nvidias_own_library(brew, stack, tmp_path):
+def test_a_stack_that_is_linked_to_the_driver_computes_with_nvidias_own_library(
+    brew, stack, tmp_path
+):
     subprocess.run(
-        ["micromamba", "create", "-qy", "-p", tmp_path / "env", "-c", "conda-forge", "cuda-compat"], check=True
+        ["micromamba", "create", "-qy", "-p", tmp_path / "env", "-c", "conda-forge", "cuda-compat"],
+        check=True,
     )
     folder = next((tmp_path / "env").rglob("libcuda.so.1")).parent
     formula = "tensorflow-gpu@1.13"
     brew("install", formula, "--with-cc=6.1")
     assert brew.plan(formula)["stack"] == stack
     report = probe_on_the_cpu(brew, formula, folder)
-    assert report["tensorflow"] == "1.13.1" and report["libraries"] and len(report["devices"][0]["checks"]) >= 3
+    assert (
+        report["tensorflow"] == "1.13.1"
+        and report["libraries"]
+        and len(report["devices"][0]["checks"]) >= 3
+    )
     assert brew.python(TRAIN, formula, {"LD_LIBRARY_PATH": str(folder)}) == "learned"
 
 
-def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_driver(homebrew, new_world, tmp_path):
+def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_driver(
+    homebrew, new_world, tmp_path
+):
     world = new_world()
     for file in ("cuda.yaml", "locks/1.4.1-cuda8.0.json"):
         (world.matrix / file).parent.mkdir(exist_ok=True)
@@ -216,7 +247,9 @@ def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_dri
 
     homebrew("install", f"{TAP}/libtensorflow", "--with-cc=3.0")
     flags = [f"-I{library.PROGRAMS}", *library.pkg_config(homebrew.prefix / "opt/libtensorflow")]
-    said = library.compile_and_run('#include "matmul.c"', flags, tmp_path, env={"LD_LIBRARY_PATH": str(tmp_path)})
+    said = library.compile_and_run(
+        '#include "matmul.c"', flags, tmp_path, env={"LD_LIBRARY_PATH": str(tmp_path)}
+    )
     assert said == "1.4.1 [[22, 28], [49, 64]]"
 
 
@@ -224,5 +257,8 @@ def test_xla_nccl_and_a_custom_op_work_as_they_do_with_pip(brew, tmp_path):
     brew("install", "tensorflow-gpu", "--with-cc=8.6")
     flags = "import tensorflow as tf; print(*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags())"
     source, built = ROOT / "tests/programs/twice_op.cc", tmp_path / "twice.so"
-    subprocess.run(["c++", "-w", "-shared", "-fPIC", source, "-o", built, *brew.python(flags).split()], check=True)
+    subprocess.run(
+        ["c++", "-w", "-shared", "-fPIC", source, "-o", built, *brew.python(flags).split()],
+        check=True,
+    )
     assert brew.python(AS_WITH_PIP.format(op=str(built))).split() == ["42", "9.0", "0"]

@@ -19,7 +19,10 @@ def part(sm="", ptx=None, version="8.5", exact=False, exact_sm="", package="Tens
         return tuple(map(Capability.parse, text.split()))
 
     return Kernels(
-        package, cards(sm), (Ptx(*cards(ptx), Version.parse(version), exact),) if ptx else (), cards(exact_sm)
+        package,
+        cards(sm),
+        (Ptx(*cards(ptx), Version.parse(version), exact),) if ptx else (),
+        cards(exact_sm),
     )
 
 

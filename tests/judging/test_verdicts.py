@@ -25,7 +25,9 @@ def ran(card, stack=NEWER, **result):
 
 def answer(cards, *runs, stack=NEWER, pip=None, **request):
     lock = replace(LOCKS[stack], rehearsals=runs, pip=pip or LOCKS[stack].pip)
-    table = verdicts.tabulate(MATRIX, {stack: lock, OLDER: replace(LOCKS[OLDER], rehearsals=())}, Problems())
+    table = verdicts.tabulate(
+        MATRIX, {stack: lock, OLDER: replace(LOCKS[OLDER], rehearsals=())}, Problems()
+    )
     return Choice(table, Request(capabilities=tuple(cards.split()), **request)).answer()
 
 
@@ -38,7 +40,9 @@ def test_a_failed_rehearsal_removes_that_card_alone_and_is_the_reason():
     assert answer("8.9", failed)["stack"] == NEWER
 
 
-@pytest.mark.parametrize(("cards", "level"), [("8.6", "rehearsed"), ("8.9", "installed"), ("8.6 8.9", "installed")])
+@pytest.mark.parametrize(
+    ("cards", "level"), [("8.6", "rehearsed"), ("8.9", "installed"), ("8.6 8.9", "installed")]
+)
 def test_the_evidence_is_the_weakest_among_the_cards(cards, level):
     assert answer(cards, ran("8.6"))["evidence"] == level
 
@@ -61,16 +65,24 @@ def test_a_stack_that_needs_virtual_memory_is_no_default_on_a_vgpu():
     assert "virtual memory" in answer("8.9", failed, virtual="vgpu", release="2.20")["warnings"][0]
 
 
-@pytest.mark.parametrize(("ptxas", "stack"), [("12.0.76", OLDER), ("12.6.77", OLDER), ("12.6.85", NEWER)])
+@pytest.mark.parametrize(
+    ("ptxas", "stack"), [("12.0.76", OLDER), ("12.6.77", OLDER), ("12.6.85", NEWER)]
+)
 def test_no_card_from_9_0_gets_a_ptxas_that_xla_warns_of(ptxas, stack):
-    pip = tuple(replace(each, version=ptxas) if "nvcc" in each.name else each for each in LOCKS[NEWER].pip)
+    pip = tuple(
+        replace(each, version=ptxas) if "nvcc" in each.name else each for each in LOCKS[NEWER].pip
+    )
     assert [answer(card, pip=pip)["stack"] for card in ("8.9", "9.0")] == [NEWER, stack]
 
 
-@pytest.mark.parametrize("name", [name for name, stack in MATRIX.stacks.items() if not keg.obstacle(stack)])
+@pytest.mark.parametrize(
+    "name", [name for name, stack in MATRIX.stacks.items() if not keg.obstacle(stack)]
+)
 def test_no_wheel_is_offered_for_a_card_that_it_was_not_rehearsed_on(name):
     lock = LOCKS[name]
-    missing = schedule.due(schedule.cards_of(MATRIX, MATRIX.stacks[name], lock), lock.current_rehearsals)
+    missing = schedule.due(
+        schedule.cards_of(MATRIX, MATRIX.stacks[name], lock), lock.current_rehearsals
+    )
     assert not missing, f"Run: tfgpu rehearse {name}"
 
 

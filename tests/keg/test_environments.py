@@ -23,7 +23,9 @@ def chosen(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def choose(named, *prefixes):
-        monkeypatch.setenv("HOMEBREW_PATH", ":".join(f"{tmp_path}/{each}/bin" for each in ("empty", *prefixes)))
+        monkeypatch.setenv(
+            "HOMEBREW_PATH", ":".join(f"{tmp_path}/{each}/bin" for each in ("empty", *prefixes))
+        )
         python = environments.chosen(named)
         return python and python.removeprefix(f"{tmp_path}/")
 
@@ -53,11 +55,19 @@ def test_a_python_is_named_by_its_file_its_folder_or_its_command(chosen):
 
 
 @pytest.mark.parametrize("named", [None, "véñv", "véñv/bin/python", "python"])
-@pytest.mark.parametrize(("mark", "own_python"), [({}, False), ({"keg": "gone"}, False), ({"keg": "gone"}, True)])
-def test_a_venv_whose_keg_was_uninstalled_is_told_to_install_it(chosen, tmp_path, named, mark, own_python):
-    (tmp_path / "véñv/tfgpu-venv.json").write_text(json.dumps({"formula": "tensorflow-gpu@2.14", **mark}))
+@pytest.mark.parametrize(
+    ("mark", "own_python"), [({}, False), ({"keg": "gone"}, False), ({"keg": "gone"}, True)]
+)
+def test_a_venv_whose_keg_was_uninstalled_is_told_to_install_it(
+    chosen, tmp_path, named, mark, own_python
+):
+    (tmp_path / "véñv/tfgpu-venv.json").write_text(
+        json.dumps({"formula": "tensorflow-gpu@2.14", **mark})
+    )
     if not own_python:
         (tmp_path / "véñv/bin/python").unlink()
         (tmp_path / "véñv/bin/python").symlink_to(tmp_path / "gone/libexec/bin/python")
-    with pytest.raises(environments.KegGone, match=r"was uninstalled\. Run: brew install tensorflow-gpu@2\.14"):
+    with pytest.raises(
+        environments.KegGone, match=r"was uninstalled\. Run: brew install tensorflow-gpu@2\.14"
+    ):
         chosen(named, "véñv", "usr")

@@ -14,21 +14,34 @@ from tfgpu_cli import data
 
 CAUSES = data.load("diagnoses")["causes"]
 PLAN = json.loads((ROOT / "tests/released/425d03c/tfgpu-plan.json").read_text())
-PLAN |= {"stack": "2.22.0-cuda12.5", "tensorflow": "2.22.0", "capabilities": ["8.6"], "libraries": []}
+PLAN |= {
+    "stack": "2.22.0-cuda12.5",
+    "tensorflow": "2.22.0",
+    "capabilities": ["8.6"],
+    "libraries": [],
+}
 
 
 class Keg:
     def __init__(self, root, formula):
-        self.formula, self.path, self.user = formula, root / "Cellar" / formula / "2.22.0", Environment(root / "user")
+        self.formula, self.path, self.user = (
+            formula,
+            root / "Cellar" / formula / "2.22.0",
+            Environment(root / "user"),
+        )
         (self.path / "bin").mkdir(parents=True)
         (self.path / "INSTALL_RECEIPT.json").write_text('{"time": 1}')
         self.plan()
 
     def plan(self, **changes):
-        (self.path / "tfgpu-plan.json").write_text(json.dumps(PLAN | {"formula": self.formula} | changes))
+        (self.path / "tfgpu-plan.json").write_text(
+            json.dumps(PLAN | {"formula": self.formula} | changes)
+        )
 
     def start_with(self, shell_code):
-        (self.path / "bin/tf-python").write_text(f'#!/bin/sh\n{shell_code}\nexec {self.path}/libexec/bin/python "$@"')
+        (self.path / "bin/tf-python").write_text(
+            f'#!/bin/sh\n{shell_code}\nexec {self.path}/libexec/bin/python "$@"'
+        )
         (self.path / "bin/tf-python").chmod(0o755)
 
     def verify(self, *arguments, **options):
@@ -60,8 +73,14 @@ def c_keg(tmp_path):
 
 def test_no_gpu_is_a_failure_and_no_other_stack_would_help(keg):
     report = json.loads(keg.verify("--json", gpu=None, cards=()).stdout)
-    assert "found no usable GPU" in report["failure"] and "HOMEBREW_TFGPU_NO_GPU=1" in report["failure"]
-    assert "next stack" not in report["failure"] and (report["passed"], report["evidence"]) == (False, None)
+    assert (
+        "found no usable GPU" in report["failure"]
+        and "HOMEBREW_TFGPU_NO_GPU=1" in report["failure"]
+    )
+    assert "next stack" not in report["failure"] and (report["passed"], report["evidence"]) == (
+        False,
+        None,
+    )
 
 
 def test_the_cause_is_taken_from_tensorflows_log(keg):
@@ -69,7 +88,9 @@ def test_the_cause_is_taken_from_tensorflows_log(keg):
     assert CAUSES["driver-mismatch"]["title"] in keg.failure()
 
 
-@pytest.mark.parametrize(("start", "said"), [("kill -ILL $$", ["on SIGILL", "AVX"]), ("exit 0", ["gave no reason"])])
+@pytest.mark.parametrize(
+    ("start", "said"), [("kill -ILL $$", ["on SIGILL", "AVX"]), ("exit 0", ["gave no reason"])]
+)
 def test_a_python_that_gives_no_report_is_a_failure(keg, start, said):
     keg.start_with(start)
     failure = keg.failure()
@@ -94,7 +115,9 @@ def test_the_users_variables_reach_tensorflow(keg):
     assert run.returncode == 0 and "With your LD_LIBRARY_PATH=/run/driver" in run.stdout
 
 
-def test_a_card_that_the_driver_offers_and_is_not_used_is_a_failure_unless_it_was_left_out(c_keg, tmp_path):
+def test_a_card_that_the_driver_offers_and_is_not_used_is_a_failure_unless_it_was_left_out(
+    c_keg, tmp_path
+):
     (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
     both = {"LD_LIBRARY_PATH": str(tmp_path)}
     assert c_keg.verify(**both).returncode == 0
@@ -107,7 +130,11 @@ def test_the_json_report_has_no_path_of_the_user(keg, tmp_path):
     fault = "NotFoundError: /home/ada/project/model.py on /job:localhost/replica:0, see https://example.com/a/b"
     keg.start_with(f"echo '{fault} in {tmp_path}/x/y.so and {keg.path}/lib/z.so' >&2; exit 1")
     report = keg.verify("--json").stdout
-    assert "ada" not in report.replace("adapted", "") and str(tmp_path) not in report and "<keg>/lib/z.so" in report
+    assert (
+        "ada" not in report.replace("adapted", "")
+        and str(tmp_path) not in report
+        and "<keg>/lib/z.so" in report
+    )
     assert ".../model.py on /job:localhost/replica:0, see https://example.com/a/b" in report
 
 

@@ -15,7 +15,11 @@ from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.machine import cards
 
 TABLE = Table(data.load("verdicts"), reader.HOMEBREW)
-PCI_IDS = [os.environ.get("TFGPU_TEST_PCI_IDS"), "/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids"]
+PCI_IDS = [
+    os.environ.get("TFGPU_TEST_PCI_IDS"),
+    "/usr/share/misc/pci.ids",
+    "/usr/share/hwdata/pci.ids",
+]
 # NVIDIA's capabilities by code name, apart from the matrix. The first match counts.
 BY_CODE_NAME = re.findall(
     r"(\S+)=(\S+)",
@@ -37,7 +41,9 @@ def is_read_or_refused(text, capabilities):
     return True
 
 
-@pytest.mark.parametrize(("capabilities", "names"), NAMES["products"].items(), ids=NAMES["products"])
+@pytest.mark.parametrize(
+    ("capabilities", "names"), NAMES["products"].items(), ids=NAMES["products"]
+)
 def test_a_products_name_gives_every_capability_that_it_was_sold_with(capabilities, names):
     assert {name: cards.named(name) for name in names} == dict.fromkeys(names, capabilities.split())
 
@@ -53,7 +59,9 @@ def test_a_word_that_could_change_the_answer_is_quoted(text, quoted):
         read(text)
 
 
-@pytest.mark.parametrize(("kind", "said"), [("ambiguous", "was sold with"), ("arm", "is an Arm system")])
+@pytest.mark.parametrize(
+    ("kind", "said"), [("ambiguous", "was sold with"), ("arm", "is an Arm system")]
+)
 def test_a_name_of_several_chips_or_of_an_arm_system_is_refused(kind, said):
     for text in NAMES[kind]:
         with pytest.raises(spelling.Undecided, match=said):
@@ -75,7 +83,10 @@ def test_no_name_swallows_the_start_of_the_next():
     # These are the beginnings of longer names, such as "TITAN RTX", "RTX 3050 A" and "K20m".
     short = [name for name in known if re.search("(?i)TITAN|3050$|K20$|GTX 780$", name)]
     others = {re.match(r"\D*\d?", name)[0]: name for name in known}.values()
-    assert sum(is_read_or_refused(f"{a} {b}", {known[a], known[b]}) for a in short for b in others) > 100
+    assert (
+        sum(is_read_or_refused(f"{a} {b}", {known[a], known[b]}) for a in short for b in others)
+        > 100
+    )
 
 
 @pytest.fixture(scope="module")
@@ -105,5 +116,10 @@ def test_every_product_in_pci_ids_is_known_by_name(devices):
     for device_id, description, capability in devices:
         name = re.search(r"\[((?:GeForce|Quadro|Tesla|TITAN|RTX|NVS) .*)\]", description)
         odd = re.search("Audio|Engineering|USM|Stella|TITAN Ada", description)
-        if name and capability and not odd and device_id not in ("0fc5", "0fcc", "104d", "11c7", "1407"):
+        if (
+            name
+            and capability
+            and not odd
+            and device_id not in ("0fc5", "0fcc", "104d", "11c7", "1407")
+        ):
             assert capability in cards.named(name[1]), description

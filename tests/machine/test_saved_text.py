@@ -19,7 +19,9 @@ SNIPPETS = json.loads((SAMPLES / "snippets.json").read_text())
 
 
 def read(content):
-    return Detection.of_text(text.plain(content if isinstance(content, str) else text.decode(content)))
+    return Detection.of_text(
+        text.plain(content if isinstance(content, str) else text.decode(content))
+    )
 
 
 def sample(name):
@@ -36,7 +38,9 @@ def detect(capsys, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize(("content", "expected"), [pytest.param(t, e, id=f) for f, t, e in samples("machines")])
+@pytest.mark.parametrize(
+    ("content", "expected"), [pytest.param(t, e, id=f) for f, t, e in samples("machines")]
+)
 def test_a_sample_is_read_in_every_form(content, expected):
     for form, change in FORMS.items():
         found = read(change(content)).to_json()
@@ -44,7 +48,9 @@ def test_a_sample_is_read_in_every_form(content, expected):
         assert not any("also names" in note for note in found["notes"]), form
 
 
-@pytest.mark.parametrize(("content", "capabilities"), SNIPPETS["tools"].values(), ids=SNIPPETS["tools"])
+@pytest.mark.parametrize(
+    ("content", "capabilities"), SNIPPETS["tools"].values(), ids=SNIPPETS["tools"]
+)
 def test_a_tools_line_is_read(content, capabilities):
     assert read(content).capabilities == capabilities
 
@@ -55,10 +61,15 @@ def test_the_kind_of_machine_is_read(kind):
         assert (read(content).virtual or "none") == kind, content
 
 
-@pytest.mark.parametrize(("content", "cards", "driver"), SNIPPETS["prose"], ids=range(len(SNIPPETS["prose"])))
+@pytest.mark.parametrize(
+    ("content", "cards", "driver"), SNIPPETS["prose"], ids=range(len(SNIPPETS["prose"]))
+)
 def test_any_text_gives_each_card_and_the_loaded_driver(content, cards, driver):
     found = read(content)
-    assert ([each for gpu in found.gpus for each in gpu.capabilities], found.driver) == (cards.split(), driver)
+    assert ([each for gpu in found.gpus for each in gpu.capabilities], found.driver) == (
+        cards.split(),
+        driver,
+    )
 
 
 def test_a_mention_completes_a_cut_off_name_but_adds_no_card_to_a_tools_list():
@@ -70,7 +81,15 @@ def test_a_mention_completes_a_cut_off_name_but_adds_no_card_to_a_tools_list():
 @pytest.mark.parametrize(
     ("name", "copies", "count"),
     [
-        *((name, 1, 1) for name in ("collect-env-v100", "gpustat-a10g", "inxi-laptop-gtx1660ti", "tf-template-a2")),
+        *(
+            (name, 1, 1)
+            for name in (
+                "collect-env-v100",
+                "gpustat-a10g",
+                "inxi-laptop-gtx1660ti",
+                "tf-template-a2",
+            )
+        ),
         *((name, 1, 1) for name in ("ubuntu-drivers-gtx650ti", "smi-list-a100-mig")),
         ("smi-470-k80", 3, 2),
         ("query-csv-header-h100", 1, 2),
@@ -83,7 +102,11 @@ def test_equal_cards_are_counted_but_a_repeated_one_is_not(name, copies, count):
 
 def test_a_card_of_an_arm_system_is_not_planned_for(detect):
     said = detect("NVIDIA GH200 480GB, 9.0, 550.90.07")
-    assert "capability 9.0" in said and "GH200 is not served: it is an Arm system" in said and "Next:" not in said
+    assert (
+        "capability 9.0" in said
+        and "GH200 is not served: it is an Arm system" in said
+        and "Next:" not in said
+    )
     assert read(sample("smi-610-b200")).arm is None
 
 
@@ -99,7 +122,9 @@ def test_no_control_character_reaches_the_terminal(detect):
 
 
 def test_a_virtual_gpus_licence_is_not_a_card():
-    found = read("Product Name  : GRID T4-8C\nvGPU Software Licensed Product\nProduct Name  : NVIDIA Virtual Server")
+    found = read(
+        "Product Name  : GRID T4-8C\nvGPU Software Licensed Product\nProduct Name  : NVIDIA Virtual Server"
+    )
     assert [gpu.name for gpu in found.gpus] == ["GRID T4-8C"]
 
 
@@ -109,12 +134,17 @@ def test_lspci_settles_an_ambiguous_name_and_the_card_counts_once():
 
 
 def test_a_later_driver_rules_out_a_chip_that_it_dropped():
-    assert read(sample("proc-information-gtx860m") + sample("proc-version-proprietary")).capabilities == ["5.0"]
+    assert read(
+        sample("proc-information-gtx860m") + sample("proc-version-proprietary")
+    ).capabilities == ["5.0"]
 
 
 def test_tensorflows_spelling_of_the_driver_is_undone():
     assert read("Possibly insufficient driver version: 450.203.8").driver == "450.203.08"
-    assert read("libcuda reported version is: 375.66.0\nkernel reported version is: 384.130.0").driver == "384.130"
+    assert (
+        read("libcuda reported version is: 375.66.0\nkernel reported version is: 384.130.0").driver
+        == "384.130"
+    )
 
 
 SAYS_ITS_DRIVER = {
@@ -156,7 +186,10 @@ def test_the_cards_of_two_nodes_both_count_although_they_have_one_bus_address():
     t4 = {"name": "Tesla T4", "chip": "TU104GL", "id": "1eb8", "level": "7.5"}
     for one, other in itertools.product(AT_ONE_ADDRESS.values(), repeat=2):
         found = read(one.format(**k80) + other.format(**t4))
-        assert sorted(gpu[:2] for gpu in found.gpus) == [("Tesla K80", ["3.7"]), ("Tesla T4", ["7.5"])], (one, other)
+        assert sorted(gpu[:2] for gpu in found.gpus) == [
+            ("Tesla K80", ["3.7"]),
+            ("Tesla T4", ["7.5"]),
+        ], (one, other)
 
 
 def test_an_id_still_settles_a_name_that_is_mostly_another_chip():
@@ -169,7 +202,9 @@ def test_an_id_still_settles_a_name_that_is_mostly_another_chip():
 def test_a_drivers_line_may_be_wrapped_at_any_space(form):
     line = says(form, "470.82.01")
     for space in list(re.finditer(" +", line))[1:]:
-        assert read(f"{line[: space.start()]}\n    {line[space.end() :]}").driver == "470.82.01", space
+        assert read(f"{line[: space.start()]}\n    {line[space.end() :]}").driver == "470.82.01", (
+            space
+        )
 
 
 def test_a_wrapped_row_and_labels_with_no_revision_give_their_driver():
@@ -199,7 +234,15 @@ def test_garbled_text_gives_well_formed_answers():
 
 def test_the_command_prints_json_or_a_summary_with_the_next_step(detect):
     answer = json.loads(detect(sample("smi-535-two-cards"), "--json"))
-    assert list(answer) == ["gpus", "capabilities", "driver", "ambiguous", "wsl", "virtual", "notes"]
+    assert list(answer) == [
+        "gpus",
+        "capabilities",
+        "driver",
+        "ambiguous",
+        "wsl",
+        "virtual",
+        "notes",
+    ]
     said = detect(sample("smi-535-two-cards"))
     assert "GPU 1: NVIDIA GeForce GTX 970, compute capability 5.2, 4096 MiB" in said
     assert said.endswith("tfgpu plan --with-cc=5.2,8.6 --driver 535.183.01\n")

@@ -13,10 +13,19 @@ def test_every_sample_that_a_scan_could_meet_gives_its_answer(tmp_path):
 
 
 def test_a_current_nvidia_smi_tells_everything(tmp_path):
-    gpu = {"name": "NVIDIA GeForce RTX 3090", "capabilities": ["8.6"], "memory_mb": 24576, "pci_id": "10de:2204"}
+    gpu = {
+        "name": "NVIDIA GeForce RTX 3090",
+        "capabilities": ["8.6"],
+        "memory_mb": 24576,
+        "pci_id": "10de:2204",
+    }
     rest = {"driver": "535.183.01", "ambiguous": False, "wsl": False, "virtual": None, "notes": []}
     found = machines.current_driver(tmp_path).detect()
-    assert json.loads(json.dumps(found.to_json())) == {"gpus": [gpu], "capabilities": ["8.6"], **rest}
+    assert json.loads(json.dumps(found.to_json())) == {
+        "gpus": [gpu],
+        "capabilities": ["8.6"],
+        **rest,
+    }
 
 
 def test_driver_470_refuses_compute_cap_and_the_id_settles_the_name(tmp_path):
@@ -32,7 +41,11 @@ def test_without_a_driver_only_nvidias_display_functions_count(tmp_path):
 
 
 def test_nouveau_is_named(tmp_path):
-    assert machines.nouveau(tmp_path).facts() == (["3.0"], None, ["The card is held by nouveau, which has no CUDA."])
+    assert machines.nouveau(tmp_path).facts() == (
+        ["3.0"],
+        None,
+        ["The card is held by nouveau, which has no CUDA."],
+    )
 
 
 def test_during_a_mismatch_the_loaded_module_is_the_driver(tmp_path):
@@ -53,13 +66,21 @@ def test_a_card_that_the_driver_does_not_offer_is_left_out(tmp_path):
 
 
 def test_blackwell_under_the_closed_module_is_a_fault(tmp_path):
-    assert "open kernel module" in machines.blackwell_closed_module(tmp_path).detect().faults["driver-not-loaded"]
+    assert (
+        "open kernel module"
+        in machines.blackwell_closed_module(tmp_path).detect().faults["driver-not-loaded"]
+    )
     assert not machines.blackwell_open_module(tmp_path).detect().faults
 
 
 def test_wsl_keeps_nvidia_smi_off_the_path(tmp_path):
     found = machines.wsl(tmp_path).detect()
-    assert (found.capabilities, found.driver, found.wsl, found.virtual) == (["6.1", "12.0"], "581.29", True, "wsl2")
+    assert (found.capabilities, found.driver, found.wsl, found.virtual) == (
+        ["6.1", "12.0"],
+        "581.29",
+        True,
+        "wsl2",
+    )
 
 
 def test_a_guests_share_of_a_card_is_a_virtual_gpu(tmp_path):

@@ -105,7 +105,9 @@ def test_a_terminal_shows_progress(server, tmp_path, monkeypatch):
 
 def test_two_addresses_with_one_file_name_are_kept_apart(server, tmp_path):
     server.answers = [archive(), archive(OTHER)]
-    first, second = (download.measure(server.url.replace("v6.0", folder), tmp_path) for folder in "ab")
+    first, second = (
+        download.measure(server.url.replace("v6.0", folder), tmp_path) for folder in "ab"
+    )
     assert_is(first, BODY)
     assert_is(second, OTHER)
 
@@ -155,7 +157,10 @@ def test_a_download_that_the_user_interrupts_is_not_taken_for_whole(server, tmp_
 
 def test_a_chunked_answer_counts_only_with_its_last_chunk(server, tmp_path):
     headers = {"Content-Length": None, "Transfer-Encoding": "chunked"}
-    server.answers = [answer(200, b"3\r\nabc\r\n", headers), answer(200, b"4\r\nabcd\r\n0\r\n\r\n", headers)]
+    server.answers = [
+        answer(200, b"3\r\nabc\r\n", headers),
+        answer(200, b"4\r\nabcd\r\n0\r\n\r\n", headers),
+    ]
     assert_is(download.measure(server.url, tmp_path, QUICK), b"abcd")
 
 
@@ -173,7 +178,11 @@ def test_a_busy_server_is_asked_again_after_growing_pauses(server, tmp_path, mon
         (answer(404), "404 Not Found. Correct the address", 1),
         (answer(403), "403 Forbidden, so it may be behind a login", 1),
         (answer(503), "in 3 attempts: the server answered 503", 3),
-        (answer(200, b"Sign in", {"Content-Type": "text/html; charset=utf-8"}), "most likely a login", 1),
+        (
+            answer(200, b"Sign in", {"Content-Type": "text/html; charset=utf-8"}),
+            "most likely a login",
+            1,
+        ),
         (answer(200, b"\xef\xbb\xbf\n<!DOCTYPE html>"), "most likely a login", 1),
         (answer(200), "is an empty file", 1),
         (answer(200, BODY, {"Content-Length": None}), "a cut would go unseen", 1),
@@ -181,7 +190,9 @@ def test_a_busy_server_is_asked_again_after_growing_pauses(server, tmp_path, mon
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_not_the_archive_is_refused_with_its_cause(server, tmp_path, respond, cause, attempts):
+def test_what_is_not_the_archive_is_refused_with_its_cause(
+    server, tmp_path, respond, cause, attempts
+):
     server.answers = [respond]
     assert cause in failure(server.url, tmp_path)
     assert len(server.requests) == attempts
@@ -190,17 +201,24 @@ def test_what_is_not_the_archive_is_refused_with_its_cause(server, tmp_path, res
 @pytest.mark.parametrize("respond", [stall, stall_midway])
 def test_a_stall_ends(server, tmp_path, respond):
     server.answers = [respond]
-    assert "sent nothing for 0.1 seconds" in failure(server.url, tmp_path, Patience(2, silence=0.1, pause=0))
+    assert "sent nothing for 0.1 seconds" in failure(
+        server.url, tmp_path, Patience(2, silence=0.1, pause=0)
+    )
 
 
 def test_a_port_where_nothing_listens_is_reported(server, tmp_path):
     with socket.socket() as idle:
         idle.bind(("127.0.0.1", 0))
-        assert "could not be reached" in failure(f"http://127.0.0.1:{idle.getsockname()[1]}/a.tgz", tmp_path)
+        assert "could not be reached" in failure(
+            f"http://127.0.0.1:{idle.getsockname()[1]}/a.tgz", tmp_path
+        )
 
 
 def test_a_failed_tls_handshake_names_the_variable_for_certificates(server, tmp_path):
-    server.finish_request = lambda connection, _: (connection.recv(65_536), connection.sendall(b"not TLS"))
+    server.finish_request = lambda connection, _: (
+        connection.recv(65_536),
+        connection.sendall(b"not TLS"),
+    )
     assert "REQUESTS_CA_BUNDLE" in failure(server.url.replace("http:", "https:"), tmp_path)
 
 

@@ -16,7 +16,10 @@ from tfgpu.model.capability import Capability
 from tfgpu.model.version import Version
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "kernels"
-GROUPS = [{"sm": [35, 120], "containers": 1}, {"sm": [50, 35], "ptx": [80], "version": "7.8", "containers": 3}]
+GROUPS = [
+    {"sm": [35, 120], "containers": 1},
+    {"sm": [50, 35], "ptx": [80], "version": "7.8", "containers": 3},
+]
 
 
 def cards(*numbers):
@@ -52,7 +55,8 @@ LIBRARIES = {
     "Mach-O": fatbins.macho_library(GROUPS),
     "Mach-O, 32 bits": fatbins.macho({"__nv_fatbin": fatbins.containers(GROUPS)}, bits=32),
     "universal": fatbins.universal(
-        fatbins.macho({"__nv_fatbin": fatbins.container([20])}, bits=32), fatbins.macho_library(GROUPS)
+        fatbins.macho({"__nv_fatbin": fatbins.container([20])}, bits=32),
+        fatbins.macho_library(GROUPS),
     ),
 }
 
@@ -81,11 +85,16 @@ def test_a_package_gives_the_libraries_that_have_kernels_whatever_their_names(re
         "Main.class": b"\xca\xfe\xba\xbe\0\0\0\x34",
         "empty": b"",
     }
-    assert read(PACKAGES[kind](files)) == (Library("lib/a.dylib", EXPECTED), Library("lib/z.dat", EXPECTED))
+    assert read(PACKAGES[kind](files)) == (
+        Library("lib/a.dylib", EXPECTED),
+        Library("lib/z.dat", EXPECTED),
+    )
 
 
 def test_a_link_to_a_library_is_not_a_second_library(read):
-    package = fatbins.conda({"lib/libx.so.1": fatbins.elf_library(GROUPS)}, links={"lib/libx.so": "libx.so.1"})
+    package = fatbins.conda(
+        {"lib/libx.so.1": fatbins.elf_library(GROUPS)}, links={"lib/libx.so": "libx.so.1"}
+    )
     assert [library.name for library in read(package)] == ["lib/libx.so.1"]
 
 
@@ -101,7 +110,9 @@ def test_the_signature_alone_is_not_a_container(read):
 
 @pytest.mark.parametrize("build", [fatbins.elf, fatbins.macho])
 def test_the_leftovers_of_a_device_link_are_left_out(read, build):
-    library = build({"__nv_relfatbin": fatbins.container(ptx=[90]), "__nv_fatbin": fatbins.container([60])})
+    library = build(
+        {"__nv_relfatbin": fatbins.container(ptx=[90]), "__nv_fatbin": fatbins.container([60])}
+    )
     assert read(library)[0].groups == (Group(cards(60), (), 1),)
 
 
@@ -112,11 +123,19 @@ def test_containers_that_no_driver_can_run_are_left_out(read):
 
 @pytest.mark.parametrize("compression", fatbins.COMPRESSIONS)
 def test_a_suffix_that_only_the_ptx_text_has_is_seen(read, compression):
-    (library,) = read(fatbins.elf_library([{"ptx": [90, "90a", "100f"], "compression": compression}]))
-    assert library.groups[0].ptx == (ptx(90, "8.5"), ptx(90, "8.5", True), ptx(100, "8.5", True, True))
+    (library,) = read(
+        fatbins.elf_library([{"ptx": [90, "90a", "100f"], "compression": compression}])
+    )
+    assert library.groups[0].ptx == (
+        ptx(90, "8.5"),
+        ptx(90, "8.5", True),
+        ptx(100, "8.5", True, True),
+    )
 
 
-@pytest.mark.parametrize(("sample", "version"), [("twice-nvcc12.fatbin", "8.8"), ("twice-nvcc13.fatbin", "9.0")])
+@pytest.mark.parametrize(
+    ("sample", "version"), [("twice-nvcc12.fatbin", "8.8"), ("twice-nvcc13.fatbin", "9.0")]
+)
 def test_what_nvcc_wrote_has_the_targets_that_it_was_given(read, sample, version):
     (library,) = read(fatbins.elf({".nv_fatbin": (SAMPLES / sample).read_bytes()}))
     modules = ptx(75, version), ptx(90, version, True), ptx(100, version, True, True)
@@ -137,7 +156,11 @@ def test_what_nvcc_wrote_has_the_targets_that_it_was_given(read, sample, version
 )
 def test_a_group_serves_the_cards_that_nvidia_documents(read, group, served):
     (library,) = read(fatbins.elf_library([group]))
-    assert [card.number for card in cards(80, 86, 89, 90, 100, 103, 120) if library.groups[0].serves(card)] == served
+    assert [
+        card.number
+        for card in cards(80, 86, 89, 90, 100, 103, 120)
+        if library.groups[0].serves(card)
+    ] == served
 
 
 def test_a_large_library_is_not_held_in_memory(tmp_path):
@@ -175,7 +198,11 @@ def test_a_card_that_one_library_alone_has_code_for_is_shown_as_such(read):
     }
     libraries = read(fatbins.wheel(files))
     summary, lines = kernels.summary(libraries), printed(libraries)
-    assert (summary["sm"], summary["served"], summary["in_every_library"]) == (["6.1", "7.5"], ["7.5"], ["7.5"])
+    assert (summary["sm"], summary["served"], summary["in_every_library"]) == (
+        ["6.1", "7.5"],
+        ["7.5"],
+        ["7.5"],
+    )
     assert lines[0] == "[red]ops.so"
     assert lines[-5:] == [
         "All 2 libraries",
@@ -187,7 +214,10 @@ def test_a_card_that_one_library_alone_has_code_for_is_shown_as_such(read):
 
 
 def test_the_report_shows_ptx_that_later_cards_cannot_use(read):
-    groups = [{"sm": [80], "ptx": ["90a"], "version": "8.0", "containers": 4}, {"sm": [80, "90a"], "ptx": [90]}]
+    groups = [
+        {"sm": [80], "ptx": ["90a"], "version": "8.0", "containers": 4},
+        {"sm": [80, "90a"], "ptx": [90]},
+    ]
     assert printed(read(fatbins.elf_library(groups)))[-5:] == [
         "4 8.0 9.0a (8.0)",
         "1 8.0 9.0a 9.0 (8.5)",
@@ -199,5 +229,11 @@ def test_the_report_shows_ptx_that_later_cards_cannot_use(read):
 
 def test_a_package_without_kernels_says_so(read):
     libraries = read(fatbins.wheel({}))
-    assert kernels.summary(libraries) == {"sm": [], "ptx": [], "served": [], "in_every_library": [], "libraries": []}
+    assert kernels.summary(libraries) == {
+        "sm": [],
+        "ptx": [],
+        "served": [],
+        "in_every_library": [],
+        "libraries": [],
+    }
     assert printed(libraries)[0].startswith("No GPU kernels")

@@ -16,9 +16,16 @@ SOURCE = Path(__file__).parents[1] / "samples" / "kernels" / "twice.cu"
 
 # Each source file becomes a container. The family target takes nvcc 12.9 or later.
 TARGETS = {
-    "both": ["compute_75,code=[sm_75,compute_75]", "compute_86,code=sm_86", "compute_120,code=[sm_120,compute_120]"],
+    "both": [
+        "compute_75,code=[sm_75,compute_75]",
+        "compute_86,code=sm_86",
+        "compute_120,code=[sm_120,compute_120]",
+    ],
     "ptx_only": ["compute_90,code=compute_90"],
-    "suffixed": ["compute_90a,code=[sm_90a,compute_90a]", "compute_100f,code=[sm_100f,compute_100f]"],
+    "suffixed": [
+        "compute_90a,code=[sm_90a,compute_90a]",
+        "compute_100f,code=[sm_100f,compute_100f]",
+    ],
 }
 FLAGS = {
     "default": [],
@@ -28,7 +35,9 @@ FLAGS = {
     "device link": ["-rdc=true"],
 }
 
-pytestmark = pytest.mark.skipif(not (CUOBJDUMP and COMPILERS), reason="set TFGPU_TEST_CUOBJDUMP and TFGPU_TEST_NVCC")
+pytestmark = pytest.mark.skipif(
+    not (CUOBJDUMP and COMPILERS), reason="set TFGPU_TEST_CUOBJDUMP and TFGPU_TEST_NVCC"
+)
 
 
 def run(*command):
@@ -38,10 +47,23 @@ def run(*command):
 def compile_library(nvcc, flags, folder):
     compiler = [nvcc, "-ccbin=g++", "-Xcompiler=-fPIC"]
     for name, targets in TARGETS.items():
-        gencode = [f"-gencode=arch={target}" for target in (TARGETS["both"] if "-rdc=true" in flags else targets)]
-        run(*compiler, *flags, *gencode, f"-Dtwice={name}", "-c", SOURCE, "-o", folder / f"{name}.o")
+        gencode = [
+            f"-gencode=arch={target}"
+            for target in (TARGETS["both"] if "-rdc=true" in flags else targets)
+        ]
+        run(
+            *compiler, *flags, *gencode, f"-Dtwice={name}", "-c", SOURCE, "-o", folder / f"{name}.o"
+        )
     if "-rdc=true" in flags:
-        run(*compiler, *gencode, "-dlink", "-cudadevrt=none", *folder.glob("*.o"), "-o", folder / "link.o")
+        run(
+            *compiler,
+            *gencode,
+            "-dlink",
+            "-cudadevrt=none",
+            *folder.glob("*.o"),
+            "-o",
+            folder / "link.o",
+        )
     run("g++", "-shared", *sorted(folder.glob("*.o")), "-o", folder / "library.so")
     return folder / "library.so"
 
@@ -64,7 +86,9 @@ def by_reader(library):
         for sm in group.sm:
             found["sm", f"{sm.number}{'a' if sm in group.exact_sm else ''}"] += group.containers
         for ptx in group.ptx:
-            found["ptx", f"{ptx.capability.number}{ptx.suffix}", str(ptx.version)] += group.containers
+            found["ptx", f"{ptx.capability.number}{ptx.suffix}", str(ptx.version)] += (
+                group.containers
+            )
     return found
 
 

@@ -10,16 +10,25 @@ import fatbins
 from tfgpu.errors import InputError, TfgpuError
 from tfgpu.measuring import kernels
 
-GROUPS = [{"sm": [35, "90a"], "ptx": ["90a"], "compression": compression} for compression in fatbins.COMPRESSIONS]
+GROUPS = [
+    {"sm": [35, "90a"], "ptx": ["90a"], "compression": compression}
+    for compression in fatbins.COMPRESSIONS
+]
 ELF = fatbins.elf({".rodata": fatbins.containers(GROUPS), ".nv_fatbin": fatbins.containers(GROUPS)})
 LIBRARIES = {
     "ELF": ELF,
     "ELF, no section table": fatbins.elf({".nv_fatbin": fatbins.containers(GROUPS)}, table=False),
     "Mach-O": fatbins.macho_library(GROUPS),
-    "universal": fatbins.universal(fatbins.macho({"__text": b"\xc3"}, bits=32), fatbins.macho_library(GROUPS)),
+    "universal": fatbins.universal(
+        fatbins.macho({"__text": b"\xc3"}, bits=32), fatbins.macho_library(GROUPS)
+    ),
 }
 FILES = {"a.so": ELF, "b.so": ELF}
-PACKAGES = {"wheel": fatbins.wheel(FILES), "conda": fatbins.conda(FILES), "tar.bz2": fatbins.tar_bz2(FILES)}
+PACKAGES = {
+    "wheel": fatbins.wheel(FILES),
+    "conda": fatbins.conda(FILES),
+    "tar.bz2": fatbins.tar_bz2(FILES),
+}
 SOUND = LIBRARIES | PACKAGES
 
 
@@ -45,7 +54,9 @@ def overwritten(data, offset, patch):
 
 
 def corruptions(data):
-    patch = st.binary(min_size=1, max_size=8) | st.sampled_from([b"\0" * 8, b"\xff" * 8, b"\xff\xff\xff\x7f"])
+    patch = st.binary(min_size=1, max_size=8) | st.sampled_from(
+        [b"\0" * 8, b"\xff" * 8, b"\xff\xff\xff\x7f"]
+    )
     return st.builds(overwritten, st.just(data), st.sampled_from(range(len(data))), patch)
 
 
@@ -89,7 +100,9 @@ def test_a_corrupt_package_is_refused_or_gives_the_same_kernels(path, kind, data
 )
 def test_a_damaged_list_of_files_does_not_hide_a_library(path, record, offset, patch):
     wheel = PACKAGES["wheel"]
-    assert "list of files is incomplete" in refusal(path, overwritten(wheel, wheel.index(record) + offset, patch))
+    assert "list of files is incomplete" in refusal(
+        path, overwritten(wheel, wheel.index(record) + offset, patch)
+    )
 
 
 def test_a_cut_library_in_a_sound_wheel_is_named(path):
@@ -122,7 +135,11 @@ def test_a_damaged_container_is_refused_with_its_cause(path, section, cause):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "is empty"), (b"\n<!DOCTYPE html>", "is a web page"), (b"MZ\x90\0", "has another format")],
+    [
+        (b"", "is empty"),
+        (b"\n<!DOCTYPE html>", "is a web page"),
+        (b"MZ\x90\0", "has another format"),
+    ],
 )
 def test_a_file_of_another_kind_is_refused(path, data, cause):
     assert f"is not a wheel, a conda package or a shared library: it {cause}" in refusal(path, data)
@@ -130,7 +147,11 @@ def test_a_file_of_another_kind_is_refused(path, data, cause):
 
 def test_a_missing_file_a_folder_and_a_pipe_are_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    for name, cause in {"missing": "No such file", ".": "not a regular file", "pipe": "not a regular file"}.items():
+    for name, cause in {
+        "missing": "No such file",
+        ".": "not a regular file",
+        "pipe": "not a regular file",
+    }.items():
         with pytest.raises(InputError, match=cause):
             kernels.read(tmp_path / name)
 

@@ -33,12 +33,18 @@ WHEELS = {
     "tensorflow_gpu-1.13.1-cp37-cp37m-manylinux1_x86_64.whl": (
         "931c7d49b1757a0a6f3c577ab465cc53d0c4984ef766122f4f48159f5acdec81",
         "tensorflow/python/_pywrap_tensorflow_internal.so",
-        [(209, [35, 37, 52, 60, 61, 70], [35, 37, 52, 60, 61, 70]), (1, [35, 37, 52, 60, 61, 70], [])],
+        [
+            (209, [35, 37, 52, 60, 61, 70], [35, 37, 52, 60, 61, 70]),
+            (1, [35, 37, 52, 60, 61, 70], []),
+        ],
     ),
     "tensorflow_gpu-1.15.5-cp37-cp37m-manylinux2010_x86_64.whl": (
         "d0f9afbdc4d3d66870e626462733ac0ea92757b0c2c92279305d13b12a2f84e8",
         "tensorflow_core/python/_pywrap_tensorflow_internal.so",
-        [(228, [35, 37, 52, 60, 61, 70], [35, 37, 52, 60, 61, 70]), (1, [35, 37, 52, 60, 61, 70], [])],
+        [
+            (228, [35, 37, 52, 60, 61, 70], [35, 37, 52, 60, 61, 70]),
+            (1, [35, 37, 52, 60, 61, 70], []),
+        ],
     ),
     "tensorflow-2.3.4-cp38-cp38-manylinux2010_x86_64.whl": (
         "348090e6a86eee4b75eef5f72786da440c5fbf7b31bbd189758436025c0a23a9",
@@ -66,12 +72,20 @@ WHEELS = {
     "tensorflow-2.16.2-cp312-cp312-manylinux_2_17_x86_64.manylinux2014_x86_64.whl": (
         "5badc6744672a3181c012b6ab2815975be34d0573db3b561383634acc0d46a55",
         "tensorflow/libtensorflow_cc.so.2",
-        [(1149, [50, 60, 70, 80], [90]), (272, [50, 60, 70, 80, 90], [90]), (1, [50, 60, 70, 80, 90], [])],
+        [
+            (1149, [50, 60, 70, 80], [90]),
+            (272, [50, 60, 70, 80, 90], [90]),
+            (1, [50, 60, 70, 80, 90], []),
+        ],
     ),
     "tensorflow-2.17.1-cp312-cp312-manylinux_2_17_x86_64.manylinux2014_x86_64.whl": (
         "0c3452ab09940cbc3be896641b256855ba92154b79a90c864c5b2be79db78a64",
         "tensorflow/libtensorflow_cc.so.2",
-        [(1149, [60, 70, 80, 89], [90]), (273, [60, 70, 80, 89, 90], [90]), (1, [60, 70, 80, 89, 90], [])],
+        [
+            (1149, [60, 70, 80, 89], [90]),
+            (273, [60, 70, 80, 89, 90], [90]),
+            (1, [60, 70, 80, 89, 90], []),
+        ],
     ),
     "tensorflow-2.22.0-cp312-cp312-manylinux_2_27_x86_64.whl": (
         "f27fe0cc44131c88943ab59a1b3f9339c0be7c9b83b8540b547387c8900c7dae",
@@ -90,8 +104,20 @@ PTX = {
 def download(name, folder):
     if not (folder / name).exists():
         project, version, python, abi, platforms = name.removesuffix(".whl").split("-")
-        options = [f"--python-version={python[2:]}", f"--abi={abi}", f"--platform={platforms.split('.')[0]}"]
-        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+        options = [
+            f"--python-version={python[2:]}",
+            f"--abi={abi}",
+            f"--platform={platforms.split('.')[0]}",
+        ]
+        pip = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--quiet",
+            "--no-deps",
+            "--only-binary=:all:",
+        ]
         subprocess.run([*pip, *options, f"--dest={folder}", f"{project}=={version}"], check=True)
     return folder / name
 
@@ -103,8 +129,13 @@ def test_a_real_wheel_has_the_kernels_on_record(tmp_path, name):
     with path.open("rb") as file:
         assert hashlib.file_digest(file, "sha256").hexdigest() == sha256
 
-    (groups,) = [library.groups for library in kernels.read(path) if library.name.endswith(main_library)]
-    found = [(g.containers, [sm.number for sm in g.sm], [ptx.capability.number for ptx in g.ptx]) for g in groups]
+    (groups,) = [
+        library.groups for library in kernels.read(path) if library.name.endswith(main_library)
+    ]
+    found = [
+        (g.containers, [sm.number for sm in g.sm], [ptx.capability.number for ptx in g.ptx])
+        for g in groups
+    ]
     assert found == expected
     if versions := PTX.get(name.split("-")[1]):
         assert [(str(ptx.version), ptx.exact) for group in groups for ptx in group.ptx] == versions

@@ -33,7 +33,9 @@ def world(new_world):
     world.stack()
     world.path = world.matrix / "locks/new.json"
     world.lock = lambda: json.loads(world.path.read_text())
-    world.versions = lambda: {package["name"]: package["version"] for package in world.lock()["pip"]}
+    world.versions = lambda: {
+        package["name"]: package["version"] for package in world.lock()["pip"]
+    }
     return world
 
 
@@ -56,8 +58,14 @@ def test_a_lock_pins_every_file_measures_it_and_names_no_address(world):
 
 
 def test_a_package_is_held_back_where_the_newest_would_drop_a_card(world):
-    for version, sm in (("9.9.0", [60, 70, 80, 90]), ("9.11.0", [75, 80, 90]), ("9.29.0", [75, 80, 90])):
-        world.server.add_wheel("nvidia-cudnn-cu12", version, packages.nvidia_files("cudnn", "9", sm))
+    for version, sm in (
+        ("9.9.0", [60, 70, 80, 90]),
+        ("9.11.0", [75, 80, 90]),
+        ("9.29.0", [75, 80, 90]),
+    ):
+        world.server.add_wheel(
+            "nvidia-cudnn-cu12", version, packages.nvidia_files("cudnn", "9", sm)
+        )
     assert "9.29.0 has no kernels for 6.0, 6.1, 7.0" in world.tfgpu("lock").stderr
     assert world.versions()["nvidia-cudnn-cu12"] == "9.10.2"
 
@@ -65,7 +73,10 @@ def test_a_package_is_held_back_where_the_newest_would_drop_a_card(world):
 def test_a_lock_that_lacks_a_library_is_refused(world):
     world.add_tensorflow("2.22.0", [60], "13", "9")
     run = world.tfgpu("lock", check=False)
-    assert run.returncode == 1 and "loads libcublas.so.13, which no package of the stack has" in run.stderr
+    assert (
+        run.returncode == 1
+        and "loads libcublas.so.13, which no package of the stack has" in run.stderr
+    )
     assert not world.path.exists()
 
 
@@ -73,11 +84,16 @@ def test_a_lock_whose_cudnn_aborts_at_first_use_is_refused_until_it_has_nvrtc(wo
     libraries = driver.late_cudnn()
     cudnn = {"nvidia/cudnn/lib/libcudnn.so.8": libraries["libcudnn.so.8"]}
     world.server.add_wheel("nvidia-cudnn-cu12", "8.9.7", cudnn)
-    world.server.add_wheel("nvidia-nvrtc", "1.0", {"nvidia/nvrtc/lib/libnvrtc.so.11.2": libraries["libnvrtc.so"]})
+    world.server.add_wheel(
+        "nvidia-nvrtc", "1.0", {"nvidia/nvrtc/lib/libnvrtc.so.11.2": libraries["libnvrtc.so"]}
+    )
     world.add_tensorflow("2.22.0", [60], "12", "8")
     world.stack(cudnn="8.9")
     run = world.tfgpu("lock", check=False)
-    assert run.returncode == 1 and "cuDNN at first use: it stops the process with SIGABRT" in run.stderr
+    assert (
+        run.returncode == 1
+        and "cuDNN at first use: it stops the process with SIGABRT" in run.stderr
+    )
     assert not world.path.exists()
     world.stack(cudnn="8.9", pip="nvidia-nvrtc")
     world.tfgpu("lock")
@@ -95,7 +111,11 @@ def test_only_an_upgrade_moves_a_version_and_only_a_change_raises_the_revision(w
 
     world.stack(pip="extra")
     world.tfgpu("lock", "2.22")
-    assert (world.lock()["revision"], world.versions()["six"], world.versions()["extra"]) == (1, "1.0", "1.0")
+    assert (world.lock()["revision"], world.versions()["six"], world.versions()["extra"]) == (
+        1,
+        "1.0",
+        "1.0",
+    )
     world.tfgpu("lock", "new", "--upgrade")
     assert (world.lock()["revision"], world.versions()["six"]) == (2, "2.0")
 
@@ -127,7 +147,10 @@ def test_a_changed_checksum_or_an_interruption_leaves_the_old_lock(world):
     assert run.returncode == 1 and "six-1.0-py3-none-any.whl had the checksum" in run.stderr
 
     process = subprocess.Popen(
-        world.command("lock", "--upgrade"), env=world.environment, stderr=subprocess.PIPE, start_new_session=True
+        world.command("lock", "--upgrade"),
+        env=world.environment,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
     )
     world.server.faults["/simple/six"] = lambda *_: os.killpg(process.pid, signal.SIGINT)
     assert b"Interrupted" in process.communicate()[1] and process.returncode == 130
@@ -151,7 +174,11 @@ def test_outdated_tells_what_each_newer_release_would_do_for_each_card(world):
     ):
         world.add_tensorflow(version, sm, "12", "9")
     patch, minor = json.loads(world.tfgpu("outdated", "--json").stdout)["releases"]
-    assert (patch["tensorflow"], patch["cards"]["6.1"]["then"], minor["tensorflow"]) == ("2.22.1", "2.22.1", "2.23.1")
+    assert (patch["tensorflow"], patch["cards"]["6.1"]["then"], minor["tensorflow"]) == (
+        "2.22.1",
+        "2.22.1",
+        "2.23.1",
+    )
     assert minor["cards"]["8.6"] == {"now": "2.22.0", "then": "2.23.1", "why": None}
     assert minor["cards"]["6.1"] == {
         "now": "2.22.0",

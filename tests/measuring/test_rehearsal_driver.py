@@ -19,7 +19,9 @@ from tfgpu.measuring.kernels.span import Span
 from tfgpu.measuring.rehearsal import images, judge, libraries, outcome
 from tfgpu.model.capability import Capability
 
-pytestmark = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="for x86_64 Linux")
+pytestmark = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="for x86_64 Linux"
+)
 
 NO_BINARY, INVALID_PTX, NOT_SUPPORTED = 209, 218, 801
 
@@ -63,7 +65,9 @@ def chosen(image, card, assembler):
     ],
 )
 @pytest.mark.parametrize("compression", fatbins.COMPRESSIONS)
-def test_a_card_gets_the_entry_that_nvidias_rules_give_it(assembler, sm, ptx, card, expected, compression):
+def test_a_card_gets_the_entry_that_nvidias_rules_give_it(
+    assembler, sm, ptx, card, expected, compression
+):
     assert chosen(fatbins.container(sm, ptx, compression=compression), card, assembler) == expected
 
 
@@ -72,7 +76,9 @@ def test_containers_that_nvcc_wrote_are_judged_alike(assembler, sample):
     image = (ROOT / "tests/samples/kernels" / sample).read_bytes()
     expected = {"7.0": NO_BINARY, "7.5": "7.5", "8.6": "7.5", "9.0": "9.0", "10.3": "10.0"}
     assert {card: chosen(image, card, assembler) for card in expected} == expected
-    machine_code = [each for each in fatbin.single(Span.whole(io.BytesIO(image))) if not each.is_ptx]
+    machine_code = [
+        each for each in fatbin.single(Span.whole(io.BytesIO(image))) if not each.is_ptx
+    ]
     assert [chosen(each.code(), str(each.capability), assembler) for each in machine_code] == [
         str(each.capability) for each in machine_code
     ]
@@ -137,14 +143,21 @@ def register(function, image):
 kernel = b"_ZN3cub4some"
 """
         with judge.listening(address, card, assembler) as record:
-            said = subprocess.check_output([sys.executable, "-c", start + code], text=True, env=preload)
+            said = subprocess.check_output(
+                [sys.executable, "-c", start + code], text=True, env=preload
+            )
         return [int(word) for word in said.split()], record
 
     return run
 
 
 def test_the_driver_answers_with_the_real_error(call):
-    loads = [fatbins.container([80]), fatbins.container([70]), cubin(90), b".version 8.0\n.target sm_90\n"]
+    loads = [
+        fatbins.container([80]),
+        fatbins.container([70]),
+        cubin(90),
+        b".version 8.0\n.target sm_90\n",
+    ]
     said, record = call(f"print(*[cuda.cuModuleLoadData(byref(out), image) for image in {loads}])")
     assert said == [0, NO_BINARY, NO_BINARY, INVALID_PTX]
     assert (record.accepted, len(record.refusals), record.gaps) == (1, 3, [])
@@ -174,10 +187,14 @@ grid, block, shared = Dim3(), Dim3(), c_size_t()
 cudart.__cudaPopCallConfiguration(byref(grid), byref(block), byref(shared), byref(out))
 cudart.cudaLaunchKernel(1, grid, block, None, shared)
 """)
-    assert "launch _ZN3cub4some with grid 7,2,1, block 128,1,3 and 512 bytes" in capfd.readouterr().err
+    assert (
+        "launch _ZN3cub4some with grid 7,2,1, block 128,1,3 and 512 bytes" in capfd.readouterr().err
+    )
 
 
-@pytest.mark.parametrize(("card", "versions", "from_ptx"), [("8.6", [80, 80], 0), ("12.0", [86, 120], 1)])
+@pytest.mark.parametrize(
+    ("card", "versions", "from_ptx"), [("8.6", [80, 80], 0), ("12.0", [86, 120], 1)]
+)
 def test_a_kernels_attributes_name_the_code_that_the_card_loaded(call, card, versions, from_ptx):
     """ptxVersion and binaryVersion follow three sizes and two numbers."""
     code = f"""image, attributes = {fatbins.container([80], [70, 86])}, (c_int * 12)()
@@ -190,7 +207,18 @@ print(*attributes[8:10])"""
 
 def test_a_3_0_card_has_the_limits_of_a_gtx_680_in_both_interfaces(call):
     """By CUdevice_attribute; and by their offsets in CUDA 12's cudaDeviceProp, which TensorFlow sizes grids by."""
-    limits = {1: 1024, 5: 2**31 - 1, 6: 65535, 8: 49152, 12: 65536, 16: 8, 39: 2048, 81: 49152, 97: 49152, 106: 16}
+    limits = {
+        1: 1024,
+        5: 2**31 - 1,
+        6: 65535,
+        8: 49152,
+        12: 65536,
+        16: 8,
+        39: 2048,
+        81: 49152,
+        97: 49152,
+        106: 16,
+    }
     code = f"""for number in {list(limits)}:
     cuda.cuDeviceGetAttribute(byref(out), number, 0)
     print(out.value)
@@ -221,7 +249,9 @@ cudart.cudaLaunch(1), read(), read()"""
     assert call(code)[0] == [-5, -5, 1, -5]
 
 
-@pytest.mark.parametrize(("other", "answer"), [("__cudaGetExportTableInternal", 12050), ("forwarder", -35)])
+@pytest.mark.parametrize(
+    ("other", "answer"), [("__cudaGetExportTableInternal", 12050), ("forwarder", -35)]
+)
 def test_a_built_in_runtime_is_redirected_before_its_library_starts(call, tmp_path, other, answer):
     source = f"""__attribute__((visibility("hidden"))) int {other}(void) {{ return 0; }}
 __attribute__((visibility("hidden"))) int cudaRuntimeGetVersion(int *version) {{ *version = -35; return 35; }}
@@ -233,7 +263,9 @@ __attribute__((constructor)) static void start(void) {{ cudaRuntimeGetVersion(&v
     assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize(("virtual_memory", "expected"), [(True, [1, 0, 0]), (False, [0, NOT_SUPPORTED, 0])])
+@pytest.mark.parametrize(
+    ("virtual_memory", "expected"), [(True, [1, 0, 0]), (False, [0, NOT_SUPPORTED, 0])]
+)
 def test_a_card_can_lack_virtual_memory_management(call, virtual_memory, expected):
     code = """cuda.cuDeviceGetAttribute(byref(out), 102, 0)
 print(out.value, cuda.cuMemCreate(byref(out)), cuda.cuMemAlloc_v2(byref(out), c_size_t(1 << 30)))"""
@@ -250,9 +282,14 @@ def test_the_machines_toolkit_is_hidden_from_a_program(stand_ins, tmp_path):
     """The kernel would call these names too long, so the answer shows who gave it, with or without a toolkit."""
     source = "#include <errno.h>\n#include <unistd.h>\n"
     source += "int main(int n, char **a) { return access(a[1], 0) ? errno : 0; }"
-    subprocess.run(["cc", "-x", "c", "-o", tmp_path / "access", "-"], input=source, text=True, check=True)
+    subprocess.run(
+        ["cc", "-x", "c", "-o", tmp_path / "access", "-"], input=source, text=True, check=True
+    )
     paths = ["/usr/local/cuda" + "x" * 5000, "/usr/" + "x" * 5000, "/usr"]
-    runs = [subprocess.run([tmp_path / "access", path], env={"LD_PRELOAD": stand_ins.blind}) for path in paths]
+    runs = [
+        subprocess.run([tmp_path / "access", path], env={"LD_PRELOAD": stand_ins.blind})
+        for path in paths
+    ]
     assert [run.returncode for run in runs] == [errno.ENOENT, errno.ENAMETOOLONG, 0]
 
 
@@ -265,7 +302,13 @@ VMM = "Device 0 does not support CUDA Virtual Memory Management (VMM)."
     [
         (-signal.SIGABRT, LLVM, {}, True, "PTX version 8.5 does not support target 'sm_100a'"),
         (1, VMM, {}, False, "does not support CUDA Virtual Memory Management (VMM)"),
-        (0, "", {"accepted": 9, "refusals": ["refused, and ignored"]}, True, "refused, and ignored"),
+        (
+            0,
+            "",
+            {"accepted": 9, "refusals": ["refused, and ignored"]},
+            True,
+            "refused, and ignored",
+        ),
         (1, VMM, {}, True, None),
         (-signal.SIGSEGV, "", {"accepted": 9}, True, None),
         (-signal.SIGALRM, LLVM, {}, True, None),

@@ -11,7 +11,9 @@ from rubies import ROOT
 from standins import kepler, packages, rehearsal
 from tfgpu.cli import main
 
-pytestmark = pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="for x86_64 Linux")
+pytestmark = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="for x86_64 Linux"
+)
 
 STACK = {"tensorflow": "2.22.0", "cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION}
 
@@ -58,11 +60,21 @@ def test_results_enter_the_lock_and_the_rules_but_a_crash_of_unknown_cause_does_
         ("9.0", True): "PTX version 7.0 does not support target 'sm_90a'",
         ("6.0", False): "does not support CUDA Virtual Memory Management (VMM)",
     }
-    results = {each["capability"]: each for each in json.loads(run.stdout)["results"] if each["virtual_memory"]}
-    assert (run.returncode, results["8.9"]["result"], results["9.0"]["result"]) == (1, "no verdict", "failed")
+    results = {
+        each["capability"]: each
+        for each in json.loads(run.stdout)["results"]
+        if each["virtual_memory"]
+    }
+    assert (run.returncode, results["8.9"]["result"], results["9.0"]["result"]) == (
+        1,
+        "no verdict",
+        "failed",
+    )
     assert "new on 8.6: passed" in run.stderr
     log = Path(results["7.5"]["reason"].rpartition("see ")[2]).read_text()
-    assert "workload verify: list of cards" in log and "AttributeError: list_physical_devices" in log
+    assert (
+        "workload verify: list of cards" in log and "AttributeError: list_physical_devices" in log
+    )
 
     def explain(card):
         return json.loads(world.tfgpu("explain", "--cc", card, "--json", check=False).stdout)
@@ -74,7 +86,10 @@ def test_results_enter_the_lock_and_the_rules_but_a_crash_of_unknown_cause_does_
 
 def test_a_run_resumes_and_its_results_go_stale_with_the_packages(world):
     world.tfgpu("rehearse", "new", "--cc", "sm_52,8.6")
-    assert recorded(world)["5.2", True] == "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52"
+    assert (
+        recorded(world)["5.2", True]
+        == "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52"
+    )
     before = world.path.read_bytes()
     resumed = world.tfgpu("rehearse", "2.22", "--cc", "8.6")
     assert "new on 8.6: passed" in resumed.stdout and "installing" not in resumed.stderr
@@ -101,7 +116,9 @@ def test_a_stack_that_has_failed_on_every_card_says_so_and_can_be_tried_again(wo
     lock = json.loads(world.path.read_text())
     failure = {**lock["rehearsals"][0], "failure": "libdevice not found"}
     cards = ("6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0")
-    world.path.write_text(json.dumps({**lock, "rehearsals": [{**failure, "capability": card} for card in cards]}))
+    world.path.write_text(
+        json.dumps({**lock, "rehearsals": [{**failure, "capability": card} for card in cards]})
+    )
     said = world.tfgpu("explain", "--cc", "8.6", check=False).stderr
     assert "libdevice not found; fix that and run `tfgpu rehearse new --again`" in said
     assert "new on 8.6: passed" in world.tfgpu("rehearse", "--again", "--cc", "8.6").stdout
@@ -121,7 +138,11 @@ def test_without_a_drivers_compiler_3_0_has_no_verdict_and_the_way_to_get_one_is
     kepler.add_stack(world)
     world.tfgpu("lock")
     run = world.tfgpu("rehearse", "--cc", "3.0", check=False)
-    assert run.returncode == 1 and "on 3.0: no verdict" in run.stdout and "--driver-compiler" in run.stdout
+    assert (
+        run.returncode == 1
+        and "on 3.0: no verdict" in run.stdout
+        and "--driver-compiler" in run.stdout
+    )
     assert not json.loads((world.matrix / "locks/2.2.3-cuda10.1.json").read_text())["rehearsals"]
 
 
@@ -131,7 +152,10 @@ def test_without_a_drivers_compiler_3_0_has_no_verdict_and_the_way_to_get_one_is
         (["2.99"], "no stack '2.99'"),
         (["--cc", "8,6"], "8.6"),
         (["2.16.2-cuda12.3-source"], "compiled on the machine"),
-        (["--driver-compiler", "/no/such.so"], "/no/such.so is not a library that has nvPTXCompilerCompile. Name"),
+        (
+            ["--driver-compiler", "/no/such.so"],
+            "/no/such.so is not a library that has nvPTXCompilerCompile. Name",
+        ),
         (["--driver-compiler", str(ROOT)], "is not a library"),
         (["--driver-compiler", str(ROOT / "README.md")], "is not a library"),
         (["1.4.1-cuda8.0"], "NVIDIA's own installer"),

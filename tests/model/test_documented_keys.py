@@ -15,8 +15,13 @@ from tfgpu.model.stack import Stack
 
 def rows(page, heading):
     """The words in code font, for each cell of each row of the table under this first heading."""
-    table = re.search(rf"^\| {heading} \|.*\n\| ---.*\n((?:\|.*\n)+)", (ROOT / "docs" / page).read_text(), re.M)
-    return [[set(re.findall(r"`(\w+)", cell)) for cell in row.split("|")[1:-1]] for row in table[1].splitlines()]
+    table = re.search(
+        rf"^\| {heading} \|.*\n\| ---.*\n((?:\|.*\n)+)", (ROOT / "docs" / page).read_text(), re.M
+    )
+    return [
+        [set(re.findall(r"`(\w+)", cell)) for cell in row.split("|")[1:-1]]
+        for row in table[1].splitlines()
+    ]
 
 
 def keys(kind):
@@ -25,7 +30,9 @@ def keys(kind):
         return set().union(*map(keys, typing.get_args(kind)))
     if not kind.__dataclass_fields__[dataclasses.fields(kind)[0].name].kw_only:
         return set()  # a version or a capability, which is written as text
-    return {each.name for each in dataclasses.fields(kind)} - {each.name for each in dataclasses.fields(Fact)}
+    return {each.name for each in dataclasses.fields(kind)} - {
+        each.name for each in dataclasses.fields(Fact)
+    }
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,21 @@ STACK = "tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12"
 @pytest.mark.parametrize(
     ("section", "entry", "advice"),
     [
-        ("tensorflow", "3.0.0: {source: measured, reported_failure: {what: it fails, source: measured}}", "`oldest"),
-        ("faulty", "six: {first: 1.16, mended: 1.9, oldest: 9.0, what: wrong, source: measured}", "`mended`"),
-        ("faulty", "six: {first: 1.9, mended: 1.16, oldest: 9.0, what: wrong, source: []}", "source is empty"),
+        (
+            "tensorflow",
+            "3.0.0: {source: measured, reported_failure: {what: it fails, source: measured}}",
+            "`oldest",
+        ),
+        (
+            "faulty",
+            "six: {first: 1.16, mended: 1.9, oldest: 9.0, what: wrong, source: measured}",
+            "`mended`",
+        ),
+        (
+            "faulty",
+            "six: {first: 1.9, mended: 1.16, oldest: 9.0, what: wrong, source: []}",
+            "source is empty",
+        ),
         ("stacks", f"new: {{{STACK}, evidence: {{level: rehearsed}}}}", "run `tfgpu rehearse`"),
     ],
 )

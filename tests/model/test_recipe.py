@@ -14,7 +14,9 @@ from tfgpu.model.capability import Capability
 from tfgpu.model.stack import Family
 from tfgpu.model.version import Version
 
-TABLE = {row["id"]: row for row in json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]}
+TABLE = {
+    row["id"]: row for row in json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]
+}
 BUILT = [name for name, row in TABLE.items() if "build" in row and row["os"] == "linux"]
 
 
@@ -24,15 +26,23 @@ def real_matrix():
 
 
 def test_2_3_gets_dotted_capabilities_and_no_xla():
-    variables = recipe.settings(TABLE["2.3.4-cuda10.2-source"], "tensorflow-gpu", ["3.0", "6.1"])["configure"]
+    variables = recipe.settings(TABLE["2.3.4-cuda10.2-source"], "tensorflow-gpu", ["3.0", "6.1"])[
+        "configure"
+    ]
     names = ("TF_CUDA_COMPUTE_CAPABILITIES", "TF_CUDA_VERSION", "TF_CUDNN_VERSION", "TF_ENABLE_XLA")
     assert [variables[name] for name in names] == ["3.0,6.1", "10.2", "7", "0"]
 
 
 def test_2_21_gets_exact_releases_and_ptx_for_the_newest_card():
-    variables = recipe.settings(TABLE["2.21.0-cuda12.9-source"], "tensorflow-gpu", ["9.0", "12.0"])["configure"]
+    variables = recipe.settings(TABLE["2.21.0-cuda12.9-source"], "tensorflow-gpu", ["9.0", "12.0"])[
+        "configure"
+    ]
     names = ("CUDA_COMPUTE_CAPABILITIES", "CUDA_VERSION", "CUDNN_VERSION")
-    assert [variables[f"HERMETIC_{name}"] for name in names] == ["sm_90,compute_120", "12.9.1", "9.10.2"]
+    assert [variables[f"HERMETIC_{name}"] for name in names] == [
+        "sm_90,compute_120",
+        "12.9.1",
+        "9.10.2",
+    ]
 
 
 @pytest.mark.parametrize("family", Family)
@@ -67,7 +77,9 @@ def test_a_released_recipe_without_needs_gets_what_the_matrix_now_states(release
 def test_machine_code_for_an_earlier_card_of_the_same_generation_counts():
     stack = real_matrix().stacks["2.14.1-cuda11.8-source"]
     cards = [Capability.parse(each) for each in ("7.5", "8.0", "8.6", "8.9")]
-    assert recipe.table_entry(real_matrix().recipes[stack.recipe], stack, cards)["machine_code"]["8.6"] == [
+    assert recipe.table_entry(real_matrix().recipes[stack.recipe], stack, cards)["machine_code"][
+        "8.6"
+    ] == [
         "8.0",
         "8.6",
     ]
@@ -79,16 +91,31 @@ def test_machine_code_for_an_earlier_card_of_the_same_generation_counts():
         ({"configure": {"TF_NEED_CUDA": "1"}}, "never passes <capabilities>"),
         ({"proof": {}}, "never checks that configure took"),
         ({"flags": ("--copt=<gpp>",)}, "uses <gpp>, which nothing fills in"),
-        ({"products": {Family.PYTHON: recipe.Product(files=("x",))}}, "has targets for libtensorflow"),
+        (
+            {"products": {Family.PYTHON: recipe.Product(files=("x",))}},
+            "has targets for libtensorflow",
+        ),
         ({"needs": recipe.Needs(memory_gb=1, job_memory_gb=0)}, "gives a job no memory"),
         ({"patches": ("no-such",)}, "write lib/patches/no-such.yaml"),
-        ({"gcc": recipe.Gcc(oldest=Version.parse("5"), newest=9)}, "which GCC the nvcc of CUDA 10.1 accepts"),
-        ({"hermetic": recipe.Hermetic(cuda={Version.parse("10.1"): Version.parse("10.1.2")}, cudnn={})}, "of 7.6"),
+        (
+            {"gcc": recipe.Gcc(oldest=Version.parse("5"), newest=9)},
+            "which GCC the nvcc of CUDA 10.1 accepts",
+        ),
+        (
+            {
+                "hermetic": recipe.Hermetic(
+                    cuda={Version.parse("10.1"): Version.parse("10.1.2")}, cudnn={}
+                )
+            },
+            "of 7.6",
+        ),
     ],
 )
 def test_a_faulty_recipe_is_refused(change, said):
     stack = real_matrix().stacks["2.3.4-cuda10.1-source"]
-    (fault,) = recipe.faults(dataclasses.replace(real_matrix().recipes[stack.recipe], **change), stack)
+    (fault,) = recipe.faults(
+        dataclasses.replace(real_matrix().recipes[stack.recipe], **change), stack
+    )
     assert said in fault
 
 
@@ -98,9 +125,13 @@ def test_a_stack_without_bazel_is_refused():
     assert "name Bazel 3.1.0" in fault
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "lib/patches").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "lib/patches").glob("*.yaml")), ids=lambda path: path.stem
+)
 def test_every_patch_is_used_and_gives_its_reason(path):
     patch = YAML(typ="safe").load(path)
     assert any(path.stem in each.patches for each in real_matrix().recipes.values())
     assert patch["reason"] and patch.get("in") in (None, "cuda", "dependencies")
-    assert all(isinstance(edit[key], str) for edit in patch["edits"] for key in ("file", "replace", "with"))
+    assert all(
+        isinstance(edit[key], str) for edit in patch["edits"] for key in ("file", "replace", "with")
+    )

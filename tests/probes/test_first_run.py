@@ -25,7 +25,18 @@ def machine(whole, tmp_path):
 @pytest.fixture
 def start(whole, machine, tmp_path):
     """Starts a Python program and a C program. Gives the cache that they name to the driver, and what they say."""
-    command = ["cc", "-Wall", "-Werror", f"-I{ROOT}/lib/c", "-o", tmp_path / "program", "-x", "c", "-", "-ldl"]
+    command = [
+        "cc",
+        "-Wall",
+        "-Werror",
+        f"-I{ROOT}/lib/c",
+        "-o",
+        tmp_path / "program",
+        "-x",
+        "c",
+        "-",
+        "-ldl",
+    ]
     subprocess.run(command, input=PROGRAM, text=True, check=True)
 
     def run(**env):
@@ -46,8 +57,13 @@ def fill(cache, megabytes):
 def test_the_notice_comes_until_the_stacks_own_cache_has_the_kernels(start, machine):
     fill(f"{machine['HOME']}/.nv/ComputeCache", 200)
     cache, said = start()
-    assert cache == f"{machine['HOME']}/.nv/ComputeCache-{STACK['id']}/libcuda.so.1" and os.path.isdir(cache)
-    assert said.startswith("tfgpu: First run:") and said.endswith(f"happens once: they are kept in {cache}.\n")
+    assert (
+        cache == f"{machine['HOME']}/.nv/ComputeCache-{STACK['id']}/libcuda.so.1"
+        and os.path.isdir(cache)
+    )
+    assert said.startswith("tfgpu: First run:") and said.endswith(
+        f"happens once: they are kept in {cache}.\n"
+    )
     fill(cache, 5)
     assert start() == (cache, said)
     fill(cache, 89)
@@ -78,7 +94,9 @@ def test_a_cache_that_cannot_keep_them_is_named(start, env, cause):
     assert f"at every start, because {cause}" in start(**env)[1]
 
 
-def test_nothing_is_said_where_no_card_will_be_used_or_the_wheel_is_official(start, whole, machine, tmp_path):
+def test_nothing_is_said_where_no_card_will_be_used_or_the_wheel_is_official(
+    start, whole, machine, tmp_path
+):
     assert start(CUDA_VISIBLE_DEVICES="")[1] == start(CUDA_VISIBLE_DEVICES="-1")[1] == ""
     whole.describe()
     assert whole.python(SHOW_CACHE, **machine).stdout == "\n"
@@ -98,7 +116,9 @@ def test_verify_passes_the_notice_on_while_the_probe_still_runs(whole, machine, 
         module.write(f"while not os.path.exists({str(go_on)!r}): time.sleep(0.05)")
     command = [*TFGPU, "verify", "--python", whole.folder]
     env = machine | {"HOMEBREW_STANDIN_GPU": "works"}
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
         try:
             assert run.stderr.readline().startswith("tfgpu: First run:") and run.poll() is None
         finally:

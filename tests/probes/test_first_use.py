@@ -47,12 +47,17 @@ def test_whole_libraries_pass_also_through_links(folder, tmp_path):
 
 def test_an_abort_is_survived_and_quoted(folder):
     (folder / "libnvrtc.so").unlink()
-    assert fault(folder).startswith("it stops the process with SIGABRT: Could not load library. Error: libnvrtc.so")
+    assert fault(folder).startswith(
+        "it stops the process with SIGABRT: Could not load library. Error: libnvrtc.so"
+    )
 
 
 def test_a_library_that_only_the_machine_has_is_a_fault(folder, tmp_path):
     (folder / "libnvrtc.so").rename(tmp_path / "libnvrtc.so")
-    assert fault(folder, LD_LIBRARY_PATH=str(tmp_path)) == f"it opens {tmp_path}/libnvrtc.so, outside the keg"
+    assert (
+        fault(folder, LD_LIBRARY_PATH=str(tmp_path))
+        == f"it opens {tmp_path}/libnvrtc.so, outside the keg"
+    )
 
 
 def test_nvrtc_has_to_compile_only_for_a_cudnn_that_uses_it(folder):
@@ -80,12 +85,17 @@ def test_the_bare_name_of_the_driver_is_missed_until_it_is_provided(folder, tmp_
 
 
 def test_the_bare_name_reaches_the_driver_and_not_a_toolkits_stub(tmp_path):
-    (driver.build(tmp_path) / "libcuda.so").write_bytes(library("libcuda.so.1", "int cuInit(void) { return 34; }"))
+    (driver.build(tmp_path) / "libcuda.so").write_bytes(
+        library("libcuda.so.1", "int cuInit(void) { return 34; }")
+    )
     code = "print([ctypes.CDLL(name).cuInit(0) for name in ('libcuda.so', 'libcuda.so.1')])"
     assert python(code, LD_LIBRARY_PATH=str(tmp_path)) == "[34, 34]"
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    assert python(f"driver_name.provide(); {code}", LD_LIBRARY_PATH=str(tmp_path), TMPDIR=str(scratch)) == "[0, 0]"
+    assert (
+        python(f"driver_name.provide(); {code}", LD_LIBRARY_PATH=str(tmp_path), TMPDIR=str(scratch))
+        == "[0, 0]"
+    )
     assert not list(scratch.iterdir())
 
 

@@ -20,9 +20,17 @@ def keg(tmp_path_factory):
             (keg / member.name).parent.mkdir(parents=True, exist_ok=True)
             (keg / member.name).write_bytes(archive.extractfile(member).read())
     sources = (ROOT / "lib/c/probes").glob("*.c")
-    flags = [f"-I{keg}/include", f"-L{keg}/lib", f"-Wl,-rpath,{keg}/lib", "-ltensorflow", "-ldl", "-lm"]
+    flags = [
+        f"-I{keg}/include",
+        f"-L{keg}/lib",
+        f"-Wl,-rpath,{keg}/lib",
+        "-ltensorflow",
+        "-ldl",
+        "-lm",
+    ]
     subprocess.run(
-        ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-o", keg / "probe", *sources, *flags], check=True
+        ["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-o", keg / "probe", *sources, *flags],
+        check=True,
     )
     return keg
 
@@ -31,9 +39,15 @@ def keg(tmp_path_factory):
 def probe(keg):
     def run(*arguments, gpu=None, **env):
         env |= {"HOMEBREW_STANDIN_GPU": gpu} if gpu else {}
-        done = subprocess.run([keg / "probe", f"--keg={keg}", *arguments], env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            [keg / "probe", f"--keg={keg}", *arguments], env=env, capture_output=True, text=True
+        )
         report = json.loads(done.stdout)
-        return done.returncode, [check["fault"] for device in report["devices"] for check in device["checks"]], report
+        return (
+            done.returncode,
+            [check["fault"] for device in report["devices"] for check in device["checks"]],
+            report,
+        )
 
     return run
 
@@ -49,7 +63,10 @@ def test_it_fails_when_an_op_lands_on_the_cpu(probe):
 
 
 def test_it_fails_when_a_value_is_wrong(probe):
-    assert probe(gpu="wrong")[:2] == (1, [f"it gave 0, not {right}, as value 2" for right in (28, 4, 47)])
+    assert probe(gpu="wrong")[:2] == (
+        1,
+        [f"it gave 0, not {right}, as value 2" for right in (28, 4, 47)],
+    )
 
 
 def test_it_fails_with_no_gpu_unless_told_to_use_the_cpu(probe):
@@ -59,7 +76,10 @@ def test_it_fails_with_no_gpu_unless_told_to_use_the_cpu(probe):
 
 def test_cudnn_and_cublas_are_named_only_for_work_on_a_gpu(probe):
     reports = [probe(*arguments, gpu="works")[2] for arguments in ([], ["--cpu"])]
-    assert [each["devices"][0]["checks"][2]["name"] for each in reports] == ["convolution (cuDNN)", "convolution"]
+    assert [each["devices"][0]["checks"][2]["name"] for each in reports] == [
+        "convolution (cuDNN)",
+        "convolution",
+    ]
 
 
 def test_a_card_with_little_memory_is_enough(probe):
@@ -83,7 +103,10 @@ def test_a_library_has_to_be_found_by_tensorflow_and_inside_the_keg(probe, keg, 
     for folder in (keg / "lib", tmp_path):
         (folder / "libcudnn.so.9").write_bytes(packages.library("libcudnn.so.9"))
     assert fault() is None
-    assert fault(LD_LIBRARY_PATH=str(tmp_path)) == f"it comes from {tmp_path}/libcudnn.so.9, outside the keg"
+    assert (
+        fault(LD_LIBRARY_PATH=str(tmp_path))
+        == f"it comes from {tmp_path}/libcudnn.so.9, outside the keg"
+    )
 
 
 # As cuDNN 8 does, it opens a library at first use and aborts without it.
@@ -105,7 +128,9 @@ DRIVER = "int cuInit(void) { return 0; }"
 @pytest.fixture
 def first_use(probe, keg):
     files = {
-        keg / "lib/libcudnn.so.8": packages.library("libcudnn.so.8", CUDNN, "-Wl,--enable-new-dtags,-rpath,$ORIGIN"),
+        keg / "lib/libcudnn.so.8": packages.library(
+            "libcudnn.so.8", CUDNN, "-Wl,--enable-new-dtags,-rpath,$ORIGIN"
+        ),
         keg / "lib/libnvrtc.so": packages.library("libnvrtc.so.11.2", NVRTC),
     }
     for file, content in files.items():
@@ -131,9 +156,14 @@ def test_it_survives_a_cudnn_that_aborts_at_first_use_and_quotes_it(first_use, k
 
 def test_what_cudnn_opens_has_to_be_the_kegs_and_to_work(first_use, keg, tmp_path):
     assert first_use(MISMATCH="1").startswith("cudnnCnnInferVersionCheck gave status 14")
-    assert first_use(NO_BUILTINS="1") == "NVRTC cannot compile: NVRTC_ERROR_BUILTIN_OPERATION_FAILURE"
+    assert (
+        first_use(NO_BUILTINS="1") == "NVRTC cannot compile: NVRTC_ERROR_BUILTIN_OPERATION_FAILURE"
+    )
     (tmp_path / "libnvrtc.so").write_bytes((keg / "lib/libnvrtc.so").read_bytes())
-    assert first_use(LD_LIBRARY_PATH=str(tmp_path)) == f"it opens {tmp_path}/libnvrtc.so, outside the keg"
+    assert (
+        first_use(LD_LIBRARY_PATH=str(tmp_path))
+        == f"it opens {tmp_path}/libnvrtc.so, outside the keg"
+    )
 
 
 def test_nvrtc_need_not_compile_for_a_cudnn_that_does_not_use_it(first_use, keg):
@@ -141,12 +171,17 @@ def test_nvrtc_need_not_compile_for_a_cudnn_that_does_not_use_it(first_use, keg)
     assert first_use(NO_BUILTINS="1") is None
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has a driver")
+@pytest.mark.skipif(
+    ctypes.util.find_library("cuda") is not None, reason="this machine has a driver"
+)
 def test_the_drivers_bare_name_has_to_lead_to_the_driver(first_use, tmp_path):
     (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", DRIVER))
     assert first_use(LD_LIBRARY_PATH=str(tmp_path)).startswith("libcuda.so: cannot open")
     (tmp_path / "libcuda.so").write_bytes(packages.library("libcuda.so.1", DRIVER + " int stub;"))
-    assert first_use(LD_LIBRARY_PATH=str(tmp_path)) == "libcuda.so is not the driver, but perhaps a stub"
+    assert (
+        first_use(LD_LIBRARY_PATH=str(tmp_path))
+        == "libcuda.so is not the driver, but perhaps a stub"
+    )
     (tmp_path / "libcuda.so").unlink()
     (tmp_path / "libcuda.so").symlink_to("libcuda.so.1")
     assert first_use(LD_LIBRARY_PATH=str(tmp_path)) is None

@@ -14,10 +14,14 @@ from standins import packages
 def probe(request, tmp_path):
     for name, content in packages.tensorflow_files(request.param, [], "12", "9").items():
         (tmp_path / "keg" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "keg" / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (tmp_path / "keg" / name).write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
 
     def run(*arguments, gpu=None, **env):
-        env |= {"PYTHONPATH": str(tmp_path / "keg")} | ({"HOMEBREW_STANDIN_GPU": gpu} if gpu else {})
+        env |= {"PYTHONPATH": str(tmp_path / "keg")} | (
+            {"HOMEBREW_STANDIN_GPU": gpu} if gpu else {}
+        )
         command = [
             sys.executable,
             "-B",
@@ -27,10 +31,16 @@ def probe(request, tmp_path):
         ]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         report = json.loads(done.stdout)
-        return done.returncode, [check["fault"] for device in report["devices"] for check in device["checks"]], report
+        return (
+            done.returncode,
+            [check["fault"] for device in report["devices"] for check in device["checks"]],
+            report,
+        )
 
     run.checks = 4 if request.param == "2.22.0" else 3
-    run.searched = tmp_path / "keg" / ("tensorflow" if request.param.startswith("1.") else "nvidia/cublas/lib")
+    run.searched = (
+        tmp_path / "keg" / ("tensorflow" if request.param.startswith("1.") else "nvidia/cublas/lib")
+    )
     return run
 
 
@@ -55,10 +65,16 @@ def test_it_fails_with_no_gpu_unless_told_to_use_the_cpu(probe):
 
 def test_cudnn_and_cublas_are_named_only_for_work_on_a_gpu(probe):
     def names(*arguments):
-        return [check["name"] for check in probe(*arguments, gpu="works")[2]["devices"][0]["checks"][:3]]
+        return [
+            check["name"] for check in probe(*arguments, gpu="works")[2]["devices"][0]["checks"][:3]
+        ]
 
     assert names("--cpu") == ["MatMul", "element-wise product", "convolution"]
-    assert names() == ["MatMul (cuBLAS)", "element-wise product (TensorFlow's kernels)", "convolution (cuDNN)"]
+    assert names() == [
+        "MatMul (cuBLAS)",
+        "element-wise product (TensorFlow's kernels)",
+        "convolution (cuDNN)",
+    ]
 
 
 ADAPTED = {
@@ -102,4 +118,7 @@ def test_a_library_has_to_be_found_by_tensorflow_and_inside_the_keg(probe, tmp_p
     for folder in (probe.searched, tmp_path):
         (folder / "libcudnn.so.9").write_bytes(packages.library("libcudnn.so.9"))
     assert fault() is None
-    assert fault(LD_LIBRARY_PATH=str(tmp_path)) == f"it comes from {tmp_path}/libcudnn.so.9, outside the keg"
+    assert (
+        fault(LD_LIBRARY_PATH=str(tmp_path))
+        == f"it comes from {tmp_path}/libcudnn.so.9, outside the keg"
+    )

@@ -30,17 +30,25 @@ def test_every_patch_of_the_series_passes_and_is_named_beside_the_one_that_was_r
     heading, evidence = run.stdout.splitlines()[:2]
     assert run.returncode == 0 and heading.endswith(": TensorFlow 2.22.3")
     assert evidence == "The tap's evidence for this stack comes from TensorFlow 2.22.0."
-    assert "with TensorFlow 2.22.3" in json.loads(whole.brew("verify", "--json").stdout)["evidence"]["note"]
+    assert (
+        "with TensorFlow 2.22.3"
+        in json.loads(whole.brew("verify", "--json").stdout)["evidence"]["note"]
+    )
     whole.describe(tensorflow="2.22.3", rehearsed="2.22.1")
     assert "comes from TensorFlow 2.22.1" in whole.verify("--no-speed").stdout
 
 
 def test_another_series_is_a_fault(whole):
     whole.add_tensorflow("2.2.0")
-    assert "tensorflow 2.2.0 is installed, but the CUDA here is for tensorflow 2.22." in whole.python().stderr
+    assert (
+        "tensorflow 2.2.0 is installed, but the CUDA here is for tensorflow 2.22."
+        in whole.python().stderr
+    )
 
 
-@pytest.mark.parametrize(("name", "release"), [("tensorflow", "2.22.1"), ("tensorflow_gpu", "2.22.0")])
+@pytest.mark.parametrize(
+    ("name", "release"), [("tensorflow", "2.22.1"), ("tensorflow_gpu", "2.22.0")]
+)
 def test_an_official_wheel_in_place_of_the_adapted_one_is_a_fault(whole, name, release):
     whole.describe(adapted=True, made_by="setup")
     assert whole.python().stderr == ""
@@ -60,7 +68,13 @@ def test_an_official_wheel_in_place_of_the_adapted_one_is_a_fault(whole, name, r
         ("numpy", "1.9.0", 'numpy>=1.26 ; python_version >= "3.6"', [], "numpy>=1.26"),
         ("numpy", "1.9.0", 'numpy>=1.26 ; python_version < "3.6"', [], None),
         ("numpy", "1.9.0", 'numpy>=1.26 ; extra == "test"', [], None),
-        ("protobuf", "4.21.1", "protobuf!=4.21.0,!=4.21.1,<5.0.0dev", [], "protobuf!=4.21.0,!=4.21.1,<5.0.0"),
+        (
+            "protobuf",
+            "4.21.1",
+            "protobuf!=4.21.0,!=4.21.1,<5.0.0dev",
+            [],
+            "protobuf!=4.21.0,!=4.21.1,<5.0.0",
+        ),
         ("protobuf", "4.21.12", "protobuf!=4.21.0,!=4.21.1,<5.0.0dev", [], None),
         ("protobuf", "3.20.3", "protobuf==3.19.*", [], "protobuf==3.19.*"),
         ("protobuf", "3.19.6", "protobuf==3.19.*", [], None),
@@ -85,7 +99,9 @@ def test_verify_gives_that_command_and_no_other_stack(whole):
     assert run.returncode == 1 and run.stderr.strip().endswith("'protobuf<8.0.0,>=6.31.1'")
 
 
-def test_in_a_venv_pythonpath_comes_first_and_is_warned_of_only_where_it_hides_what_tensorflow_needs(whole, tmp_path):
+def test_in_a_venv_pythonpath_comes_first_and_is_warned_of_only_where_it_hides_what_tensorflow_needs(
+    whole, tmp_path
+):
     (whole.folder / "tfgpu-venv.json").write_text("{}")
     whole.add({"mine.py": "origin = 'installed'", "numpy/__init__.py": ""})
     (tmp_path / "src").mkdir()
@@ -104,7 +120,9 @@ def test_in_a_venv_pythonpath_comes_first_and_is_warned_of_only_where_it_hides_w
 def test_a_system_cudnn_of_our_own_version_is_not_loaded(whole, tmp_path, twin):
     graph = library("libcudnn_graph.so.9")
     cudnn = library("libcudnn.so.9", CUDNN_9, "-Wl,--enable-new-dtags,-rpath,$ORIGIN")
-    whole.add({"nvidia/cublas/lib/libcudnn.so.9": cudnn, "nvidia/cublas/lib/libcudnn_graph.so.9": graph})
+    whole.add(
+        {"nvidia/cublas/lib/libcudnn.so.9": cudnn, "nvidia/cublas/lib/libcudnn_graph.so.9": graph}
+    )
     with (whole.site / "nvidia_a-1.dist-info/RECORD").open("a") as record:
         record.write("nvidia/cublas/lib/libcudnn_graph.so.9,,\n")
     (tmp_path / twin).write_bytes(graph)
@@ -119,11 +137,23 @@ def test_an_export_without_its_cuda_extra_says_so_and_passes_on_a_cpu(whole):
     for folder in ("nvidia", "nvidia_a-1.dist-info"):
         shutil.rmtree(whole.site / folder)
     (said,) = whole.python().stderr.splitlines()
-    assert "without its extra `cuda`" in said and said.endswith("'./tfgpu-stack[cuda]'") and "reinstall" not in said
+    assert (
+        "without its extra `cuda`" in said
+        and said.endswith("'./tfgpu-stack[cuda]'")
+        and "reinstall" not in said
+    )
     run = whole.verify(gpu=None)
-    assert run.returncode == 1 and "without its extra `cuda`" in run.stderr and "libcudnn" not in run.stderr
+    assert (
+        run.returncode == 1
+        and "without its extra `cuda`" in run.stderr
+        and "libcudnn" not in run.stderr
+    )
     run = whole.verify(gpu=None, HOMEBREW_TFGPU_NO_GPU="1")
-    assert run.returncode == 0 and "without its extra `cuda`" in run.stdout and "libraries load" not in run.stdout
+    assert (
+        run.returncode == 0
+        and "without its extra `cuda`" in run.stdout
+        and "libraries load" not in run.stdout
+    )
 
 
 def test_an_environment_of_setup_has_its_cuda_in_a_folder_that_tensorflow_does_not_search(whole):
@@ -138,4 +168,7 @@ def test_an_environment_of_setup_has_its_cuda_in_a_folder_that_tensorflow_does_n
     assert "ok      CUDA libraries load from the environment" in whole.verify("--no-speed").stdout
     (cuda / "lib/libcudnn.so.9").unlink()
     said = whole.python().stderr
-    assert "libcudnn.so.9 has been removed" in said and f"Run: tfgpu setup --venv '{whole.folder}'" in said
+    assert (
+        "libcudnn.so.9 has been removed" in said
+        and f"Run: tfgpu setup --venv '{whole.folder}'" in said
+    )

@@ -29,7 +29,9 @@ def verify(whole, tmp_path):
 
     def run(cards, *arguments, DRIVER="570.86.10", **env):
         whole.describe(serves={"cards": cards, "machines": ["none"]}, request=REQUEST)
-        return whole.verify("--no-speed", *arguments, LD_LIBRARY_PATH=str(tmp_path), DRIVER=DRIVER, **env)
+        return whole.verify(
+            "--no-speed", *arguments, LD_LIBRARY_PATH=str(tmp_path), DRIVER=DRIVER, **env
+        )
 
     return run
 
@@ -42,7 +44,12 @@ def test_a_machine_that_is_served_hears_nothing_of_it(verify):
     ("cards", "env", "reason", "options"),
     [
         ({"8.9": "525"}, {}, "not for the Stand-in (compute capability 7.5)", "--driver=550.54"),
-        ({"7.5": "525.60.13"}, {"DRIVER": "470.256.02"}, "needs driver 525.60.13 or later", "--driver=470.256.02"),
+        (
+            {"7.5": "525.60.13"},
+            {"DRIVER": "470.256.02"},
+            "needs driver 525.60.13 or later",
+            "--driver=470.256.02",
+        ),
         ({"7.5": "525"}, {"VGPU": "1"}, "not for a vGPU", "--driver=550.54 --virtual=vgpu"),
     ],
 )
@@ -62,4 +69,6 @@ def test_the_command_keeps_the_release_and_the_extra(monkeypatch):
     )
     said = team.not_served(stack, [{"name": "B200", "capability": "10.0"}], None, "wsl2")
     options = "--with-cc=8.9,10.0 --virtual=wsl2 '--tensorflow=>=2.4,<2.23' --cuda-extra"
-    assert "it is not for WSL2" in said and said.endswith(f"brew tfgpu export ./tfgpu-stack {options}")
+    assert "it is not for WSL2" in said and said.endswith(
+        f"brew tfgpu export ./tfgpu-stack {options}"
+    )

@@ -13,7 +13,11 @@ def test_a_whole_environment_passes_with_the_same_report_with_and_without_homebr
     assert [run.returncode for run in runs] == [0, 0], runs
     alone, brewed = (json.loads(run.stdout) for run in runs)
     assert set(brewed) - set(alone) == {"driver", "evidence"}
-    assert (alone["stack"], alone["placement_tested"], alone["failure"]) == ("2.22.0-cuda12.5", True, None)
+    assert (alone["stack"], alone["placement_tested"], alone["failure"]) == (
+        "2.22.0-cuda12.5",
+        True,
+        None,
+    )
     assert alone["libraries"] == brewed["libraries"] and alone["devices"][0]["speed_up"] > 0
 
 
@@ -27,7 +31,10 @@ def test_with_no_card_it_fails_unless_told_to_leave_placement_out(whole):
 def test_an_abort_keeps_what_had_passed_and_names_the_step(whole):
     run = whole.verify(gpu="aborts")
     assert run.returncode == 1 and "ok      MatMul" in run.stdout and "Traceback" not in run.stderr
-    assert "stopped on SIGABRT, at convolution (cuDNN) on GPU:0: F0000 conv.cc:12] Check failed" in run.stderr
+    assert (
+        "stopped on SIGABRT, at convolution (cuDNN) on GPU:0: F0000 conv.cc:12] Check failed"
+        in run.stderr
+    )
 
 
 def test_a_probe_that_hangs_is_given_up(whole):
@@ -37,11 +44,18 @@ def test_a_probe_that_hangs_is_given_up(whole):
 
 @pytest.mark.parametrize(
     ("gpu", "said"),
-    [("step-raises", "RuntimeError: Failed to get convolution algorithm."), ("step-hangs", "did not finish in 4 s")],
+    [
+        ("step-raises", "RuntimeError: Failed to get convolution algorithm."),
+        ("step-hangs", "did not finish in 4 s"),
+    ],
 )
 def test_a_training_step_that_fails_is_a_failure(whole, gpu, said):
     run = whole.verify("--seconds=4", gpu=gpu)
-    assert run.returncode == 1 and "ok      convolution" in run.stdout and "FAILED  training" in run.stdout
+    assert (
+        run.returncode == 1
+        and "ok      convolution" in run.stdout
+        and "FAILED  training" in run.stdout
+    )
     assert said in run.stderr and "Every check ran" not in run.stdout
 
 
@@ -50,7 +64,12 @@ def test_a_card_that_the_driver_offers_and_tensorflow_drops_is_a_failure(whole, 
     run = whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path))
     assert run.returncode == 1 and "does not use the GT 1030 (compute capability 6.1)" in run.stderr
     assert "TF_MIN_GPU_MULTIPROCESSOR_COUNT=3" in run.stderr
-    assert whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path), CUDA_VISIBLE_DEVICES="0").returncode == 0
+    assert (
+        whole.verify(
+            "--no-speed", LD_LIBRARY_PATH=str(tmp_path), CUDA_VISIBLE_DEVICES="0"
+        ).returncode
+        == 0
+    )
     assert whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path), gpu="two").returncode == 0
 
 
@@ -59,20 +78,33 @@ def test_a_fault_of_the_environment_comes_with_its_command_and_no_path_is_publis
     run = whole.verify("--json")
     assert run.returncode == 1 and "--force-reinstall --no-deps nvidia-a==1" in run.stderr
     assert whole.folder.parent.name not in run.stdout and whole.folder.name not in run.stdout
-    assert json.loads(whole.brew("doctor", "--json").stdout)["causes"][0]["id"] == "environment-changed"
+    assert (
+        json.loads(whole.brew("doctor", "--json").stdout)["causes"][0]["id"]
+        == "environment-changed"
+    )
 
 
 def test_a_damaged_description_is_named(whole):
     whole.add({"tfgpu_stack/stack.json": "{"})
     run = whole.verify("--no-speed")
-    assert run.returncode == 1 and "stack.json cannot be read" in run.stderr and "Traceback" not in run.stderr
+    assert (
+        run.returncode == 1
+        and "stack.json cannot be read" in run.stderr
+        and "Traceback" not in run.stderr
+    )
 
 
 @pytest.mark.parametrize(
     ("program", "start"),
-    [("tfgpu", "tfgpu"), ("uvx", "uvx --from SOURCE tfgpu"), ("pipx", "pipx run --spec SOURCE tfgpu")],
+    [
+        ("tfgpu", "tfgpu"),
+        ("uvx", "uvx --from SOURCE tfgpu"),
+        ("pipx", "pipx run --spec SOURCE tfgpu"),
+    ],
 )
-def test_a_failure_without_homebrew_ends_with_a_command_that_the_reader_has(whole, tmp_path, program, start):
+def test_a_failure_without_homebrew_ends_with_a_command_that_the_reader_has(
+    whole, tmp_path, program, start
+):
     (tmp_path / program).touch(0o755)
     whole.describe(source="SOURCE")
     said = whole.verify(gpu="wrong", PATH=str(tmp_path)).stderr
@@ -81,7 +113,10 @@ def test_a_failure_without_homebrew_ends_with_a_command_that_the_reader_has(whol
 
 def test_an_exported_stack_that_fails_is_told_the_next_one_to_export(whole):
     said = whole.brew("verify", gpu="wrong").stderr
-    assert "next stack that could work is TensorFlow 2.2" in said and "`brew tfgpu export tfgpu-stack --" in said
+    assert (
+        "next stack that could work is TensorFlow 2.2" in said
+        and "`brew tfgpu export tfgpu-stack --" in said
+    )
 
 
 def test_an_environment_of_another_maker_is_told_what_it_lacks_until_it_works(bare):
@@ -103,20 +138,32 @@ def test_an_environment_of_another_maker_is_told_what_it_lacks_until_it_works(ba
 def test_a_release_whose_build_info_names_no_cuda_passes_without_a_stack(whole):
     (whole.site / "tfgpu_stack/stack.json").unlink()
     report = json.loads(whole.verify("--no-speed", "--json").stdout)
-    assert report["failure"] is None and {"name": "libcudnn.so.9", "fault": None} in report["libraries"]
+    assert (
+        report["failure"] is None
+        and {"name": "libcudnn.so.9", "fault": None} in report["libraries"]
+    )
 
 
-def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(bare, released_tap, tmp_path):
+def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(
+    bare, released_tap, tmp_path
+):
     keg = Environment(tmp_path / "keg/libexec")
     keg.add_tensorflow()
     keg.add_cuda()
     keg.add({file.name: file.read_text() for file in released_tap.glob("lib/keg/*.py")})
-    plan = {"formula": "tensorflow-gpu", "stack": STACK["id"], "capabilities": ["8.6"], "libraries": LIBRARIES}
+    plan = {
+        "formula": "tensorflow-gpu",
+        "stack": STACK["id"],
+        "capabilities": ["8.6"],
+        "libraries": LIBRARIES,
+    }
     (tmp_path / "keg/tfgpu-plan.json").write_text(json.dumps(plan))
     for each in (keg, bare):
         each.add({"tfgpu.pth": f"{keg.site}\nimport tfgpu_startup; tfgpu_startup.prepare()\n"})
     mark = bare.folder / "tfgpu-venv.json"
-    mark.write_text(json.dumps({"stack": STACK["id"], "pins": {"nvidia-a": "1", "tensorflow": "2.22.0"}}))
+    mark.write_text(
+        json.dumps({"stack": STACK["id"], "pins": {"nvidia-a": "1", "tensorflow": "2.22.0"}})
+    )
 
     # The second card is not among those that the keg was installed for.
     (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
@@ -126,7 +173,11 @@ def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(bare, 
 
     mark.write_text(json.dumps({"stack": "2.14.1-cuda11.8", "pins": {}}))
     run = bare.brew("verify")
-    assert run.returncode == 1 and "was made for 2.14.1-cuda11.8" in run.stderr and "brew tfgpu venv" in run.stderr
+    assert (
+        run.returncode == 1
+        and "was made for 2.14.1-cuda11.8" in run.stderr
+        and "brew tfgpu venv" in run.stderr
+    )
 
 
 @pytest.mark.parametrize(

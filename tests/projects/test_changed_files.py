@@ -53,7 +53,9 @@ def venv(request, machine, a78d3b3):
     return machine.venv
 
 
-def test_an_untouched_export_is_renewed_in_silence_even_with_gits_other_line_ends(machine, exported):
+def test_an_untouched_export_is_renewed_in_silence_even_with_gits_other_line_ends(
+    machine, exported
+):
     for path in written.files_in(exported):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert machine(f"{EXPORT} tensorflow-gpu@2.21").stderr == ""
@@ -66,7 +68,9 @@ def test_an_export_keeps_added_files_and_the_users_gitignore(machine, exported):
     mine = [exported / name for name in (".gitignore", "tfgpu_stack/mine.py", "NOTES")]
     texts = [append(path, ".env\n") for path in mine]
     said = machine(f"{EXPORT} tensorflow-gpu@2.21").stderr
-    assert [path.read_text() for path in mine] == texts and "2.21" in (exported / "pyproject.toml").read_text()
+    assert [path.read_text() for path in mine] == texts and "2.21" in (
+        exported / "pyproject.toml"
+    ).read_text()
     assert "Kept your own .gitignore" in said
 
 
@@ -85,19 +89,30 @@ def test_a_changed_file_stays_when_the_export_has_nothing_new_for_it(machine):
     assert "pandas" in (machine.project / "pyproject.toml").read_text()
 
 
-def test_an_untouched_venv_is_renewed_in_silence_also_after_a_move_and_for_another_stack(machine, venv):
+def test_an_untouched_venv_is_renewed_in_silence_also_after_a_move_and_for_another_stack(
+    machine, venv
+):
     moved = venv.rename(machine.project / "moved")
     keg = machine.install_keg(OLD)
     assert machine("brew tfgpu venv moved").stderr == ""
     renewed = inside(moved)
     shutil.rmtree(moved)
     machine("brew tfgpu venv moved")
-    assert {name: each for name, each in renewed.items() if not name.endswith(".pyc")} == inside(moved)
-    assert machine("moved/bin/python", "-c", CUDNN.replace("tensorflow.cudnn()", "print(tensorflow)")).stderr == ""
+    assert {name: each for name, each in renewed.items() if not name.endswith(".pyc")} == inside(
+        moved
+    )
+    assert (
+        machine(
+            "moved/bin/python", "-c", CUDNN.replace("tensorflow.cudnn()", "print(tensorflow)")
+        ).stderr
+        == ""
+    )
     assert (moved / "keg/site-packages/tensorflow").resolve().is_relative_to(keg)
 
 
-def test_a_venv_keeps_changed_settings_and_scripts_and_added_files_through_a_change_of_stack(machine, venv):
+def test_a_venv_keeps_changed_settings_and_scripts_and_added_files_through_a_change_of_stack(
+    machine, venv
+):
     changed = ["pip.conf", "bin/activate", "bin/saved_model_cli"]
     added = ["keg/notes.txt", "keg/site-packages/mine.py", "keg/site-packages/nvidia/mine.py"]
     texts = {name: append(venv / name, "# mine\n") for name in changed + added}
@@ -105,7 +120,10 @@ def test_a_venv_keeps_changed_settings_and_scripts_and_added_files_through_a_cha
     machine.install_keg(OLD)
     said = machine(VENV).stderr
     assert {name: (venv / name).read_text() for name in texts} == texts
-    assert all(name in said for name in changed) and "prompt = mine" in (venv / "pyvenv.cfg").read_text()
+    assert (
+        all(name in said for name in changed)
+        and "prompt = mine" in (venv / "pyvenv.cfg").read_text()
+    )
     assert machine.python("import mine, tensorflow; print(tensorflow.__version__)") == "1.15.5"
 
 
@@ -129,7 +147,10 @@ def test_a_shared_package_that_the_user_installed_again_stays_whole(machine, ven
 def test_a_script_that_a_package_of_the_users_brought_stays_without_a_warning(machine):
     machine.install_keg()
     machine(f"{VENV} && uv pip install viewer")
-    assert machine(VENV).stderr == "" and "viewer" in (machine.venv / "bin/saved_model_cli").read_text()
+    assert (
+        machine(VENV).stderr == ""
+        and "viewer" in (machine.venv / "bin/saved_model_cli").read_text()
+    )
 
 
 @pytest.mark.parametrize("blocks", [0, 4])
@@ -142,20 +163,30 @@ def test_both_commands_work_after_a_full_disk(machine, blocks):
         assert run.returncode == 1 and "run this again" in run.stderr
     machine.python(CUDNN)
     before = inside(machine.project)
-    assert machine(f"ulimit -f {blocks}; brew tfgpu export stack --with-cc=3.5", check=False).returncode == 1
+    assert (
+        machine(
+            f"ulimit -f {blocks}; brew tfgpu export stack --with-cc=3.5", check=False
+        ).returncode
+        == 1
+    )
     assert inside(machine.project) == before
 
 
 def test_what_a78d3b3_left_on_a_full_disk_is_finished(machine, a78d3b3):
     machine.install_keg()
-    for command, left in (("brew tfgpu export stack --with-cc=8.6", "stack/pyproject.toml"), (VENV, ".venv/*.json")):
+    for command, left in (
+        ("brew tfgpu export stack --with-cc=8.6", "stack/pyproject.toml"),
+        (VENV, ".venv/*.json"),
+    ):
         machine(f"trap '' XFSZ; ulimit -f 0; {command}", check=False, CLI=a78d3b3)
         assert [path.read_text() for path in machine.project.glob(left)] == [""]
         machine(command)
     machine.python(CUDNN)
 
 
-def test_after_a_kill_at_any_step_any_other_update_ends_as_if_the_folder_were_new(tmp_path, monkeypatch):
+def test_after_a_kill_at_any_step_any_other_update_ends_as_if_the_folder_were_new(
+    tmp_path, monkeypatch
+):
     """The link becomes a folder, and the folder a link. Nothing may be written through the link."""
     keg = tmp_path / "keg"
     keg.mkdir()
@@ -196,7 +227,11 @@ def test_a_damaged_record_gives_up_no_file_and_a_newer_one_is_refused(tmp_path):
     (folder / written.RECORD).write_text(json.dumps({"format": 1, "files": beyond}))
     written.Folder(folder).update({"a": b"1"})
     assert outside.exists()
-    for record, cause in (("<<<<<<< HEAD", "lost:\n  a\n"), ("[]", "lost:\n  a\n"), ('{"format": 2}', "A newer")):
+    for record, cause in (
+        ("<<<<<<< HEAD", "lost:\n  a\n"),
+        ("[]", "lost:\n  a\n"),
+        ('{"format": 2}', "A newer"),
+    ):
         (folder / written.RECORD).write_text(record)
         with pytest.raises(TfgpuError, match=cause):
             written.Folder(folder).update({"a": b"2"})

@@ -24,7 +24,9 @@ def export(*arguments):
 
 
 def files(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +35,7 @@ def wheel(tmp_path_factory):
     project = tmp_path_factory.mktemp("project")
     assert export(project / "stack", "--cc", "8.6", "--tensorflow", "2.22", "--cuda", "12.5") == 0
     (project / ".gitignore").write_text("*.pth\n*.json\n")
-    script = (
-        f"git init -q && git add . && git checkout-index -a --prefix=clone/ && cd clone/stack && '{sys.executable}'"
-    )
+    script = f"git init -q && git add . && git checkout-index -a --prefix=clone/ && cd clone/stack && '{sys.executable}'"
     subprocess.run(f"{script} -m hatchling build -t wheel", shell=True, cwd=project, check=True)
     return next(project.glob("clone/stack/dist/*.whl"))
 
@@ -53,10 +53,15 @@ def test_both_spellings_of_a_request_write_the_same_bytes_also_over_another_stac
     assert export(plain, "--cc", "6.1") == 0
     machine("brew tfgpu export brewed --with-cc=A100 --driver 470.256.02")
     assert export(plain, "--cc", "8.0", "--driver", "470.256.02", "--matrix", ROOT / "matrix") == 0
-    assert files(brewed) == files(plain) and "tensorflow==2.14" in (plain / "pyproject.toml").read_text()
+    assert (
+        files(brewed) == files(plain)
+        and "tensorflow==2.14" in (plain / "pyproject.toml").read_text()
+    )
 
 
-def test_another_matrix_is_exported_without_being_rendered(released_tap, tmp_path, monkeypatch, capsys):
+def test_another_matrix_is_exported_without_being_rendered(
+    released_tap, tmp_path, monkeypatch, capsys
+):
     """That release had no wheel for this card."""
     assert export(tmp_path / "a", "--cc", "12.0") == 0
     assert export(tmp_path / "b", "--cc", "12.0", "--matrix", released_tap / "matrix") == 1
@@ -90,12 +95,19 @@ def test_each_package_pins_its_locks_nvidia_packages_and_allows_its_tensorflow(t
         card = next(card for card, cell in row.verdicts.items() if not cell.why)
         assert export(tmp_path, "--cc", card, "--tensorflow", row.series, "--cuda", row.cuda) == 0
         lock = {
-            p["name"]: p["version"] for p in json.loads((ROOT / f"matrix/locks/{row.id}.json").read_text())["pip"]
+            p["name"]: p["version"]
+            for p in json.loads((ROOT / f"matrix/locks/{row.id}.json").read_text())["pip"]
         }
         listed = requirements(tmp_path)
-        assert all(each.specifier.contains(lock[name]) for name, each in listed.items() if name in lock), row.id
-        pins = {name: str(each.specifier) for name, each in listed.items() if name.startswith("nvidia-")}
-        assert pins == {name: f"=={version}" for name, version in lock.items() if name.startswith("nvidia-")}
+        assert all(
+            each.specifier.contains(lock[name]) for name, each in listed.items() if name in lock
+        ), row.id
+        pins = {
+            name: str(each.specifier) for name, each in listed.items() if name.startswith("nvidia-")
+        }
+        assert pins == {
+            name: f"=={version}" for name, version in lock.items() if name.startswith("nvidia-")
+        }
         assert row.series != "2.10" or str(listed["numpy"].specifier) == "<1.24"
 
 
@@ -113,18 +125,28 @@ def test_each_package_pins_its_locks_nvidia_packages_and_allows_its_tensorflow(t
 def test_a_series_allows_each_of_its_patches_and_a_patch_itself(tmp_path, asked, allowed, pythons):
     assert export(tmp_path, "--cc", "8.6", "--tensorflow", asked) == 0
     listed = requirements(tmp_path)
-    assert list(listed["tensorflow"].specifier.filter(["2.5.3", "2.6.0", "2.6.2", "2.6.5", "2.7.0"])) == allowed
+    assert (
+        list(listed["tensorflow"].specifier.filter(["2.5.3", "2.6.0", "2.6.2", "2.6.5", "2.7.0"]))
+        == allowed
+    )
     assert f'requires-python = "{pythons}"' in (tmp_path / "pyproject.toml").read_text()
     description = json.loads((tmp_path / "tfgpu_stack/stack.json").read_text())
-    assert (description["tensorflow"], description.get("rehearsed", "2.6.5")) == (allowed[-1], "2.6.5")
-    if allowed != ["2.6.5"]:  # The earlier patches do not say that a later protobuf stops their import.
+    assert (description["tensorflow"], description.get("rehearsed", "2.6.5")) == (
+        allowed[-1],
+        "2.6.5",
+    )
+    if allowed != [
+        "2.6.5"
+    ]:  # The earlier patches do not say that a later protobuf stops their import.
         assert "4.21.0" not in listed["protobuf"].specifier
 
 
 def test_a_patch_that_is_left_out_or_fails_on_the_card_is_not_allowed():
     stack, known = package.find("2.6.5-cuda11.8"), dict(releases.load())
     known["2.6.1"] = known["2.6.1"]._replace(left_out="it is broken")
-    known["2.6.2"] = known["2.6.2"]._replace(stacks={"2.6.5-cuda11.8": {"verdicts": {"8.6": {"why": "no code"}}}})
+    known["2.6.2"] = known["2.6.2"]._replace(
+        stacks={"2.6.5-cuda11.8": {"verdicts": {"8.6": {"why": "no code"}}}}
+    )
     assert patches.series(stack, ["8.6"], known).specifier == "==2.6.*,!=2.6.1,!=2.6.2"
     assert patches.series(stack, ["7.5"], known).specifier == "==2.6.*,!=2.6.1"
 
@@ -142,14 +164,19 @@ def test_it_records_and_prints_the_machines_for_which_plan_accepts_the_stack(tmp
         return main(["plan", "--tensorflow", "2.22.0", "--cuda", "12.5", "--json", *words]) == 0
 
     assert export(tmp_path, "--cc", "RTX 4090", "--driver", "550.54.14") == 0
-    said, description = capsys.readouterr().out, json.loads((tmp_path / "tfgpu_stack/stack.json").read_text())
+    said, description = (
+        capsys.readouterr().out,
+        json.loads((tmp_path / "tfgpu_stack/stack.json").read_text()),
+    )
     cards = description["serves"]["cards"]
     assert description["request"] == {"capabilities": ["8.9"], "driver": "550.54.14"} | NOTHING_ELSE
     assert "8.9" in cards and "12.0" not in cards and description["serves"]["machines"] == ["none"]
     assert f"8.9 with driver {cards['8.9']} or newer" in said and "bare metal, not WSL2" in said
     for card, driver in cards.items():
         older = int(driver.split(".")[0]) - 1
-        assert accepted("--cc", card, "--driver", driver) and not accepted("--cc", card, "--driver", str(older))
+        assert accepted("--cc", card, "--driver", driver) and not accepted(
+            "--cc", card, "--driver", str(older)
+        )
 
 
 def test_an_export_for_a_mixed_team_serves_all_of_it(tmp_path):
@@ -160,7 +187,12 @@ def test_an_export_for_a_mixed_team_serves_all_of_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("platform", "wanted"),
-    [("x86_64-unknown-linux-gnu", True), ("aarch64-unknown-linux-gnu", False), ("macos", False), ("windows", False)],
+    [
+        ("x86_64-unknown-linux-gnu", True),
+        ("aarch64-unknown-linux-gnu", False),
+        ("macos", False),
+        ("windows", False),
+    ],
 )
 def test_nvidias_packages_are_asked_for_only_on_x86_64_linux(machine, platform, wanted):
     machine("brew tfgpu export stack --with-cc=8.6")
@@ -184,7 +216,11 @@ def test_with_cuda_extra_only_those_who_ask_get_cuda(machine):
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [
-        ("new --with-cc=7.5 --tensorflow 2.3", 1, "no CUDA 10.1. Install it, and make an environment from the keg"),
+        (
+            "new --with-cc=7.5 --tensorflow 2.3",
+            1,
+            "no CUDA 10.1. Install it, and make an environment from the keg",
+        ),
         ("new --with-cc=8.6 -s", 1, "it is compiled on the machine that installs it"),
         ("new --with-cc=2.0", 1, "TensorFlow has never run below 3.0"),
         ("new libtensorflow --with-cc=8.6", 2, "has no Python package"),
@@ -213,13 +249,21 @@ def test_tensorflow_finds_the_projects_cuda_after_uv_sync_whatever_the_machine_h
     for env in ({}, {"LD_LIBRARY_PATH": project.folder}):
         assert project.python(CUDNN, **env).startswith(str(project.venv))
     assert (
-        project.python("import ctypes, os, tensorflow; ctypes.CDLL('libnvrtc.so'); os.system('ptxas')") == "the stack"
+        project.python(
+            "import ctypes, os, tensorflow; ctypes.CDLL('libnvrtc.so'); os.system('ptxas')"
+        )
+        == "the stack"
     )
     nvcc = next(project.venv.glob("lib/*/site-packages/nvidia/nvcc"))
-    flags = project.python(SHOW.format("XLA_FLAGS"), XLA_FLAGS="--xla_gpu_cuda_data_dir=/usr/local/cuda --x=1")
+    flags = project.python(
+        SHOW.format("XLA_FLAGS"), XLA_FLAGS="--xla_gpu_cuda_data_dir=/usr/local/cuda --x=1"
+    )
     assert flags == f'--x=1 --xla_gpu_cuda_data_dir="{nvcc}"'
     cache = SHOW.format("CUDA_CACHE_MAXSIZE")
-    assert (project.python(cache), project.python(cache, CUDA_CACHE_MAXSIZE=5)) == ("4294967296", "5")
+    assert (project.python(cache), project.python(cache, CUDA_CACHE_MAXSIZE=5)) == (
+        "4294967296",
+        "5",
+    )
 
 
 def test_a_program_that_only_asks_for_tensorflow_loads_and_sets_nothing(project):
@@ -233,7 +277,10 @@ def test_a_program_that_only_asks_for_tensorflow_loads_and_sets_nothing(project)
     [
         ("uv pip install tensorflow-cpu", "tensorflow-cpu 2.22.0 is a build without CUDA"),
         ("uv pip install tensorflow==2.21.0", "tensorflow 2.21.0 is installed, but"),
-        ("uv add torch", "nvidia-cudnn-cu13 9.20 has overwritten libcudnn.so.9 of nvidia-cudnn-cu12"),
+        (
+            "uv add torch",
+            "nvidia-cudnn-cu13 9.20 has overwritten libcudnn.so.9 of nvidia-cudnn-cu12",
+        ),
         ("uv add torch && uv remove torch", "libcudnn.so.9 has been removed"),
         ("uv pip uninstall nvidia-cufft-cu12", "has no nvidia-cufft-cu12"),
     ],

@@ -28,7 +28,8 @@ def test_pip_and_uv_list_tensorflow_and_its_commands_are_on_path_with_no_downloa
     for tool in ("pip", "uv pip"):
         assert "tensorflow==2.22.0" in machine(f"{tool} list --format=freeze").stdout
     assert (
-        machine(". .venv/bin/activate; saved_model_cli", PATH="/usr/bin:/bin").stdout == "saved_model_cli of 2.22.0\n"
+        machine(". .venv/bin/activate; saved_model_cli", PATH="/usr/bin:/bin").stdout
+        == "saved_model_cli of 2.22.0\n"
     )
     assert machine.python(CUDNN).startswith(str(keg))
 
@@ -46,7 +47,10 @@ def test_uv_sync_keeps_cuda_even_when_it_brings_its_own_tensorflow(machine, keg)
 def test_another_release_from_uv_is_named_and_the_command_fixes_it(machine, keg):
     machine.uv_project("tensorflow==2.21.0")
     machine("uv sync")
-    assert "tensorflow 2.21.0 is installed, but the CUDA here is for tensorflow 2.22." in machine.complaint()
+    assert (
+        "tensorflow 2.21.0 is installed, but the CUDA here is for tensorflow 2.22."
+        in machine.complaint()
+    )
     machine.fix()
     assert machine.python("import tensorflow; print(tensorflow.__version__)") == "2.22.0"
 
@@ -68,7 +72,9 @@ def test_the_user_changes_numpy_and_keras_and_keeps_them_but_pip_holds_tensorflo
 
 
 @pytest.mark.parametrize("tool", ["pip", "uv pip"])
-def test_another_patch_can_be_installed_and_another_series_cannot_by_either_name(machine, keg, tool):
+def test_another_patch_can_be_installed_and_another_series_cannot_by_either_name(
+    machine, keg, tool
+):
     install = f". .venv/bin/activate; {tool} install"
     for other in ("tensorflow==2.21.0", "tensorflow-gpu==2.9.0"):
         run = machine(f"{install} {other}", check=False)
@@ -80,10 +86,18 @@ def test_another_patch_can_be_installed_and_another_series_cannot_by_either_name
 
 def test_every_kegs_own_packages_meet_the_constraints_of_its_venv(table):
     for row in table.stacks:
-        stack, lock = package.find(row.id), json.loads((ROOT / f"matrix/locks/{row.id}.json").read_text())
+        stack, lock = (
+            package.find(row.id),
+            json.loads((ROOT / f"matrix/locks/{row.id}.json").read_text()),
+        )
         locked = {each["name"]: each["version"] for each in lock["pip"]}
-        for each in map(Requirement, patches.constraints(stack, patches.series(stack, [], releases.load()))):
-            assert each.name not in locked or each.specifier.contains(locked[each.name], True), (row.id, each)
+        for each in map(
+            Requirement, patches.constraints(stack, patches.series(stack, [], releases.load()))
+        ):
+            assert each.name not in locked or each.specifier.contains(locked[each.name], True), (
+                row.id,
+                each,
+            )
 
 
 def test_deactivate_puts_uvs_variable_back(machine, keg):
@@ -91,7 +105,10 @@ def test_deactivate_puts_uvs_variable_back(machine, keg):
     twice = f". .venv/bin/activate; . .venv/bin/activate; {show}; deactivate; {show}"
     ours = (machine.venv / "tfgpu-constraints.txt").as_uri()
     assert machine(twice).stdout.splitlines() == [ours, "unset"]
-    assert machine(twice, UV_CONSTRAINT="mine.txt").stdout.splitlines() == [f"{ours} mine.txt", "mine.txt"]
+    assert machine(twice, UV_CONSTRAINT="mine.txt").stdout.splitlines() == [
+        f"{ours} mine.txt",
+        "mine.txt",
+    ]
 
 
 def test_an_adapted_wheel_is_replaced_by_no_other_patch_name_or_python(machine):
@@ -118,7 +135,9 @@ def test_no_tool_changes_the_keg_though_its_files_can_be_written(machine, keg):
 def test_a_cudnn_that_pytorch_has_loaded_is_named(machine, keg):
     machine("uv pip install torch")
     theirs = next(machine.venv.glob("lib/*/site-packages/nvidia/cudnn/lib/*"))
-    said = machine("python", "-c", f"import ctypes; ctypes.CDLL('{theirs}'); import tensorflow").stderr
+    said = machine(
+        "python", "-c", f"import ctypes; ctypes.CDLL('{theirs}'); import tensorflow"
+    ).stderr
     assert f"has already loaded {theirs}" in said
 
 
@@ -130,7 +149,9 @@ def test_packages_in_the_home_folder_replace_none_and_those_on_pythonpath_come_f
     # A child of tf-python reads the home folder before the keg. This keg's Python is a venv, which would not.
     site = next(keg.glob("libexec/lib/*/site-packages"))
     start = f"import site; site.ENABLE_USER_SITE = True; site.addusersitepackages(None); site.addsitedir('{site}')"
-    child = machine(keg / "libexec/bin/python", "-S", "-c", f"{start}; import keras_hub; {VERSIONS}")
+    child = machine(
+        keg / "libexec/bin/python", "-S", "-c", f"{start}; import keras_hub; {VERSIONS}"
+    )
     assert child.stdout == "2.0 2.0\n"
 
 
@@ -143,7 +164,9 @@ def test_it_outlives_a_new_revision_and_says_when_the_stack_has_changed(machine,
     assert "tensorflow-gpu==1.15.5" in machine("uv pip freeze").stdout and machine.complaint() == ""
 
 
-def test_an_environment_and_a_keg_of_the_first_release_are_brought_up_to_date(machine, released_tap):
+def test_an_environment_and_a_keg_of_the_first_release_are_brought_up_to_date(
+    machine, released_tap
+):
     keg = machine.install_keg()
     site = next(keg.glob("libexec/lib/*/site-packages"))
     shutil.rmtree(site / "tfgpu_stack")
@@ -168,9 +191,19 @@ def test_another_python_downloads_tensorflow_and_shares_cuda(machine):
     (keg / "tfgpu-plan.json").write_text(json.dumps(plan | {"python": "3.10"}))
     version = "{}.{}".format(*sys.version_info)
     machine.server.requests.clear()
-    machine("brew", "tfgpu", "venv", ".venv", "--python", version, HOMEBREW_PATH=f"{sys.base_prefix}/bin")
+    machine(
+        "brew",
+        "tfgpu",
+        "venv",
+        ".venv",
+        "--python",
+        version,
+        HOMEBREW_PATH=f"{sys.base_prefix}/bin",
+    )
     assert list(machine.venv.glob(f"lib/python{version}/site-packages/tensorflow-2.22.0.dist-info"))
-    assert machine.python(CUDNN).startswith(str(keg)) and "nvidia" not in " ".join(machine.server.requests)
+    assert machine.python(CUDNN).startswith(str(keg)) and "nvidia" not in " ".join(
+        machine.server.requests
+    )
 
 
 def test_what_cannot_be_made_is_explained_and_leaves_nothing(machine):
@@ -206,7 +239,9 @@ def test_it_asks_which_of_two_kegs_and_touches_nothing_of_anothers(machine):
 
 
 @pytest.mark.parametrize("name", ["numpy", "protobuf"])
-def test_it_fails_while_the_users_own_package_does_not_fit_and_gives_the_command(machine, keg, name):
+def test_it_fails_while_the_users_own_package_does_not_fit_and_gives_the_command(
+    machine, keg, name
+):
     machine(f"uv pip install {name}==0.9")
     run = machine("brew tfgpu venv .venv", check=False)
     assert run.returncode == 1 and f"{name} 0.9" in run.stderr and "To use it" not in run.stdout
@@ -218,7 +253,10 @@ def test_an_uninstalled_keg_is_named_as_the_cause_and_another_is_offered(machine
     shutil.rmtree(keg.parent)
     machine.install_keg(OLD, "tensorflow-gpu@1.15")
     said = machine("brew tfgpu venv .venv", check=False).stderr
-    assert "the keg of tensorflow-gpu, which was uninstalled. Run: brew install tensorflow-gpu\n" in said
+    assert (
+        "the keg of tensorflow-gpu, which was uninstalled. Run: brew install tensorflow-gpu\n"
+        in said
+    )
     machine(said.rpartition("another keg: ")[2])
     assert machine.python("import tensorflow; print(tensorflow.__version__)") == "1.15.5"
 

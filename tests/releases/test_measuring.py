@@ -19,9 +19,14 @@ class Index:
 
     def add(self, version, day, requires=(), sm=SM, cudnn="9", minors=(MINOR,), yanked=False):
         _, data = wheel(
-            "tensorflow", version, packages.tensorflow_files(version, [{"sm": sm}], "12", cudnn), requires
+            "tensorflow",
+            version,
+            packages.tensorflow_files(version, [{"sm": sm}], "12", cudnn),
+            requires,
         )
-        platforms = [(minor, "manylinux2014_x86_64") for minor in minors] + [(MINOR + 1, "manylinux2014_aarch64")]
+        platforms = [(minor, "manylinux2014_x86_64") for minor in minors] + [
+            (MINOR + 1, "manylinux2014_aarch64")
+        ]
         for minor, platform in platforms:
             file = f"tensorflow-{version}-cp3{minor}-cp3{minor}-{platform}.whl"
             self.server.files[f"/wheels/{file}"] = data
@@ -39,7 +44,11 @@ class Index:
 def stack_for(world, version, **others):
     stack = {"tensorflow": version, "cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION}
     releases = {version: {"source": "measured"}, **others}
-    world.write("wheels.yaml", tensorflow=releases, stacks={"ours": {**stack, "evidence": {"level": "installed"}}})
+    world.write(
+        "wheels.yaml",
+        tensorflow=releases,
+        stacks={"ours": {**stack, "evidence": {"level": "installed"}}},
+    )
 
 
 def recorded(world):
@@ -59,7 +68,9 @@ def world(new_world):
     elsewhere = ["mac>=1; sys_platform == 'darwin'", "cuda>=1; extra == 'and-cuda'"]
     old = f"old<2; python_version < '3.{MINOR}'"
     index.add("2.22.0rc1", "2025-12-01")
-    index.add("2.22.0", "2026-01-01", ["Six>=0.1", "any", old, *elsewhere], minors=(MINOR - 1, MINOR))
+    index.add(
+        "2.22.0", "2026-01-01", ["Six>=0.1", "any", old, *elsewhere], minors=(MINOR - 1, MINOR)
+    )
     index.add("2.22.0.post1", "2026-01-02", sm=[70, 80, 90])
     index.add("2.22.1", "2026-02-01", cudnn="10", yanked=True)
     world.server.add_wheel("new", "1.0", {})
@@ -85,7 +96,10 @@ def test_every_release_is_recorded_with_the_indexs_facts_and_no_address(world):
 
 
 def test_kernels_are_kept_only_where_they_differ_from_the_stacks(world):
-    assert [number for number, each in recorded(world).items() if each["kernels"]] == ["2.22.0.post1", "2.22.1"]
+    assert [number for number, each in recorded(world).items() if each["kernels"]] == [
+        "2.22.0.post1",
+        "2.22.1",
+    ]
 
 
 def test_a_patch_loses_the_cards_that_its_own_kernels_lack_and_the_stacks_evidence(world):
@@ -96,7 +110,9 @@ def test_a_patch_loses_the_cards_that_its_own_kernels_lack_and_the_stacks_eviden
 
 
 def test_a_patch_that_opens_another_cuda_library_is_left_out(world):
-    reasons = {number: each["left_out"] for number, each in rendered(world).items() if each["left_out"]}
+    reasons = {
+        number: each["left_out"] for number, each in rendered(world).items() if each["left_out"]
+    }
     assert list(reasons) == ["2.22.1"] and "libcudnn.so.10" in reasons["2.22.1"]
 
 
@@ -107,7 +123,10 @@ def test_a_patch_gets_the_ceilings_that_the_locked_one_has_added(world):
 
 def test_a_patch_with_an_entry_in_the_matrix_follows_that_entry(world):
     broken = {"source": "measured", "left_out": "it crashes"}
-    failing = {"source": "measured", "reported_failure": {"oldest": "9.0", "what": "it hangs", "source": "measured"}}
+    failing = {
+        "source": "measured",
+        "reported_failure": {"oldest": "9.0", "what": "it hangs", "source": "measured"},
+    }
     stack_for(world, "2.22.2", **{"2.22.0": failing, "2.22.1": broken})
     releases = rendered(world)
     stack_for(world, "2.22.2")
@@ -122,7 +141,9 @@ def test_a_later_run_downloads_only_a_new_release_and_a_moved_stack_needs_one(wo
         file.unlink()
     world.server.requests.clear()
     assert world.tfgpu("releases", "2.22").stdout == "2.22.3: recorded; it differs from ours\n"
-    assert {path.split("-")[1] for path in world.server.requests if path.endswith(".whl")} == {"2.22.3"}
+    assert {path.split("-")[1] for path in world.server.requests if path.endswith(".whl")} == {
+        "2.22.3"
+    }
     assert json.loads(world.tfgpu("outdated", "--json").stdout) == {"releases": []}
 
     stack_for(world, "2.22.3")

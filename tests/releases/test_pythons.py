@@ -12,8 +12,12 @@ from tfgpu.cli import main
 def render(released_tap, tmp_path, capsys):
     def run(*lines):
         shutil.copytree(released_tap / "matrix", tmp_path / "matrix")
-        (tmp_path / "matrix/bindings/python.yaml").write_text("\n".join(["format: 1", "pythons:", *lines]))
-        return main(["render", "--matrix", str(tmp_path / "matrix"), "--out", str(tmp_path)]), capsys.readouterr().err
+        (tmp_path / "matrix/bindings/python.yaml").write_text(
+            "\n".join(["format: 1", "pythons:", *lines])
+        )
+        return main(
+            ["render", "--matrix", str(tmp_path / "matrix"), "--out", str(tmp_path)]
+        ), capsys.readouterr().err
 
     return run
 
@@ -28,5 +32,8 @@ def test_an_impossible_python_or_an_unknown_release_is_an_error_with_its_line(re
     code, said = render("  2.14.1: [3.9, 3.1]", "  2.16.2: [3.10.2, 312]", "  2.14.9: [3.9]")
     assert code == 2
     assert "python.yaml:3: 3.1 is not a Python" in said
-    assert "python.yaml:4: 3.10.2 is not a Python" in said and "python.yaml:4: 312 is not a Python" in said
+    assert (
+        "python.yaml:4: 3.10.2 is not a Python" in said
+        and "python.yaml:4: 312 is not a Python" in said
+    )
     assert "python.yaml:5: '2.14.9' is not under `tensorflow`" in said

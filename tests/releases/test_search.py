@@ -82,7 +82,11 @@ def test_a_reader_with_homebrew_is_shown_the_ways_to_a_patch_that_no_keg_has(pla
         ("--cc 9.0 --tensorflow 2.4.1", "9.0 needs CUDA 11.8", None),
         ("--cc 3.5 --tensorflow '>=2.17,<3'", "3.5 needs CUDA", "2.14.1"),
         ("--cc 3.0 --tensorflow 2.2.0", "only the wheel of 2.2.3 can be adapted", "2.2.3"),
-        ("--cc 6.1 --tensorflow 1.15.1", "It has 1.15.0, 1.15.2, 1.15.3, 1.15.4, 1.15.5.", "1.15.5"),
+        (
+            "--cc 6.1 --tensorflow 1.15.1",
+            "It has 1.15.0, 1.15.2, 1.15.3, 1.15.4, 1.15.5.",
+            "1.15.5",
+        ),
         ("--cc 6.1 --tensorflow ==2.0.0-beta1", "no tensorflow-gpu ==2.0.0-beta1", "2.0.4"),
         ("libtensorflow@2.8.0 --cc 8.6", "no libtensorflow 2.8.0", "2.8.4"),
         ("--cc 6.1 --tensorflow 2.14.0 --source", "cannot build tensorflow-gpu 2.14.0", "2.14.1"),
@@ -90,17 +94,23 @@ def test_a_reader_with_homebrew_is_shown_the_ways_to_a_patch_that_no_keg_has(pla
 )
 def test_a_refusal_names_the_nearest_release_that_runs_on_the_card(plan, line, reason, nearest):
     answer = plan(line, code=1)
-    assert reason in answer["reasons"][0] and answer["nearest"][0].startswith(f"TensorFlow {nearest or '2.'}")
+    assert reason in answer["reasons"][0] and answer["nearest"][0].startswith(
+        f"TensorFlow {nearest or '2.'}"
+    )
 
 
 def test_a_range_avoids_a_release_that_is_reported_to_fail_unless_it_has_no_other(plan):
-    avoided, taken = (plan(f"--cc 8.6 --virtual wsl2 --tensorflow >={each}") for each in ("2.16", "2.22"))
+    avoided, taken = (
+        plan(f"--cc 8.6 --virtual wsl2 --tensorflow >={each}") for each in ("2.16", "2.22")
+    )
     assert (avoided["tensorflow"], avoided["warnings"]) == ("2.21.0", [])
     assert [each["id"] for each in avoided["passed_over"]] == ["2.22.0-cuda12.5", "2.22.0-cuda12.9"]
     assert taken["tensorflow"] == "2.22.0" and "WSL2" in taken["warnings"][0]
 
 
-@pytest.mark.parametrize(("text", "hint"), [("latest", "Write a series"), ("=>2.4", "a range"), ("2,8", "mean 2.8?")])
+@pytest.mark.parametrize(
+    ("text", "hint"), [("latest", "Write a series"), ("=>2.4", "a range"), ("2,8", "mean 2.8?")]
+)
 def test_an_unreadable_release_is_an_error_that_shows_how_to_write_one(plan, text, hint):
     assert hint in plan(f"--cc 8.6 --tensorflow {text}", code=2)["error"]
 
@@ -110,7 +120,9 @@ def test_explain_answers_from_the_matrix_as_plan_does_from_the_tap(plan):
     assert plan(line, command="explain") == plan(line)
 
 
-@pytest.mark.parametrize("line", ["requirements.txt --cc 8.6", "--cc 8.6 requirements.txt", ". --with-cc=8.6"])
+@pytest.mark.parametrize(
+    "line", ["requirements.txt --cc 8.6", "--cc 8.6 requirements.txt", ". --with-cc=8.6"]
+)
 def test_a_projects_file_or_folder_is_planned_as_setup_would(plan, line, tmp_path, monkeypatch):
     (tmp_path / "requirements.txt").write_text("# ours\ntensorflow==2.8.0\n")
     (tmp_path / ".venv/bin").mkdir(parents=True)
@@ -125,16 +137,24 @@ def test_a_projects_file_or_folder_is_planned_as_setup_would(plan, line, tmp_pat
 def answer_with(release, **changes):
     """The answer for 8.6 if 2.8.3 had these facts."""
     table = Table(data.load("verdicts"), reader.HOMEBREW)
-    table.releases = lambda: {**releases.load(), "2.8.3": releases.load()["2.8.3"]._replace(**changes)}
+    table.releases = lambda: {
+        **releases.load(),
+        "2.8.3": releases.load()["2.8.3"]._replace(**changes),
+    }
     return Choice(table, Request(("8.6",), release=release)).answer()
 
 
 def test_a_yanked_patch_is_served_only_when_it_is_named():
-    assert [answer_with(each, yanked=True)["tensorflow"] for each in ("<2.8.4", "==2.8.3")] == ["2.8.2", "2.8.3"]
+    assert [answer_with(each, yanked=True)["tensorflow"] for each in ("<2.8.4", "==2.8.3")] == [
+        "2.8.2",
+        "2.8.3",
+    ]
 
 
 def test_a_patch_that_is_left_out_is_refused_with_its_reason():
-    assert answer_with("2.8.3", left_out="it crashes")["reasons"] == ["TensorFlow 2.8.3 is not served: it crashes."]
+    assert answer_with("2.8.3", left_out="it crashes")["reasons"] == [
+        "TensorFlow 2.8.3 is not served: it crashes."
+    ]
     assert answer_with("<2.8.4", left_out="it crashes")["tensorflow"] == "2.8.2"
 
 
@@ -142,9 +162,18 @@ def test_a_patch_is_judged_by_its_own_kernels_and_pythons():
     def differing(**cell):
         return {"2.8.4-cuda11.8": {"other_kernels": True, "verdicts": {"8.6": cell}}}
 
-    assert answer_with("<2.8.4", stacks=differing(why="no kernels", code="no_kernels"))["tensorflow"] == "2.8.2"
-    answer = answer_with("2.8.3", stacks=differing(driver="470", evidence="inspected"), pythons=["3.8", "3.9"])
-    assert (answer["evidence"], answer["evidence_release"], answer["python"]) == ("inspected", "2.8.3", "3.9")
+    assert (
+        answer_with("<2.8.4", stacks=differing(why="no kernels", code="no_kernels"))["tensorflow"]
+        == "2.8.2"
+    )
+    answer = answer_with(
+        "2.8.3", stacks=differing(driver="470", evidence="inspected"), pythons=["3.8", "3.9"]
+    )
+    assert (answer["evidence"], answer["evidence_release"], answer["python"]) == (
+        "inspected",
+        "2.8.3",
+        "3.9",
+    )
 
 
 def test_every_series_with_packaged_cuda_is_measured_and_its_stack_agrees_with_the_measurement():
@@ -152,8 +181,13 @@ def test_every_series_with_packaged_cuda_is_measured_and_its_stack_agrees_with_t
     for stack in Table.default().stacks:
         if (stack.route, stack.os) == ("wheel", "linux") and stack.libraries != "archives":
             assert stack.locked in known, f"Run: tfgpu releases {stack.series}"
-            assert known[stack.locked].stacks[stack.id] == {} and stack.python in known[stack.locked].pythons
-    assert not [each.version for each in known.values() if "tfgpu releases" in (each.left_out or "")]
+            assert (
+                known[stack.locked].stacks[stack.id] == {}
+                and stack.python in known[stack.locked].pythons
+            )
+    assert not [
+        each.version for each in known.values() if "tfgpu releases" in (each.left_out or "")
+    ]
 
 
 def test_no_ceiling_contradicts_a_pin_of_the_patch_that_gets_it():
@@ -165,4 +199,6 @@ def test_no_ceiling_contradicts_a_pin_of_the_patch_that_gets_it():
         for clause in own.specifier
         if own.name == bound.name and clause.operator in ("==", ">=", "~=")
     ]
-    assert pinned and all(bound.specifier.contains(version, prereleases=True) for bound, version in pinned)
+    assert pinned and all(
+        bound.specifier.contains(version, prereleases=True) for bound, version in pinned
+    )

@@ -9,11 +9,23 @@ from packaging.version import Version
 from tfgpu_cli.releases import Specifier, sort_key
 
 digit = st.sampled_from(["0", "1", "2", "10"])
-RELEASES = [f"{a}.{b}.{c}{post}" for a in "12" for b in (0, 1, 2, 10) for c in "012" for post in ("", ".post1")]
-suffix = st.sampled_from(["", "", "", ".*", "rc1", "-beta1", "a0", ".post0", ".post1", ".dev3", ".post1.dev0"])
-version = st.builds(lambda numbers, end: ".".join(numbers) + end, st.lists(digit, min_size=1, max_size=4), suffix)
+RELEASES = [
+    f"{a}.{b}.{c}{post}"
+    for a in "12"
+    for b in (0, 1, 2, 10)
+    for c in "012"
+    for post in ("", ".post1")
+]
+suffix = st.sampled_from(
+    ["", "", "", ".*", "rc1", "-beta1", "a0", ".post0", ".post1", ".dev3", ".post1.dev0"]
+)
+version = st.builds(
+    lambda numbers, end: ".".join(numbers) + end, st.lists(digit, min_size=1, max_size=4), suffix
+)
 operator = st.sampled_from(["==", "!=", "~=", "<", "<=", ">", ">=", "===", "== ", ">=v"])
-specifier = st.lists(st.builds(str.__add__, operator, version), min_size=1, max_size=2).map(", ".join)
+specifier = st.lists(st.builds(str.__add__, operator, version), min_size=1, max_size=2).map(
+    ", ".join
+)
 
 
 @given(specifier.filter(lambda text: not ("===" in text and "*" in text)))
@@ -25,7 +37,9 @@ def test_a_specifier_allows_the_releases_that_pip_allows(text):
         with pytest.raises(ValueError, match="not a version specifier"):
             Specifier(text)
     else:
-        assert [each for each in RELEASES if each in Specifier(text)] == list(expected.filter(RELEASES))
+        assert [each for each in RELEASES if each in Specifier(text)] == list(
+            expected.filter(RELEASES)
+        )
 
 
 def test_releases_are_ordered_as_pip_orders_them():
@@ -48,7 +62,9 @@ def test_without_an_operator_two_numbers_name_a_series_and_three_a_release(text,
     assert [each for each in releases if each in Specifier(text)] == allowed
 
 
-@pytest.mark.parametrize("text", ["", ",", "latest", "2,8", "=>2.4", ">=2.4 <2.11", "2.8.", "==", "٢.٨", "9" * 5000])
+@pytest.mark.parametrize(
+    "text", ["", ",", "latest", "2,8", "=>2.4", ">=2.4 <2.11", "2.8.", "==", "٢.٨", "9" * 5000]
+)
 def test_other_text_is_refused(text):
     with pytest.raises(ValueError, match="not a version specifier"):
         Specifier(text)

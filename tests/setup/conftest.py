@@ -23,7 +23,12 @@ class Index(Server):
         self.publish("pip", "1.0", "2026-01-01")
 
     def publish(self, name, version, date="2020-01-01", requires=(), files=None):
-        self.add_wheel(name, version, files or {f"{name.replace('-', '_')}.py": f"version = {version!r}"}, requires)
+        self.add_wheel(
+            name,
+            version,
+            files or {f"{name.replace('-', '_')}.py": f"version = {version!r}"},
+            requires,
+        )
         self.dates[f"{name.replace('-', '_')}-{version}"] = date
         self._list(name)
 
@@ -32,7 +37,9 @@ class Index(Server):
         for path in (path for path in self.files if path.startswith(f"/wheels/{name}/")):
             date = self.dates.get(Path(path).name.partition("-py3")[0], "2020-01-01")
             address = f"{path}#sha256={sha256(self.files[path])}"
-            links.append(f'<a href="{address}" data-upload-time="{date}T12:00:00Z">{Path(path).name}</a>')
+            links.append(
+                f'<a href="{address}" data-upload-time="{date}T12:00:00Z">{Path(path).name}</a>'
+            )
         self.files[f"/simple/{name}/"] = "\n".join(links).encode()
 
 
@@ -55,8 +62,20 @@ class User:
         (self.project / "requirements.txt").write_text("\n".join(lines))
 
     def start(self, *options, card="8.6", verify=False, python=(sys.executable,)):
-        command = [*python, self.tap / "lib/python/tfgpu_cli", "setup", "--json", f"--with-cc={card}", *options]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+        command = [
+            *python,
+            self.tap / "lib/python/tfgpu_cli",
+            "setup",
+            "--json",
+            f"--with-cc={card}",
+            *options,
+        ]
+        pipes = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+            "start_new_session": True,
+        }
         return subprocess.Popen(
             command + ["--no-verify"] * (not verify), cwd=self.project, env=self.variables, **pipes
         )
@@ -64,13 +83,17 @@ class User:
     def sets_up(self, *options, code=0, **more):
         process = self.start(*options, **more)
         out, self.said = process.communicate()
-        assert process.returncode == code and "Traceback" not in self.said.partition("Error:")[0], self.said
+        assert process.returncode == code and "Traceback" not in self.said.partition("Error:")[0], (
+            self.said
+        )
         return json.loads(out)
 
     def runs(self, script):
         """In the activated environment."""
         command = ["bash", "-ec", f". .venv/bin/activate; {script}"]
-        run = subprocess.run(command, cwd=self.project, env=self.variables, capture_output=True, text=True)
+        run = subprocess.run(
+            command, cwd=self.project, env=self.variables, capture_output=True, text=True
+        )
         assert (run.returncode, "tfgpu:" in run.stderr) == (0, False), run.stderr
         return run.stdout.strip()
 
@@ -95,7 +118,9 @@ def dated_tap(wheel_world, tmp_path_factory):
     }
     release |= {"yanked": False, "size": 1, "requires": ["six<2"], "bounds": [], "left_out": None}
     release["stacks"] = {"2.14.1-cuda11.8": {}}
-    (tap / "lib/data/releases.json").write_text(json.dumps({"format": 1, "releases": {"2.14.1": release}}))
+    (tap / "lib/data/releases.json").write_text(
+        json.dumps({"format": 1, "releases": {"2.14.1": release}})
+    )
     return tap
 
 

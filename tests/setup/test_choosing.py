@@ -60,7 +60,9 @@ def changed(answer):
         ("tensorflow>=1.11.0", ["--tensorflow", ">=2.8"], "8.6", []),
     ],
 )
-def test_a_range_with_no_ceiling_names_the_oldest_release_that_runs(dry_run, project, options, card, oldest):
+def test_a_range_with_no_ceiling_names_the_oldest_release_that_runs(
+    dry_run, project, options, card, oldest
+):
     notes = " ".join(dry_run(project, *options, card=card)["notes"])
     assert re.findall(r"--tensorflow (\S+) takes the oldest", notes) == oldest
 
@@ -73,7 +75,9 @@ def test_a_sample_gets_its_release_or_is_refused_with_the_nearest(dry_run, sampl
     assert answer["source"] and answer["requirement"].startswith("tensorflow")
     if not EXPECTED[sample][card]:
         assert (
-            answer["code"] == 1 and "TensorFlow 2.4.4" in answer["nearest"][0] and "--nearest" in answer["nearest"][0]
+            answer["code"] == 1
+            and "TensorFlow 2.4.4" in answer["nearest"][0]
+            and "--nearest" in answer["nearest"][0]
         )
 
 
@@ -98,11 +102,18 @@ def test_moving_from_2_4_to_2_5_makes_the_three_edits_and_no_other(dry_run):
 def test_nearest_loosens_only_the_pins_in_its_way(dry_run):
     answer = dry_run(SAMPLES / "lipgan", "--nearest")
     assert answer["tensorflow"] == "2.4.4"
-    assert set(changed(answer)) == {"tensorflow-gpu==1.15.0", "Keras==2.2.4", "numpy==1.13.3", "h5py==2.9.0"}
+    assert set(changed(answer)) == {
+        "tensorflow-gpu==1.15.0",
+        "Keras==2.2.4",
+        "numpy==1.13.3",
+        "h5py==2.9.0",
+    }
 
 
 def test_the_projects_cuda_gives_way_to_the_stacks(dry_run):
-    answer = dry_run("tensorflow[and-cuda]==2.15.1 nvidia-cudnn-cu12==8.9.4.25 nvidia-ml-py==12.535.77")
+    answer = dry_run(
+        "tensorflow[and-cuda]==2.15.1 nvidia-cudnn-cu12==8.9.4.25 nvidia-ml-py==12.535.77"
+    )
     assert changed(answer) == {"nvidia-cudnn-cu12==8.9.4.25": None}
 
 
@@ -144,7 +155,11 @@ def test_a_python_that_the_release_lacks_is_refused(dry_run):
         ("tensorflow", ["--as-of", "15/05/2022"], "is no date"),
         ("tensorflow", ["--python", "/usr/bin/python3"], "is no version"),
         ("tensorflow", ["--requirements", "gone.txt"], "gone.txt cannot be read"),
-        ("tensorflow==2.8.0 tensorflow-gpu==2.7.0", [], "requirements.txt:2: tensorflow-gpu==2.7.0"),
+        (
+            "tensorflow==2.8.0 tensorflow-gpu==2.7.0",
+            [],
+            "requirements.txt:2: tensorflow-gpu==2.7.0",
+        ),
         ("", [], "has no file that lists packages"),
     ],
 )

@@ -27,12 +27,19 @@ def downloads(user):
 
 
 def test_a_project_gets_packages_of_its_time_in_an_environment_that_works(user):
-    script = {"tool-1.0.data/scripts/tool": "#!python\nimport sys; print(sys.prefix)", "tool.py": "version = '1.0'"}
+    script = {
+        "tool-1.0.data/scripts/tool": "#!python\nimport sys; print(sys.prefix)",
+        "tool.py": "version = '1.0'",
+    }
     user.index.publish("tool", "1.0", "2021-06-30", ["tensorflow-cpu"], script)
     user.index.publish("tool", "2.0", "2021-07-01")
     user.asks(OLD, "tool", "nvidia-cudnn-cu11==8.1", "six==2.0")
     answer = user.sets_up(verify=True)
-    assert (answer["tensorflow"], answer["source"], answer["requirement"]) == ("2.14.1", "requirements.txt:1", OLD)
+    assert (answer["tensorflow"], answer["source"], answer["requirement"]) == (
+        "2.14.1",
+        "requirements.txt:1",
+        OLD,
+    )
     assert (answer["as_of"], answer["verified"]) == ("2021-06-30", "cpu")
     assert [(each["source"], each["instead"]) for each in answer["changes"]] == [
         ("requirements.txt:3", None),
@@ -40,7 +47,9 @@ def test_a_project_gets_packages_of_its_time_in_an_environment_that_works(user):
     ]
     assert "==> Installing TensorFlow 2.14.1" in user.said
     assert user.version_of("tool") == "1.0" and user.runs("tool") == str(user.venv)
-    assert (user.venv / "cuda/lib/libcudnn.so.8").exists() and (user.venv / "cuda/bin/ptxas").exists()
+    assert (user.venv / "cuda/lib/libcudnn.so.8").exists() and (
+        user.venv / "cuda/bin/ptxas"
+    ).exists()
     assert user.beside() == [".venv", "requirements.txt"]
 
     user.index.requests.clear()
@@ -65,7 +74,9 @@ def test_a_later_pin_moves_the_date_and_a_younger_package_gets_its_own(user):
     user.index.publish("later", "1.0", "2024-12-01")
     user.asks(OLD, "pinned==1.0", "free", "young", "keras")
     answer = user.sets_up()
-    assert answer["as_of"] == "2022-03-01" and "pinned==1.0 (requirements.txt:2)" in " ".join(answer["notes"])
+    assert answer["as_of"] == "2022-03-01" and "pinned==1.0 (requirements.txt:2)" in " ".join(
+        answer["notes"]
+    )
     assert [user.version_of(name) for name in ("free", "young", "keras")] == ["1.0", "1.0", "1.0"]
 
 
@@ -78,7 +89,11 @@ def test_the_known_bounds_hold_beside_the_newest_release(user):
         user.index.publish("tf-keras", version)
     user.asks("tensorflow[and-cuda]", "wrapper", "transformers")
     assert user.sets_up()["as_of"] is None
-    assert [user.version_of(name) for name in ("setuptools", "transformers", "tf_keras")] == ["80.0", "4.9", "2.22.0"]
+    assert [user.version_of(name) for name in ("setuptools", "transformers", "tf_keras")] == [
+        "80.0",
+        "4.9",
+        "2.22.0",
+    ]
 
 
 def test_what_tensorflow_needs_is_as_the_stack_locks_it_unless_the_user_asks_for_newer(user):
@@ -98,18 +113,24 @@ def test_pins_that_contradict_each_other_are_named_and_nearest_loosens_one(user)
         user.index.publish("base", version)
     user.asks(OLD, "app==1.0", "base==1.0")
     assert "requirements.txt:3: base==1.0" in user.sets_up(code=1)["error"]
-    assert user.beside() == ["requirements.txt"] and not any("nvidia" in path for path in downloads(user))
-    assert [(each["requirement"], each["instead"]) for each in user.sets_up("--nearest")["changes"]] == [
-        ("base==1.0", "base==2.0")
-    ]
+    assert user.beside() == ["requirements.txt"] and not any(
+        "nvidia" in path for path in downloads(user)
+    )
+    assert [
+        (each["requirement"], each["instead"]) for each in user.sets_up("--nearest")["changes"]
+    ] == [("base==1.0", "base==2.0")]
 
 
 def test_what_the_index_lacks_is_an_error_for_pip_and_a_change_for_conda(user):
     user.index.publish("tool", "1.0")
     user.asks(OLD, "tool==0.9", "conda-only")
-    assert re.search(r"requirements.txt:[23]: .*\n.*requirements.txt:[23]: ", user.sets_up(code=1)["error"])
+    assert re.search(
+        r"requirements.txt:[23]: .*\n.*requirements.txt:[23]: ", user.sets_up(code=1)["error"]
+    )
     assert not [path for path in downloads(user) if "channel" in path]
-    (user.project / "environment.yml").write_text("dependencies: [tensorflow=2.14.1, tool=0.9, unheard-of=1.0.0]")
+    (user.project / "environment.yml").write_text(
+        "dependencies: [tensorflow=2.14.1, tool=0.9, unheard-of=1.0.0]"
+    )
     changes = user.sets_up("--requirements", "environment.yml")["changes"]
     assert {each["requirement"]: each["instead"] for each in changes} == {
         "tool==0.9.*": "tool==1.0",
@@ -132,13 +153,18 @@ def test_a_refusal_comes_before_any_download_and_changes_nothing(user, files, ca
     for name, text in files.items():
         (user.venv / name).write_text(text)
     assert message in user.sets_up(card=card, code=1)["error"]
-    assert user.index.requests == [] and {path.name: path.read_text() for path in user.venv.iterdir()} == files
+    assert (
+        user.index.requests == []
+        and {path.name: path.read_text() for path in user.venv.iterdir()} == files
+    )
 
 
 def test_a_failed_or_killed_run_leaves_the_last_good_environment(user):
     for version in ("1.0", "2.0"):
         user.index.publish("tool", version)
-    user.index.publish("breaker", "1.0", files={"breaker.pth": "import sys; sys.modules['tensorflow'] = None"})
+    user.index.publish(
+        "breaker", "1.0", files={"breaker.pth": "import sys; sys.modules['tensorflow'] = None"}
+    )
     user.asks(OLD, "tool==1.0")
     user.sets_up(verify=True)
 
@@ -213,16 +239,22 @@ def test_pips_and_condas_own_mirrors_and_certificates_are_honoured(user):
     key, certificate = user.home / "key.pem", user.home / "company.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mirror -addext subjectAltName=IP:127.0.0.1"
     command += " -addext basicConstraints=critical,CA:FALSE"
-    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(
+        [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     user.index.close()
     user.index = type(user.index)(user.world, context)
-    user.index.files |= {path.replace("/channel", "/conda-forge"): data for path, data in user.index.files.items()}
+    user.index.files |= {
+        path.replace("/channel", "/conda-forge"): data for path, data in user.index.files.items()
+    }
     del user.variables["UV_DEFAULT_INDEX"], user.variables["HOMEBREW_TFGPU_CONDA_CHANNEL"]
     user.variables["PIP_CONFIG_FILE"] = str(user.home / "pip.conf")
     (user.home / "pip.conf").write_text(f"[global]\nindex-url = {user.index.index}\n")
-    (user.home / ".condarc").write_text(f"channel_alias: {user.index.url}\nssl_verify: {certificate}\n")
+    (user.home / ".condarc").write_text(
+        f"channel_alias: {user.index.url}\nssl_verify: {certificate}\n"
+    )
     user.asks(OLD)
     assert "A certificate is not trusted" in user.sets_up(code=1)["error"]
     user.variables["PIP_CERT"] = str(certificate)
@@ -248,8 +280,13 @@ def test_a_full_cache_disk_is_named(tmp_path, monkeypatch):
     )
     (tmp_path / "uv").chmod(0o755)
     monkeypatch.setattr("uv.find_uv_bin", lambda: str(tmp_path / "uv"))
-    with pytest.raises(ClientError, match=f"The disk of the download cache, {tmp_path}/cache, is full.*UV_CACHE_DIR"):
-        Clients(tmp_path, tmp_path / ".venv", [], Progress()).pip("install", ["six"], sys.executable)
+    with pytest.raises(
+        ClientError,
+        match=f"The disk of the download cache, {tmp_path}/cache, is full.*UV_CACHE_DIR",
+    ):
+        Clients(tmp_path, tmp_path / ".venv", [], Progress()).pip(
+            "install", ["six"], sys.executable
+        )
 
 
 def test_3_0_gets_condas_cuda_and_an_adapted_wheel(new_world, new_user):
@@ -270,4 +307,6 @@ def test_without_its_dependencies_it_says_how_to_run_it(user):
     user.variables["PATH"] = str(user.home)
     error = user.sets_up(python=[sys.executable, "-S"], code=1)["error"]
     assert "this Python lacks packaging" in error and "install uv" in error
-    assert all(f'"{each};' in (ROOT / "pyproject.toml").read_text() for each in DEPENDENCIES.values())
+    assert all(
+        f'"{each};' in (ROOT / "pyproject.toml").read_text() for each in DEPENDENCIES.values()
+    )

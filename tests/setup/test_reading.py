@@ -61,7 +61,11 @@ def test_a_sample_names_its_tensorflow_however_it_is_saved(sample, expected, sav
     for file in tmp_path.iterdir():
         file.write_bytes(save(file.read_text()))
     assert (
-        next(line for line in asked(project.read(tmp_path), "3.11") if " tensorflow" in line and "-io" not in line)
+        next(
+            line
+            for line in asked(project.read(tmp_path), "3.11")
+            if " tensorflow" in line and "-io" not in line
+        )
         == expected
     )
 
@@ -124,7 +128,11 @@ setuptools.setup(
 )
 """
     found = read({"requirements.txt": "-e .[plots]\n", "setup.py": script})
-    assert asked(found) == ["setup.py:2 numpy>=1.16", "setup.py:3 tensorflow<2.6,>=2.4", "setup.py:7 six"]
+    assert asked(found) == [
+        "setup.py:2 numpy>=1.16",
+        "setup.py:3 tensorflow<2.6,>=2.4",
+        "setup.py:7 six",
+    ]
     assert "setup.py:8 backport" in asked(found, "3.7")
     assert {"setup.py:4 BASE.append(compute())", "setup.py:7 'a' + version"} <= set(skipped(found))
     assert not (tmp_path / "ran").exists()
@@ -133,7 +141,12 @@ setuptools.setup(
 def test_setup_cfg(read):
     text = "[options]\npython_requires = >=3.7\ninstall_requires =\n  six  # why\n  tensorflow~=2.5.0\n"
     found = read({"setup.cfg": text + "[options.extras_require]\nplots = a; b\n"}, groups=["plots"])
-    assert asked(found) == ["setup.cfg:4 six", "setup.cfg:5 tensorflow~=2.5.0", "setup.cfg:7 a", "setup.cfg:7 b"]
+    assert asked(found) == [
+        "setup.cfg:4 six",
+        "setup.cfg:5 tensorflow~=2.5.0",
+        "setup.cfg:7 a",
+        "setup.cfg:7 b",
+    ]
     assert str(found.pythons[0][0]) == ">=3.7"
 
 
@@ -155,7 +168,9 @@ def test_setup_cfg(read):
 )
 def test_poetrys_spelling(read, poetry, pip):
     found = read(
-        {"pyproject.toml": f'[tool.poetry]\nname = "tensorflow"\n[tool.poetry.dependencies]\ntensorflow = {poetry}\n'}
+        {
+            "pyproject.toml": f'[tool.poetry]\nname = "tensorflow"\n[tool.poetry.dependencies]\ntensorflow = {poetry}\n'
+        }
     )
     assert asked(found) == [f"pyproject.toml:4 tensorflow{pip}"]
 
@@ -185,14 +200,21 @@ dev = [{include-group = "lint"}, {include-group = "dev"}]
 
 
 def test_condas_spelling_and_names(read):
-    entries = ["python=3.7.4=h265db76_1", "conda-forge::tensorflow-gpu=2.1", "pytorch >=1.2,<1.5", "py-opencv 4.2.*"]
+    entries = [
+        "python=3.7.4=h265db76_1",
+        "conda-forge::tensorflow-gpu=2.1",
+        "pytorch >=1.2,<1.5",
+        "py-opencv 4.2.*",
+    ]
     entries += [
         "libgcc-ng=9.1.0",
         "mystery=1.0=h7b6447c_0",
         "cudatoolkit=10.1.243=h6bb024c_0",
         "pip:\n    - six==1.15",
     ]
-    found = read({"environment.yml": "dependencies:\n" + "".join(f"  - {each}\n" for each in entries)})
+    found = read(
+        {"environment.yml": "dependencies:\n" + "".join(f"  - {each}\n" for each in entries)}
+    )
     assert [line.partition(":")[2] for line in asked(found)] == [
         "3 tensorflow-gpu==2.1.*",
         "4 torch<1.5,>=1.2",
@@ -200,7 +222,10 @@ def test_condas_spelling_and_names(read):
         "8 cudatoolkit==10.1.243",
         "10 six==1.15",
     ]
-    assert skipped(found) == ["environment.yml:6 libgcc-ng=9.1.0", "environment.yml:7 mystery=1.0=h7b6447c_0"]
+    assert skipped(found) == [
+        "environment.yml:6 libgcc-ng=9.1.0",
+        "environment.yml:7 mystery=1.0=h7b6447c_0",
+    ]
     assert str(found.pythons[0][0]) == "==3.7.*"
 
 
@@ -220,23 +245,44 @@ def test_a_dockerfiles_image(read, lines, expected):
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        ({"Dockerfile": "FROM tensorflow/tensorflow:2.3.1", "requirements.txt": "six"}, {"tensorflow==2.3.1", "six"}),
         (
-            {"Dockerfile": "FROM tensorflow/tensorflow:2.3.1", "requirements.txt": "tensorflow>=2\nsix"},
+            {"Dockerfile": "FROM tensorflow/tensorflow:2.3.1", "requirements.txt": "six"},
+            {"tensorflow==2.3.1", "six"},
+        ),
+        (
+            {
+                "Dockerfile": "FROM tensorflow/tensorflow:2.3.1",
+                "requirements.txt": "tensorflow>=2\nsix",
+            },
             {"tensorflow==2.3.1", "tensorflow>=2", "six"},
         ),
         (
-            {"requirements.txt": "tensorflow==2.1.0\nsix", "requirements-gpu.txt": "tensorflow-gpu==2.0.0"},
+            {
+                "requirements.txt": "tensorflow==2.1.0\nsix",
+                "requirements-gpu.txt": "tensorflow-gpu==2.0.0",
+            },
             {"tensorflow-gpu==2.0.0", "six"},
         ),
-        ({"requirements.txt": "tensorflow==2.8.0", "requirements-dev.txt": "what is this?"}, {"tensorflow==2.8.0"}),
         (
-            {"requirements/cpu.txt": "tensorflow-cpu==2.9.0", "requirements/nvidia.txt": "tensorflow==2.8.0"},
+            {"requirements.txt": "tensorflow==2.8.0", "requirements-dev.txt": "what is this?"},
             {"tensorflow==2.8.0"},
         ),
-        ({"requirements.txt": "tensorflow==2.8.0", "setup.py": "print 'Python 2'"}, {"tensorflow==2.8.0"}),
         (
-            {"requirements.txt": "six", "setup.py": "t = 'tensorflow'\nif mac: t = 'a'\nsetup(install_requires=[t])"},
+            {
+                "requirements/cpu.txt": "tensorflow-cpu==2.9.0",
+                "requirements/nvidia.txt": "tensorflow==2.8.0",
+            },
+            {"tensorflow==2.8.0"},
+        ),
+        (
+            {"requirements.txt": "tensorflow==2.8.0", "setup.py": "print 'Python 2'"},
+            {"tensorflow==2.8.0"},
+        ),
+        (
+            {
+                "requirements.txt": "six",
+                "setup.py": "t = 'tensorflow'\nif mac: t = 'a'\nsetup(install_requires=[t])",
+            },
             {"tensorflow", "six"},
         ),
     ],
@@ -246,9 +292,13 @@ def test_which_of_several_files_are_followed(read, files, expected):
 
 
 def test_files_that_disagree_are_named_with_their_lines(read):
-    files = {"requirements.txt": "six\ntensorflow==2.8.0", "environment.yml": "dependencies:\n- tensorflow=2.4"}
+    files = {
+        "requirements.txt": "six\ntensorflow==2.8.0",
+        "environment.yml": "dependencies:\n- tensorflow=2.4",
+    }
     with pytest.raises(
-        InputError, match=r"(?s)requirements.txt:2: tensorflow==2.8.0.*environment.yml:2.*--requirements"
+        InputError,
+        match=r"(?s)requirements.txt:2: tensorflow==2.8.0.*environment.yml:2.*--requirements",
     ):
         read(files)
     assert asked(read({}, "environment.yml")) == ["environment.yml:2 tensorflow==2.4.*"]
@@ -257,13 +307,33 @@ def test_files_that_disagree_are_named_with_their_lines(read):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("requirements.txt", "six\ntensorflow => 2", "requirements.txt:2: `tensorflow => 2` is not a requirement"),
+        (
+            "requirements.txt",
+            "six\ntensorflow => 2",
+            "requirements.txt:2: `tensorflow => 2` is not a requirement",
+        ),
         ("requirements.txt", "\n-r gone.txt", "requirements.txt:2: gone.txt cannot be read"),
         ("requirements.txt", "six; os_name ~= 'x'", "requirements.txt:1: .* is not a requirement"),
-        ("pyproject.toml", "[project]\nname = 'a'\nb = = 1", "pyproject.toml:3: this is not valid TOML"),
-        ("pyproject.toml", "[project]\ndependencies = 'six'", "pyproject.toml:2: `dependencies` has to be a list"),
-        ("Pipfile", "[requires]\npython_version = 'three'", "Pipfile:2: `three` is no version of Python"),
-        ("environment.yml", "dependencies:\n  - a\n b: [", "environment.yml:3: this is not valid YAML"),
+        (
+            "pyproject.toml",
+            "[project]\nname = 'a'\nb = = 1",
+            "pyproject.toml:3: this is not valid TOML",
+        ),
+        (
+            "pyproject.toml",
+            "[project]\ndependencies = 'six'",
+            "pyproject.toml:2: `dependencies` has to be a list",
+        ),
+        (
+            "Pipfile",
+            "[requires]\npython_version = 'three'",
+            "Pipfile:2: `three` is no version of Python",
+        ),
+        (
+            "environment.yml",
+            "dependencies:\n  - a\n b: [",
+            "environment.yml:3: this is not valid YAML",
+        ),
         ("setup.cfg", "[options]\ninstall_requires =\nsix", "setup.cfg:3: this is neither"),
     ],
 )
@@ -278,7 +348,9 @@ def test_a_damaged_sample_is_read_or_refused_but_never_crashes(tmp_path_factory,
     text, folder = file.read_text(), tmp_path_factory.mktemp("damaged")
     start = data.draw(st.integers(0, len(text)))
     inserted = data.draw(st.text("\n\0 \"'[]{}=<>~^*,;:@#-./\\$1a", max_size=4))
-    (folder / file.name).write_text(text[:start] + inserted + text[start + data.draw(st.integers(0, 9)) :])
+    (folder / file.name).write_text(
+        text[:start] + inserted + text[start + data.draw(st.integers(0, 9)) :]
+    )
     try:
         asked(project.read(folder))
     except InputError as error:

@@ -23,7 +23,13 @@ first, second = (model.train_on_batch(numpy.ones((4, 6, 6, 1), "float32"), numpy
 assert second < first, (first, second)
 print(tf.__version__)
 """
-COMPANIONS = ["tensorflow-addons", "tensorflow-probability", "tensorflow-hub", "tensorflow-datasets", "transformers"]
+COMPANIONS = [
+    "tensorflow-addons",
+    "tensorflow-probability",
+    "tensorflow-hub",
+    "tensorflow-datasets",
+    "transformers",
+]
 
 
 @pytest.fixture
@@ -43,7 +49,11 @@ def run(project, *command):
 
 def set_up(project, *options):
     answer = json.loads(run(project, sys.executable, "-m", "tfgpu", "setup", "--json", *options))
-    print(json.dumps({key: answer[key] for key in ("title", "python", "as_of", "changes", "verified")}))
+    print(
+        json.dumps(
+            {key: answer[key] for key in ("title", "python", "as_of", "changes", "verified")}
+        )
+    )
     assert answer["verified"]
     return answer
 
@@ -51,14 +61,22 @@ def set_up(project, *options):
 @pytest.mark.parametrize(
     ("sample", "card", "options", "release", "modules"),
     [
-        ("frame-interpolation", "8.6", [], "2.6.2", "tensorflow_addons, tensorflow_datasets, apache_beam"),
+        (
+            "frame-interpolation",
+            "8.6",
+            [],
+            "2.6.2",
+            "tensorflow_addons, tensorflow_datasets, apache_beam",
+        ),
         ("keras-ocr", "8.6", [], "2.4.0", "keras, h5py"),
         ("faceswap", "8.6", ["--nearest"], "2.4.4", "pynvml"),
         ("lipgan", "6.1", [], "1.15.0", "keras, h5py, scipy.signal"),
         (None, "3.0", [], "2.2.3", "h5py"),
     ],
 )
-def test_a_sample_trains_on_the_cpu_and_passes_the_rehearsal(project, sample, card, options, release, modules):
+def test_a_sample_trains_on_the_cpu_and_passes_the_rehearsal(
+    project, sample, card, options, release, modules
+):
     if sample:
         shutil.copytree(ROOT / "tests/samples/projects" / sample, project, dirs_exist_ok=True)
     else:
@@ -68,7 +86,9 @@ def test_a_sample_trains_on_the_cpu_and_passes_the_rehearsal(project, sample, ca
     assert run(project, python, "-c", f"import {modules}\n{TRAIN}").split()[-1] == release
     compiler = os.environ.get("TFGPU_TEST_DRIVER_COMPILER")
     if card == "3.0" and not compiler:
-        pytest.skip("It trains, but TFGPU_TEST_DRIVER_COMPILER names no compiler for the rehearsal on 3.0")
+        pytest.skip(
+            "It trains, but TFGPU_TEST_DRIVER_COMPILER names no compiler for the rehearsal on 3.0"
+        )
     with worker.opened(python, driver_compiler=Path(compiler) if card == "3.0" else None) as stage:
         outcome = stage.rehearse(Capability.parse(card), True)
     assert outcome.passed, outcome.log
@@ -83,7 +103,13 @@ def test_unpinned_packages_of_an_old_release_import_and_pip_adds_to_them(project
 
 
 def test_the_known_bounds_make_packages_import_beside_the_newest_release(project):
-    names = ["tensorflow-hub", "transformers", "keras-hub", "tensorflow-probability", "tensorflow-text"]
+    names = [
+        "tensorflow-hub",
+        "transformers",
+        "keras-hub",
+        "tensorflow-probability",
+        "tensorflow-text",
+    ]
     (project / "requirements.txt").write_text("\n".join(["tensorflow[and-cuda]", *names]))
     assert set_up(project, "--cc", "8.6")["as_of"] is None
     modules = ", ".join(name.replace("-", "_") for name in names)
@@ -94,5 +120,7 @@ def test_the_known_bounds_make_packages_import_beside_the_newest_release(project
 def test_homebrew_supplies_what_setup_needs(homebrew, open_folder):
     folder = shutil.copytree(ROOT / "tests/samples/projects/spleeter", open_folder() / "spleeter")
     homebrew.use(ROOT)
-    answer = json.loads(homebrew("tfgpu", "setup", folder, "--cc", "8.6", "--dry-run", "--json").stdout)
+    answer = json.loads(
+        homebrew("tfgpu", "setup", folder, "--cc", "8.6", "--dry-run", "--json").stdout
+    )
     assert (answer["tensorflow"], answer["source"]) == ("2.12.1", "pyproject.toml:8")

@@ -58,26 +58,44 @@ def late_cudnn():
 
 def build(folder):
     (folder / "libcuda.so.1").write_bytes(library("libcuda.so.1", DRIVER))
-    (folder / "libnvidia-ml.so.1").write_bytes(library("libnvidia-ml.so.1", "int nvmlInit_v2(void) { return 0; }"))
+    (folder / "libnvidia-ml.so.1").write_bytes(
+        library("libnvidia-ml.so.1", "int nvmlInit_v2(void) { return 0; }")
+    )
     return folder
 
 
 def wheel_library(folder, requirement, python):
     """The folder of a real wheel's libraries."""
-    command = [uv.find_uv_bin(), "pip", "install", "-q", "--no-deps", "--no-cache", "--python-version", python]
+    command = [
+        uv.find_uv_bin(),
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-cache",
+        "--python-version",
+        python,
+    ]
     subprocess.run([*command, "--target", folder / "wheel", requirement], check=True)
     return folder / "wheel/tensorflow"
 
 
 def stubs_for(folder):
     """A library for each CUDA library that TensorFlow is linked to. Every function fails, with CUDA's 'no device'."""
-    binaries = [folder / "libtensorflow_framework.so", folder / "python/_pywrap_tensorflow_internal.so"]
+    binaries = [
+        folder / "libtensorflow_framework.so",
+        folder / "python/_pywrap_tensorflow_internal.so",
+    ]
     symbols = subprocess.check_output(["nm", "-D", "--undefined-only", *binaries], text=True)
-    needed = re.findall(r"NEEDED.*\[(libcu.*)\]", subprocess.check_output(["readelf", "-d", *binaries], text=True))
+    needed = re.findall(
+        r"NEEDED.*\[(libcu.*)\]", subprocess.check_output(["readelf", "-d", *binaries], text=True)
+    )
     prefixes = {"libcuda": "cu[A-Z]", "libcudart": "_*cuda"}
     stubs = {}
     for soname in set(needed):
         stem = soname.partition(".")[0]
         names = set(re.findall(rf" U ({prefixes.get(stem, stem[3:])}\w*)", symbols))
-        stubs[soname] = library(soname, "".join(f"long {name}(void) {{ return 100; }}\n" for name in sorted(names)))
+        stubs[soname] = library(
+            soname, "".join(f"long {name}(void) {{ return 100; }}\n" for name in sorted(names))
+        )
     return stubs

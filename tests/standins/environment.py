@@ -11,9 +11,20 @@ from rubies import ROOT
 from standins import packages
 
 PACKAGE = ROOT / "lib/python/tfgpu_stack"
-LIBRARIES = ["libcublas.so.12", "libcudnn.so.9", "libcudart.so.12", "libcufft.so.11", "libcusolver.so.11"]
+LIBRARIES = [
+    "libcublas.so.12",
+    "libcudnn.so.9",
+    "libcudart.so.12",
+    "libcufft.so.11",
+    "libcusolver.so.11",
+]
 LIBRARIES += ["libcusparse.so.12"]
-STACK = {"format": 1, "id": "2.22.0-cuda12.5", "title": "TensorFlow 2.22.0", "package": "tensorflow"}
+STACK = {
+    "format": 1,
+    "id": "2.22.0-cuda12.5",
+    "title": "TensorFlow 2.22.0",
+    "package": "tensorflow",
+}
 STACK |= {
     "tensorflow": "2.22.0",
     "cuda": "12.5",
@@ -40,7 +51,9 @@ class Environment:
     def add(self, files):
         for name, content in files.items():
             (self.site / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.site / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+            (self.site / name).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
 
     def add_tensorflow(self, release="2.22.0"):
         self.add(packages.tensorflow_files(release, [], "12", "9"))
@@ -71,10 +84,19 @@ class Environment:
         return self.run([self.folder / "bin/python", "-c", code], None, env)
 
     def verify(self, *arguments, gpu="works", **env):
-        return self.run([self.folder / "bin/python", "-m", "tfgpu_stack", "verify", *arguments], gpu, env)
+        return self.run(
+            [self.folder / "bin/python", "-m", "tfgpu_stack", "verify", *arguments], gpu, env
+        )
 
     def brew(self, *arguments, gpu="works", driver="580.95.05", cards=(RTX_3090,), **env):
         """`brew tfgpu`, with the environment activated."""
         smi = packages.nvidia_smi(self.folder / "smi", driver, *cards)
-        homebrew = {"TFGPU_PROGRAM": "brew tfgpu", "HOMEBREW_CELLAR": str(self.folder.parent / "Cellar")}
-        return self.run([*TFGPU, *arguments], gpu, homebrew | env | {"HOMEBREW_PATH": f"{self.folder}/bin:{smi}"})
+        homebrew = {
+            "TFGPU_PROGRAM": "brew tfgpu",
+            "HOMEBREW_CELLAR": str(self.folder.parent / "Cellar"),
+        }
+        return self.run(
+            [*TFGPU, *arguments],
+            gpu,
+            homebrew | env | {"HOMEBREW_PATH": f"{self.folder}/bin:{smi}"},
+        )

@@ -36,7 +36,9 @@ end
 
 def kernel_has_landlock():
     """In the version that Homebrew needs. The call is landlock_create_ruleset, asked for its version."""
-    return sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) >= 2
+    return (
+        sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) >= 2
+    )
 
 
 class Brew:
@@ -44,8 +46,16 @@ class Brew:
 
     def __init__(self, program, folder):
         self.program, self.folder = program, folder
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("HOMEBREW_")}
-        for name in ("NO_AUTO_UPDATE", "NO_ANALYTICS", "NO_INSTALL_FROM_API", "NO_INSTALL_CLEANUP", "NO_ENV_HINTS"):
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith("HOMEBREW_")
+        }
+        for name in (
+            "NO_AUTO_UPDATE",
+            "NO_ANALYTICS",
+            "NO_INSTALL_FROM_API",
+            "NO_INSTALL_CLEANUP",
+            "NO_ENV_HINTS",
+        ):
             self.env[f"HOMEBREW_{name}"] = "1"
         self.env |= {
             "HOMEBREW_NO_AUTOREMOVE": "1",
@@ -69,7 +79,9 @@ class Brew:
         self.tapped = self.repository / "Library/Taps/org/homebrew-tfgpu"
         self.has_trust = (self.repository / "Library/Homebrew/cmd/trust.rb").exists()
         self._source = None
-        self.sandboxed = kernel_has_landlock() and any(self.repository.glob("Library/Homebrew/*/os/linux/sandbox*"))
+        self.sandboxed = kernel_has_landlock() and any(
+            self.repository.glob("Library/Homebrew/*/os/linux/sandbox*")
+        )
 
     def __call__(self, *arguments, env=None, path=None, check=True, stdin="", **how):
         """`path` is a folder to put first on the user's PATH. The result's `output` has both streams."""
@@ -84,10 +96,18 @@ class Brew:
         return run
 
     def start(self, *arguments, env=None, path=None, **how):
-        environment = {**self.env, **self.mirrors, **{name: str(value) for name, value in (env or {}).items()}}
+        environment = {
+            **self.env,
+            **self.mirrors,
+            **{name: str(value) for name, value in (env or {}).items()},
+        }
         if path:
             environment["PATH"] = f"{path}:{environment['PATH']}"
-        how = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | {"start_new_session": True} | how
+        how = (
+            dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            | {"start_new_session": True}
+            | how
+        )
         command = [*how.pop("through", ()), self.program, *map(str, arguments)]
         return subprocess.Popen(command, env=environment, cwd=self.folder, text=True, **how)
 
@@ -96,7 +116,9 @@ class Brew:
         to Homebrew's process group reaches."""
         ours, theirs = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        process = self.start(*arguments, env=env, through=("setsid", "--ctty"), start_new_session=False, **streams)
+        process = self.start(
+            *arguments, env=env, through=("setsid", "--ctty"), start_new_session=False, **streams
+        )
         os.close(theirs)
 
         def drain():
@@ -135,13 +157,20 @@ class Brew:
         rack, key = self.cellar / "tensorflow-gpu", (world.tap, options)
         links = [
             self.prefix / path
-            for path in ("opt/tensorflow-gpu", "var/homebrew/linked/tensorflow-gpu", "bin/tf-python")
+            for path in (
+                "opt/tensorflow-gpu",
+                "var/homebrew/linked/tensorflow-gpu",
+                "bin/tf-python",
+            )
         ]
         if key not in self._snapshots or self._source != world.tap or self.racks() != [rack]:
             self.use(world.tap, world.mirrors)
             self("install", "tensorflow-gpu", *options)
             copy = self.folder / f"snapshot-{uuid.uuid4()}"
-            self._snapshots[key] = shutil.copytree(rack, copy, symlinks=True), [link.readlink() for link in links]
+            self._snapshots[key] = (
+                shutil.copytree(rack, copy, symlinks=True),
+                [link.readlink() for link in links],
+            )
             return
         copy, targets = self._snapshots[key]
         self.mirrors = world.mirrors
@@ -156,7 +185,9 @@ class Brew:
     def running(self):
         """The release that the linked tf-python imports."""
         code = "import tensorflow, six; print(tensorflow.__version__)"
-        return subprocess.check_output([self.prefix / "bin/tf-python", "-B", "-c", code], text=True).strip()
+        return subprocess.check_output(
+            [self.prefix / "bin/tf-python", "-B", "-c", code], text=True
+        ).strip()
 
     def update(self, tap):
         """As `brew update` would: the tap gets this folder's files, and the kegs stay."""
@@ -164,11 +195,18 @@ class Brew:
         shutil.rmtree(clone, ignore_errors=True)
         for name in ("Formula", "Casks", "cmd", "lib", "matrix"):
             if (tap / name).exists():
-                shutil.copytree(tap / name, clone / name, ignore=shutil.ignore_patterns("__pycache__"))
+                shutil.copytree(
+                    tap / name, clone / name, ignore=shutil.ignore_patterns("__pycache__")
+                )
         identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
         # Homebrew 6 trusts a tap by its remote.
         remote = ["remote", "add", "origin", clone]
-        for step in (["init", "-q"], remote, ["add", "."], [*identity, "commit", "-qm", "Tap under test"]):
+        for step in (
+            ["init", "-q"],
+            remote,
+            ["add", "."],
+            [*identity, "commit", "-qm", "Tap under test"],
+        ):
             subprocess.run(["git", "-C", clone, *step], check=True)
         self.own(clone)
         if self._source:
@@ -195,13 +233,20 @@ class Brew:
         if not list(core.glob(f"Formula/?/{name}.rb")):
             (core / "Formula").mkdir(parents=True, exist_ok=True)
             text = CLIENT.format(
-                title=name.title(), name=name, program=program, checksum=sha256(program.read_bytes())
+                title=name.title(),
+                name=name,
+                program=program,
+                checksum=sha256(program.read_bytes()),
             )
             (core / f"Formula/{name}.rb").write_text(text)
             self.own(core.parent)
 
     def racks(self):
-        return sorted(rack for pattern in ("tensorflow-gpu*", "libtensorflow*") for rack in self.cellar.glob(pattern))
+        return sorted(
+            rack
+            for pattern in ("tensorflow-gpu*", "libtensorflow*")
+            for rack in self.cellar.glob(pattern)
+        )
 
     def remove_kegs(self):
         if racks := [rack.name for rack in self.racks()]:
@@ -218,6 +263,8 @@ class Brew:
     def python(self, code, formula="tensorflow-gpu", env=None):
         """What tf-python prints, with an empty environment."""
         launcher = self.prefix / "opt" / formula / "bin/tf-python"
-        run = subprocess.run([launcher, "-B", "-c", code], capture_output=True, text=True, env=env or {})
+        run = subprocess.run(
+            [launcher, "-B", "-c", code], capture_output=True, text=True, env=env or {}
+        )
         assert run.returncode == 0, run.stderr
         return run.stdout.strip()

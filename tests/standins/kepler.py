@@ -58,7 +58,9 @@ def files(version="2.2.3"):
     loader += r'const char capabilities[] = "Illegal version name: [\0" "3.5\0" "3.7\0" "5.2";'
     return {
         "tensorflow/__init__.py": packages.tensorflow_module(version),
-        FRAMEWORK: packages.library("libtensorflow_framework.so.2", loader, "-Wl,-rpath,$ORIGIN", "-ldl"),
+        FRAMEWORK: packages.library(
+            "libtensorflow_framework.so.2", loader, "-Wl,-rpath,$ORIGIN", "-ldl"
+        ),
         MAIN: packages.library("_pywrap_tensorflow_internal.so", HOST_CODE, kernels=kernels()),
     }
 
@@ -67,10 +69,18 @@ def add_stack(world, **stack):
     """2.2.3 on conda's CUDA 10.1, as the only stack of the world."""
     world.server.add_wheel("tensorflow", "2.2.3", files())
     world.server.add_conda("lz4-c", "1.10.0", {"lib/liblz4.so.1": LZ4.read_bytes()})
-    for name, version, soname in (("cudatoolkit", "10.1", "libcublas.so.10"), ("cudnn", "7.6", "libcudnn.so.7")):
+    for name, version, soname in (
+        ("cudatoolkit", "10.1", "libcublas.so.10"),
+        ("cudnn", "7.6", "libcudnn.so.7"),
+    ):
         library = packages.library(soname, kernels=fatbins.containers([{"sm": [30, 50]}]))
         world.server.add_conda(name, version, {f"lib/{soname}": library})
-    versions = {"tensorflow": "2.2.3", "cuda": "10.1", "cudnn": "7.6", "python": packages.PYTHON_VERSION}
+    versions = {
+        "tensorflow": "2.2.3",
+        "cuda": "10.1",
+        "cudnn": "7.6",
+        "python": packages.PYTHON_VERSION,
+    }
     world.write(
         "wheels.yaml",
         tensorflow={"2.2.3": {"nccl_lacks_ptx": True, "source": "measured"}},

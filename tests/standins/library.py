@@ -16,7 +16,10 @@ from standins.server import tarball
 PROGRAMS = Path(__file__).parents[1] / "programs"
 PYTHON_MODULE = "_pywrap_tensorflow_internal.so"
 SOURCES = Path(__file__).with_name("c_api")
-HEADERS = {f"include/tensorflow/c/{name}": (SOURCES / name).read_text() for name in ("c_api.h", "tf_status.h")}
+HEADERS = {
+    f"include/tensorflow/c/{name}": (SOURCES / name).read_text()
+    for name in ("c_api.h", "tf_status.h")
+}
 
 
 @functools.cache
@@ -25,7 +28,12 @@ def api(soname, version, *flags, kernels=b""):
         for name, text in HEADERS.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
-        flags = (f"-I{folder}/include", f'-DVERSION="{version}"', "-Wl,--enable-new-dtags,-rpath,$ORIGIN", *flags)
+        flags = (
+            f"-I{folder}/include",
+            f'-DVERSION="{version}"',
+            "-Wl,--enable-new-dtags,-rpath,$ORIGIN",
+            *flags,
+        )
         return packages.library(soname, (SOURCES / "api.c").read_text(), *flags, kernels=kernels)
 
 
@@ -67,13 +75,17 @@ def old_nvrtc_files():
 def add_stacks(world):
     """2.22.0 for 6.0 to 9.0, whose wheel holds the C library, and 1.13.1, which borrows its headers."""
     world.add_nvidia_packages()
-    world.server.add_wheel("tensorflow", "2.22.0", wheel_files("2.22.0", [60, 70, 80, 90], "12", "9"), ["six"])
+    world.server.add_wheel(
+        "tensorflow", "2.22.0", wheel_files("2.22.0", [60, 70, 80, 90], "12", "9"), ["six"]
+    )
     world.server.add_wheel("tensorflow-gpu", "1.13.1", old_wheel_files("1.13.1"), ["six"])
     # Any of NVIDIA's packages will do to bring a part of cuDNN.
     part = {"nvidia/cuda_nvrtc/lib/libcudnn_graph.so.9": packages.library("libcudnn_graph.so.9")}
     world.server.add_wheel("nvidia-cuda-nvrtc", "10.0", old_nvrtc_files() | part)
     lent = {**HEADERS, "include/tensorflow/c/eager/c_api.h": "#error of another release"}
-    world.server.add_wheel("tensorflow-cpu", "2.3.4", {f"tensorflow/{name}": text for name, text in lent.items()})
+    world.server.add_wheel(
+        "tensorflow-cpu", "2.3.4", {f"tensorflow/{name}": text for name, text in lent.items()}
+    )
     stack = {"cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION, "c_library": "true"}
     stack["pip"] = "nvidia-cuda-nvrtc"
     world.write(
@@ -84,22 +96,38 @@ def add_stacks(world):
         },
         stacks={
             "2.22.0-cuda12.5": {**stack, "tensorflow": "2.22.0"},
-            "1.13.1-cuda12.5": {**stack, "tensorflow": "1.13.1", "c_headers": "tensorflow-cpu==2.3.4"},
+            "1.13.1-cuda12.5": {
+                **stack,
+                "tensorflow": "1.13.1",
+                "c_headers": "tensorflow-cpu==2.3.4",
+            },
         },
     )
 
 
 def driver_if_linked(keg, folder):
     """The variables that give a real TensorFlow which is linked to the driver one that answers 'no device'."""
-    listing = subprocess.check_output(["nm", "-Du", *keg.glob("libexec/tensorflow/libtensorflow_fr*")], text=True)
-    source = "".join(f"int {name}(void) {{ return 100; }}" for name in re.findall(r" U (cu[A-Z]\w+)", listing))
+    listing = subprocess.check_output(
+        ["nm", "-Du", *keg.glob("libexec/tensorflow/libtensorflow_fr*")], text=True
+    )
+    source = "".join(
+        f"int {name}(void) {{ return 100; }}" for name in re.findall(r" U (cu[A-Z]\w+)", listing)
+    )
     (folder / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", source))
     return {"LD_LIBRARY_PATH": str(folder)} if source else {}
 
 
 def cmake(prefix, folder, wanted=""):
     """Configures tests/programs in `folder`."""
-    command = ["cmake", "-S", PROGRAMS, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DWANTED={wanted}"]
+    command = [
+        "cmake",
+        "-S",
+        PROGRAMS,
+        "-B",
+        folder,
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DWANTED={wanted}",
+    ]
     return subprocess.run(command, capture_output=True, text=True)
 
 
@@ -114,12 +142,21 @@ def pkg_config(prefix):
     if not shutil.which("pkg-config", path="/usr/bin:/bin"):
         pytest.skip("pkg-config is not installed")
     env = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "PATH": "/usr/bin:/bin"}
-    return subprocess.check_output(["pkg-config", "--cflags", "--libs", "tensorflow"], env=env, text=True).split()
+    return subprocess.check_output(
+        ["pkg-config", "--cflags", "--libs", "tensorflow"], env=env, text=True
+    ).split()
 
 
 def compile_and_run(source, flags, folder, *arguments, env=None):
     """What a user's C program prints, with an empty environment."""
-    subprocess.run(["cc", "-x", "c", "-", "-o", folder / "program", *flags], input=source, text=True, check=True)
-    run = subprocess.run([folder / "program", *arguments], capture_output=True, text=True, env=env or {})
+    subprocess.run(
+        ["cc", "-x", "c", "-", "-o", folder / "program", *flags],
+        input=source,
+        text=True,
+        check=True,
+    )
+    run = subprocess.run(
+        [folder / "program", *arguments], capture_output=True, text=True, env=env or {}
+    )
     assert run.returncode == 0, run.stdout + run.stderr
     return run.stdout.strip()

@@ -11,7 +11,9 @@ from tfgpu_cli.machine.detection import Detection
 from tfgpu_cli.machine.inventory import GpuInventory, GpuRecord
 
 OUTPUT = SAMPLES / "machines"
-RTX_3090 = "echo 'NVIDIA GeForce RTX 3090, 8.6, 535.183.01, 0x220410DE, 00000000:1B:00.0, 24576 MiB'"
+RTX_3090 = (
+    "echo 'NVIDIA GeForce RTX 3090, 8.6, 535.183.01, 0x220410DE, 00000000:1B:00.0, 24576 MiB'"
+)
 LIBCUDA = """
 #include <stdlib.h>
 #include <string.h>
@@ -81,7 +83,12 @@ def keep(cellar, **request):
 
 def from_samples(folder):
     """A machine for each sample that a scan could meet, with the sample's answer. It never asks `nvidia-smi -L`."""
-    tools = {"smi": "bin/nvidia-smi", "query": "bin/nvidia-smi", "lspci": "bin/lspci", "mac": "bin/system_profiler"}
+    tools = {
+        "smi": "bin/nvidia-smi",
+        "query": "bin/nvidia-smi",
+        "lspci": "bin/lspci",
+        "mac": "bin/system_profiler",
+    }
     for file, _, expected in samples("machines"):
         if (tool := tools.get(file.partition("-")[0])) and not file.startswith("smi-list"):
             box = Box(folder / file)
@@ -180,7 +187,9 @@ def guest(box):
 
 @machine
 def mac(box):
-    box.tool(f"[ $1 = SPDisplaysDataType ] && cat '{OUTPUT}/mac-gt750m.txt'", "usr/sbin/system_profiler")
+    box.tool(
+        f"[ $1 = SPDisplaysDataType ] && cat '{OUTPUT}/mac-gt750m.txt'", "usr/sbin/system_profiler"
+    )
 
 
 @machine

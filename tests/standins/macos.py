@@ -40,11 +40,20 @@ def dylib(name, linked=(), rpaths=()):
         return struct.pack("<II", kind, 8 + len(body)) + body
 
     section = struct.pack("<16s16sQQ8I", b"__text", b"__TEXT", PAGE, 8, PAGE, *[0] * 7)
-    segment = struct.pack("<II16s4Q4I", SEGMENT, 152, b"__TEXT", 0, PAGE + 8, 0, PAGE + 8, 5, 5, 1, 0) + section
+    segment = (
+        struct.pack("<II16s4Q4I", SEGMENT, 152, b"__TEXT", 0, PAGE + 8, 0, PAGE + 8, 5, 5, 1, 0)
+        + section
+    )
     versions = struct.pack("<4I", 24, 0, 0, 0)
-    commands = [segment, command(ID_DYLIB, versions, name), *(command(LOAD_DYLIB, versions, n) for n in linked)]
+    commands = [
+        segment,
+        command(ID_DYLIB, versions, name),
+        *(command(LOAD_DYLIB, versions, n) for n in linked),
+    ]
     commands += [command(RPATH, struct.pack("<I", 12), path) for path in rpaths]
-    header = struct.pack("<8I", 0xFEEDFACF, 0x01000007, 3, 6, len(commands), sum(map(len, commands)), 0, 0)
+    header = struct.pack(
+        "<8I", 0xFEEDFACF, 0x01000007, 3, 6, len(commands), sum(map(len, commands)), 0, 0
+    )
     return (header + b"".join(commands)).ljust(PAGE + 8, b"\0")
 
 
@@ -55,7 +64,9 @@ def names_in(path, kind):
     at, found = 32, []
     for _ in range(struct.unpack_from("<I", head, 16)[0]):
         this, size, offset = struct.unpack_from("<3I", head, at)
-        found += [head[at + offset : at + size].partition(b"\0")[0].decode()] if this == kind else []
+        found += (
+            [head[at + offset : at + size].partition(b"\0")[0].decode()] if this == kind else []
+        )
         at += size
     return found
 
@@ -102,21 +113,37 @@ class Mac:
             "build/.keep": "",
         }
         for cuda in ("7.5", "8.0"):
-            names = [f"lib/lib{name}.{cuda}.dylib" for name in ("cudart", "cublas", "cufft", "curand", "nppi")]
-            names += [f"extras/CUPTI/lib/libcupti.{cuda}.dylib", "include/cuda.h", "nvvm/libdevice/libdevice.bc"]
+            names = [
+                f"lib/lib{name}.{cuda}.dylib"
+                for name in ("cudart", "cublas", "cufft", "curand", "nppi")
+            ]
+            names += [
+                f"extras/CUPTI/lib/libcupti.{cuda}.dylib",
+                "include/cuda.h",
+                "nvvm/libdevice/libdevice.bc",
+            ]
             toolkit = dict.fromkeys(names, "") | {
                 "bin/nvcc": '#!/bin/sh\necho "$@" > "$HOME/nvcc"',
                 "bin/cuobjdump": "#!/bin/sh\necho 'ELF file 1: library.sm_30.cubin'",
             }
-            files |= {f"Developer/NVIDIA/CUDA-{cuda}/{name}": text for name, text in toolkit.items()}
+            files |= {
+                f"Developer/NVIDIA/CUDA-{cuda}/{name}": text for name, text in toolkit.items()
+            }
         write(folder, files)
 
     def install(self, stack, formula, archives, env=None, fails=False, **given):
         """What it printed. `archives` maps a role to bytes; `given` is more for macos_install.rb."""
         write(self.root / "archives", archives)
-        given |= {"root": str(self.root), "stack": stack, "formula": formula, "archives": list(archives)}
+        given |= {
+            "root": str(self.root),
+            "stack": stack,
+            "formula": formula,
+            "archives": list(archives),
+        }
         environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("HOMEBREW_", "PIP_"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("HOMEBREW_", "PIP_"))
         }
         environment |= {
             "HOME": str(self.home),
@@ -136,4 +163,6 @@ def newest_ruby():
 
 
 def ruby_macho(homebrew):
-    return max(homebrew.repository.glob("Library/Homebrew/vendor/bundle/ruby/*/gems/ruby-macho-*/lib"))
+    return max(
+        homebrew.repository.glob("Library/Homebrew/vendor/bundle/ruby/*/gems/ruby-macho-*/lib")
+    )

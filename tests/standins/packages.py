@@ -11,7 +11,9 @@ import fatbins
 from standins.server import tarball
 
 # Homebrew may run as a user who cannot read this interpreter's folder.
-PYTHON = os.path.realpath("/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable)
+PYTHON = os.path.realpath(
+    "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
+)
 PYTHON_VERSION = subprocess.check_output(
     [PYTHON, "-c", "import sys; print(*sys.version_info[:2], sep='.')"], text=True
 ).strip()
@@ -29,29 +31,51 @@ def library(soname, source="", *flags, kernels=b""):
     with tempfile.TemporaryDirectory() as folder:
         data = '__attribute__((section(".nv_fatbin"), used, aligned(8))) static const char k[] = '
         data += "{" + ",".join(map(str, kernels)) + "};"
-        command = ["cc", "-shared", "-fPIC", f"-Wl,-soname,{soname}", "-o", f"{folder}/lib", "-x", "c", "-", *flags]
+        command = [
+            "cc",
+            "-shared",
+            "-fPIC",
+            f"-Wl,-soname,{soname}",
+            "-o",
+            f"{folder}/lib",
+            "-x",
+            "c",
+            "-",
+            *flags,
+        ]
         subprocess.run(command, input=source + data * bool(kernels), text=True, check=True)
         return Path(folder, "lib").read_bytes()
 
 
 def tensorflow_module(version):
-    return Path(__file__).with_name("tensorflow_module.py").read_text().replace('"VERSION"', repr(version))
+    return (
+        Path(__file__)
+        .with_name("tensorflow_module.py")
+        .read_text()
+        .replace('"VERSION"', repr(version))
+    )
 
 
 def tensorflow_files(version, groups, cublas, cudnn):
     """As in the real wheels from 2.14, the loader searches nvidia/cublas/lib. It has a gap too: nvidia/cudnn/lib."""
     loader = LOADER.replace("CUDNN", cudnn).replace("CUBLAS", cublas)
-    search = "-Wl,--enable-new-dtags,-rpath,$ORIGIN/" + ("" if version.startswith("1.") else "../nvidia/cublas/lib")
+    search = "-Wl,--enable-new-dtags,-rpath,$ORIGIN/" + (
+        "" if version.startswith("1.") else "../nvidia/cublas/lib"
+    )
     return {
         "tensorflow/__init__.py": tensorflow_module(version),
-        "tensorflow/libtensorflow_framework.so.2": library("libtensorflow_framework.so.2", loader, search, "-ldl"),
+        "tensorflow/libtensorflow_framework.so.2": library(
+            "libtensorflow_framework.so.2", loader, search, "-ldl"
+        ),
         "tensorflow/libtensorflow_cc.so.2": fatbins.elf_library(groups),
     }
 
 
 def nvidia_files(name, major, sm):
     soname = f"lib{name}.so.{major}"
-    return {f"nvidia/{name}/lib/{soname}": library(soname, kernels=fatbins.containers([{"sm": sm}]))}
+    return {
+        f"nvidia/{name}/lib/{soname}": library(soname, kernels=fatbins.containers([{"sm": sm}]))
+    }
 
 
 def add_python(server):
@@ -88,12 +112,16 @@ def toolkit_files(version, libraries):
 
 def cuda_8_installer(libraries=("libcublas.so.8.0",)):
     toolkit = self_extracting(*toolkit_files("8.0", libraries))
-    return self_extracting({"run_files/cuda-linux64-rel-8.0.61.run": toolkit, "cuda-installer.pl": "die"})
+    return self_extracting(
+        {"run_files/cuda-linux64-rel-8.0.61.run": toolkit, "cuda-installer.pl": "die"}
+    )
 
 
 def cudnn_archive(major, minor=0):
     soname = f"libcudnn.so.{major}"
-    header = f"#define CUDNN_MAJOR {major}\n#define CUDNN_MINOR {minor}\n#define CUDNN_PATCHLEVEL 21\n"
+    header = (
+        f"#define CUDNN_MAJOR {major}\n#define CUDNN_MINOR {minor}\n#define CUDNN_PATCHLEVEL 21\n"
+    )
     files = {"cuda/include/cudnn.h": header, f"cuda/lib64/{soname}.{minor}.21": library(soname)}
     return tarball(files, {f"cuda/lib64/{soname}": f"{soname}.{minor}.21"})
 

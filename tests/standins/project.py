@@ -68,7 +68,11 @@ def index():
         ("tensorflow-gpu", "1.15.5", True),
         ("tensorflow", "1.15.5", False),
     ):
-        built = f"is_cuda_build = {cuda}" if version < "2" else f"build_info = [('is_cuda_build', {cuda})]"
+        built = (
+            f"is_cuda_build = {cuda}"
+            if version < "2"
+            else f"build_info = [('is_cuda_build', {cuda})]"
+        )
         files = {
             "tensorflow/__init__.py": TENSORFLOW.format(version=version),
             f"tensorflow{'_core' * (version < '2')}/python/platform/build_info.py": built,
@@ -82,7 +86,9 @@ def index():
             server.add_wheel(name, version, {f"{name}/__init__.py": f"__version__ = '{version}'"})
     server.add_wheel("keras-hub", "1.0", {"keras_hub.py": "import keras"}, ["keras<2"])
     server.add_wheel(
-        "nvidia-cudnn-cu13", "9.20", {"nvidia/cudnn/lib/libcudnn.so.9": library("libcudnn.so.9", "int x[9999]={1};")}
+        "nvidia-cudnn-cu13",
+        "9.20",
+        {"nvidia/cudnn/lib/libcudnn.so.9": library("libcudnn.so.9", "int x[9999]={1};")},
     )
     script = {
         "viewer.py": "",
@@ -108,7 +114,11 @@ class Machine:
 
     def __init__(self, folder, server):
         self.folder, self.project, self.server = folder, folder / "my project", server
-        self.venv, self.cellar, tools = self.project / ".venv", folder / "brew/Cellar", folder / "bin"
+        self.venv, self.cellar, tools = (
+            self.project / ".venv",
+            folder / "brew/Cellar",
+            folder / "bin",
+        )
         for each in (self.project, self.cellar, folder / "brew/opt", tools):
             each.mkdir(parents=True)
         self.ruby = RUBIES[-1] if RUBIES else "ruby"
@@ -123,7 +133,9 @@ class Machine:
             "LANG": "C.UTF-8",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
             "UV_LINK_MODE": "copy",
-            **dict.fromkeys(("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "HOMEBREW_PIP_INDEX_URL"), server.index),
+            **dict.fromkeys(
+                ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "HOMEBREW_PIP_INDEX_URL"), server.index
+            ),
         }
 
     def __call__(self, command, *arguments, check=True, cwd=".", **env):
@@ -136,7 +148,9 @@ class Machine:
             capture_output=True,
             text=True,
         )
-        assert (run.returncode == 0 or not check) and "Traceback" not in run.stderr, run.stdout + run.stderr
+        assert (run.returncode == 0 or not check) and "Traceback" not in run.stderr, (
+            run.stdout + run.stderr
+        )
         return run
 
     def python(self, code, **env):
@@ -155,14 +169,27 @@ class Machine:
     def uv_project(self, *dependencies):
         python = "{}.{}".format(*sys.version_info)
         text = f'[project]\nname = "mine"\nversion = "1"\nrequires-python = ">={python}"\n'
-        (self.project / "pyproject.toml").write_text(f"{text}dependencies = {json.dumps(dependencies)}\n")
+        (self.project / "pyproject.toml").write_text(
+            f"{text}dependencies = {json.dumps(dependencies)}\n"
+        )
 
     def install_keg(self, stack=NEWEST, formula="tensorflow-gpu", version="1"):
         facts, keg = described(stack), self.cellar / formula / version
         shutil.rmtree(keg.parent, ignore_errors=True)
         self(sys.executable, "-m", "venv", "--without-pip", keg / "libexec")
-        pins = [f"{name}=={pin}" for name, pin in {facts["package"]: facts["tensorflow"], **facts["nvidia"]}.items()]
-        self("uv", "pip", "install", "--python", keg / "libexec", *pins, *["numpy==1.0"] * (stack == OLD))
+        pins = [
+            f"{name}=={pin}"
+            for name, pin in {facts["package"]: facts["tensorflow"], **facts["nvidia"]}.items()
+        ]
+        self(
+            "uv",
+            "pip",
+            "install",
+            "--python",
+            keg / "libexec",
+            *pins,
+            *["numpy==1.0"] * (stack == OLD),
+        )
         site, own = next(keg.glob("libexec/lib/*/site-packages")), Path(pip.__file__).parent
         for each in (own, *own.parent.glob("pip-*.dist-info")):
             shutil.copytree(each, site / each.name)
@@ -173,7 +200,9 @@ class Machine:
             for folder in (keg / "libexec/cuda/lib", site / "tensorflow"):
                 (folder / soname).symlink_to(real)
         self(self.ruby, "-e", FILL_KEG, ROOT, keg, site, formula, stack)
-        plan = json.loads((keg / "tfgpu-plan.json").read_text()) | {"python": site.parent.name.removeprefix("python")}
+        plan = json.loads((keg / "tfgpu-plan.json").read_text()) | {
+            "python": site.parent.name.removeprefix("python")
+        }
         (keg / "tfgpu-plan.json").write_text(json.dumps(plan))
         (keg / "INSTALL_RECEIPT.json").write_text("{}")
         (self.folder / "brew/opt" / formula).unlink(missing_ok=True)

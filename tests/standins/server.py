@@ -37,14 +37,20 @@ def wheel(name, version, files, requires=()):
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
     contents = {
         **files,
-        f"{stem}.dist-info/METADATA": metadata + "".join(f"Requires-Dist: {each}\n" for each in requires),
+        f"{stem}.dist-info/METADATA": metadata
+        + "".join(f"Requires-Dist: {each}\n" for each in requires),
         f"{stem}.dist-info/WHEEL": "Wheel-Version: 1.0\nGenerator: tests\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
-    contents = {path: data.encode() if isinstance(data, str) else data for path, data in contents.items()}
-    digests = {
-        p: base64.urlsafe_b64encode(hashlib.sha256(d).digest()).rstrip(b"=").decode() for p, d in contents.items()
+    contents = {
+        path: data.encode() if isinstance(data, str) else data for path, data in contents.items()
     }
-    record = "".join(f"{path},sha256={digests[path]},{len(data)}\n" for path, data in contents.items())
+    digests = {
+        p: base64.urlsafe_b64encode(hashlib.sha256(d).digest()).rstrip(b"=").decode()
+        for p, d in contents.items()
+    }
+    record = "".join(
+        f"{path},sha256={digests[path]},{len(data)}\n" for path, data in contents.items()
+    )
     contents[f"{stem}.dist-info/RECORD"] = f"{record}{stem}.dist-info/RECORD,,\n".encode()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -68,11 +74,16 @@ class Server:
             def do_GET(self):
                 path = self.path.partition("?")[0]
                 server.requests.append(path)
-                fault = next((answer for part, answer in server.faults.items() if part in path), None)
+                fault = next(
+                    (answer for part, answer in server.faults.items() if part in path), None
+                )
                 if fault:
                     fault(self, server.files.get(path))
                 elif path in server.files:
-                    self.answer(server.files[path], "text/html" if path.endswith("/") else "application/octet-stream")
+                    self.answer(
+                        server.files[path],
+                        "text/html" if path.endswith("/") else "application/octet-stream",
+                    )
                 else:
                     self.send_error(404)
 
@@ -95,7 +106,9 @@ class Server:
             self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self._http.server_port}"
         self.index, self.channel = f"{self.url}/simple", f"{self.url}/channel"
-        threading.Thread(target=self._http.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        threading.Thread(
+            target=self._http.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True
+        ).start()
 
     def close(self):
         self._http.shutdown()
@@ -120,12 +133,21 @@ class Server:
             "depends": [],
             "subdir": "linux-64",
         }
-        files = {path: data.encode() if isinstance(data, str) else data for path, data in files.items()}
+        files = {
+            path: data.encode() if isinstance(data, str) else data for path, data in files.items()
+        }
         paths = [
-            {"_path": path, "path_type": "hardlink", "size_in_bytes": len(data), "sha256": sha256(data)}
+            {
+                "_path": path,
+                "path_type": "hardlink",
+                "size_in_bytes": len(data),
+                "sha256": sha256(data),
+            }
             for path, data in files.items()
         ]
-        paths += [{"_path": path, "path_type": "softlink", "size_in_bytes": 0} for path in links or {}]
+        paths += [
+            {"_path": path, "path_type": "softlink", "size_in_bytes": 0} for path in links or {}
+        ]
         info = {
             "info/index.json": json.dumps(index),
             "info/paths.json": json.dumps({"paths": paths, "paths_version": 1}),
@@ -133,7 +155,12 @@ class Server:
         data = tarball({**info, **files}, links, "w:bz2")
         file = f"{name}-{version}-0.tar.bz2"
         self.files[f"/channel/linux-64/{file}"] = data
-        self._conda[file] = {**index, "sha256": sha256(data), "md5": hashlib.md5(data).hexdigest(), "size": len(data)}
+        self._conda[file] = {
+            **index,
+            "sha256": sha256(data),
+            "md5": hashlib.md5(data).hexdigest(),
+            "size": len(data),
+        }
         self._publish_conda()
 
     def add_archive(self, file, data):

@@ -90,7 +90,9 @@ def toolkit(version):
     major, minor = version.split(".")
     for name, header in zip(names[1:], ("cublas_api", "cusolver_common", *names[3:]), strict=True):
         numbers = {"MAJOR": major, "MINOR": minor, "PATCH": 0}
-        files[f"include/{header}.h"] = "".join(f"#define {name.upper()}_VER_{k} {v}\n" for k, v in numbers.items())
+        files[f"include/{header}.h"] = "".join(
+            f"#define {name.upper()}_VER_{k} {v}\n" for k, v in numbers.items()
+        )
     empty = [
         "nvvm/libdevice/libdevice.10.bc",
         "extras/CUPTI/include/cupti.h",
@@ -104,7 +106,9 @@ def toolkit(version):
 def cuda_installer(version):
     files, links = toolkit(version)
     if version in ("8.0", "10.0"):
-        return packages.self_extracting({"run_files/cuda-linux.run": packages.self_extracting(files, links)})
+        return packages.self_extracting(
+            {"run_files/cuda-linux.run": packages.self_extracting(files, links)}
+        )
 
     def place(name):
         if "cublas" in name:
@@ -128,9 +132,16 @@ def archives(stack):
 
 
 def tree(version, era, mode):
-    loader = packages.library("libtensorflow_framework.so.2", "", "-Wl,--enable-new-dtags,-rpath,$ORIGIN")
-    module = {"__init__.py": packages.tensorflow_module(version), "libtensorflow_framework.so.2": loader}
-    name, data = wheel("tensorflow", version, {f"tensorflow/{path}": each for path, each in module.items()})
+    loader = packages.library(
+        "libtensorflow_framework.so.2", "", "-Wl,--enable-new-dtags,-rpath,$ORIGIN"
+    )
+    module = {
+        "__init__.py": packages.tensorflow_module(version),
+        "libtensorflow_framework.so.2": loader,
+    }
+    name, data = wheel(
+        "tensorflow", version, {f"tensorflow/{path}": each for path, each in module.items()}
+    )
     files = {
         "configure": script("source_configure.py"),
         "standin/release.json": json.dumps({"era": era, "mode": str(mode)}),
@@ -152,7 +163,9 @@ def add_stacks(world):
     world.add_nvidia_packages()
     for name, version in (("cublas", "12.9"), ("cudnn", "9.10.3")):
         world.server.add_wheel(
-            f"nvidia-{name}-cu12", version, packages.nvidia_files(name, int(version.split(".")[0]), [50, 120])
+            f"nvidia-{name}-cu12",
+            version,
+            packages.nvidia_files(name, int(version.split(".")[0]), [50, 120]),
         )
     world.server.add_conda("gxx_impl_linux-64", "7.5.0", {f"bin/{TRIPLE}-gcc": gcc("7.5")})
     world.server.add_conda("gxx_impl_linux-64", "13.4.0", {f"bin/{TRIPLE}-gcc": gcc("13.4")})
@@ -171,15 +184,23 @@ def add_stacks(world):
             archive = real_stack["archives"][role]
             suffix = {"cuda": ".run", "cudnn": ".tgz"}.get(role) or ".sh" * version.startswith("1.")
             pinned[archive] = world.server.add_archive(archive + suffix, data)
-        stacks[name] = {key: value for key, value in real_stack.items() if key not in ("pip", "conda", "evidence")}
+        stacks[name] = {
+            key: value
+            for key, value in real_stack.items()
+            if key not in ("pip", "conda", "evidence")
+        }
         stacks[name]["python"] = packages.PYTHON_VERSION
-        stacks[name]["toolchain"] = [s for s in real_stack["toolchain"] if s.startswith(("gxx", "bazel", "cuda-"))]
+        stacks[name]["toolchain"] = [
+            s for s in real_stack["toolchain"] if s.startswith(("gxx", "bazel", "cuda-"))
+        ]
     versions = [stack["tensorflow"] for stack in stacks.values()]
     world.write(
         "source.yaml",
         tensorflow={version: {"source": "measured"} for version in versions},
         archives=pinned,
-        recipes={version: RECIPES[version] | {"source": "measured", "disk_gb": 0} for version in versions},
+        recipes={
+            version: RECIPES[version] | {"source": "measured", "disk_gb": 0} for version in versions
+        },
         stacks=stacks,
     )
 
@@ -217,7 +238,10 @@ def hanging(logs, process):
 
     def announced():
         assert process.poll() is None, process.communicate()
-        return re.search(r"processes (\d+) (\d+)\n", "".join(log.read_text() for log in logs.rglob("*.bazel.log")))
+        return re.search(
+            r"processes (\d+) (\d+)\n",
+            "".join(log.read_text() for log in logs.rglob("*.bazel.log")),
+        )
 
     return wait_until(announced).groups()
 
@@ -228,7 +252,11 @@ class Installer:
     def __init__(self, tap, folder, env=None, ruby=None):
         self.tap, self.folder, self.ruby = tap, folder, ruby or RUBIES[0]
         self.cache, self.keg, self.logs = folder / "cache", folder / "rack/keg", folder / "logs"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("HOMEBREW_TFGPU")}
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("HOMEBREW_TFGPU")
+        }
         self.env |= {"HOMEBREW_CACHE": str(self.cache), "HOMEBREW_TFGPU_JOBS": "3", **(env or {})}
 
     def start(self, stack, cards, files, formula="tensorflow-gpu", env=None, **options):
@@ -273,4 +301,7 @@ def served(world, stack):
     """Role => bytes, as Homebrew would fetch them."""
     table = json.loads((world.tap / "lib/data/verdicts.json").read_text())
     row = next(each for each in table["stacks"] if each["id"] == stack)
-    return {role: world.server.files[a["url"].removeprefix(world.server.url)] for role, a in row["archives"].items()}
+    return {
+        role: world.server.files[a["url"].removeprefix(world.server.url)]
+        for role, a in row["archives"].items()
+    }

@@ -20,7 +20,9 @@ if "--version" in arguments or "version" in arguments:
     sys.exit()
 if "--batch" not in arguments:
     sys.exit("A server would stay behind.")
-output_base = Path(next(each for each in arguments if each.startswith("--output_base=")).partition("=")[2])
+output_base = Path(
+    next(each for each in arguments if each.startswith("--output_base=")).partition("=")[2]
+)
 if "clean" in arguments:
     shutil.rmtree(output_base, ignore_errors=True)
 if "build" not in arguments:
@@ -36,21 +38,33 @@ if "--nobuild" in arguments:
 release = json.loads(Path("standin/release.json").read_text())
 mode = Path(release["mode"]).read_text()
 # As for the real one, earlier work counts only if the environment of its actions has not changed.
-inputs = repr(sorted(item for item in os.environ.items() if item[0] not in ("HOME", "TMPDIR", "PWD", "OLDPWD")))
+inputs = repr(
+    sorted(
+        item for item in os.environ.items() if item[0] not in ("HOME", "TMPDIR", "PWD", "OLDPWD")
+    )
+)
 work = output_base / "work"
 resumed = work.exists() and work.read_text() == inputs
 work.write_text(inputs)
 print("[1,000 / 4,000] Compiling tensorflow/core/kernels/conv_ops.cc", flush=True)
 if mode == "fails":
-    print("ERROR: /src/tensorflow/core/BUILD:9:1: C++ compilation of rule '//tensorflow/core:lib' failed (Exit 1)")
-    print("lib.cc:3:5: error: 'numeric_limits' is not a member of 'std'", *["INFO: more"] * 40, sep="\n")
+    print(
+        "ERROR: /src/tensorflow/core/BUILD:9:1: C++ compilation of rule '//tensorflow/core:lib' failed (Exit 1)"
+    )
+    print(
+        "lib.cc:3:5: error: 'numeric_limits' is not a member of 'std'",
+        *["INFO: more"] * 40,
+        sep="\n",
+    )
     sys.exit("FAILED: Build did NOT complete successfully")
 if mode == "hangs":
     compiler = subprocess.Popen(["sleep", "600"])
     print("processes", os.getpid(), compiler.pid, flush=True)
     compiler.wait()
 
-asked = os.environ.get("TF_CUDA_COMPUTE_CAPABILITIES") or os.environ.get("HERMETIC_CUDA_COMPUTE_CAPABILITIES", "")
+asked = os.environ.get("TF_CUDA_COMPUTE_CAPABILITIES") or os.environ.get(
+    "HERMETIC_CUDA_COMPUTE_CAPABILITIES", ""
+)
 numbers = ["35", "52"] if mode == "wrong-kernels" else re.findall(r"\d+", asked.replace(".", ""))
 kernels = "".join(f"[kernel {number}]" for number in numbers).encode()
 report = {
@@ -77,10 +91,14 @@ else:
         library.write(kernels)
     (out / "lib_package").mkdir(parents=True)
     for target in targets:
-        file, compression = (f"{target}.tar.gz", "w:gz") if target == "libtensorflow" else (f"{target}.tar", "w")
+        file, compression = (
+            (f"{target}.tar.gz", "w:gz") if target == "libtensorflow" else (f"{target}.tar", "w")
+        )
         with tarfile.open(out / "lib_package" / file, compression) as archive:
-            for name in {"libtensorflow": ["lib", "include"], "clib": ["lib"], "cheaders": ["include"]}.get(
-                target, []
-            ):
+            for name in {
+                "libtensorflow": ["lib", "include"],
+                "clib": ["lib"],
+                "cheaders": ["include"],
+            }.get(target, []):
                 archive.add(f"standin/{name}", name)
 print("[4,000 / 4,000] Done")

@@ -28,7 +28,11 @@ def hermetic():
 
 
 def local():
-    names = ["TF_CUDA_PATHS"] if release["era"] == "paths" else ["CUDA_TOOLKIT_PATH", "CUDNN_INSTALL_PATH"]
+    names = (
+        ["TF_CUDA_PATHS"]
+        if release["era"] == "paths"
+        else ["CUDA_TOOLKIT_PATH", "CUDNN_INSTALL_PATH"]
+    )
     folders = ",".join(map(answer, names)).split(",")
     for file in ("bin/nvcc", "include/cuda.h", "include/cublas_api.h", "include/cudnn.h"):
         if not any(Path(folder, file).exists() for folder in folders):

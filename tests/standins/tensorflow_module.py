@@ -18,7 +18,9 @@ __version__ = "VERSION"
 float32, int32, int64, bool = "float32", "int32", "int64", "bool"
 
 _MODE = os.environ.get("HOMEBREW_STANDIN_GPU")
-_GPUS = range({None: 0, "two": 2}.get(_MODE, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") != "" else 0)
+_GPUS = range(
+    {None: 0, "two": 2}.get(_MODE, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") != "" else 0
+)
 _state = Names(device="/cpu:0", soft=True)
 
 _framework = os.path.join(os.path.dirname(__file__), "libtensorflow_framework.so.2")
@@ -42,12 +44,16 @@ class _Tensor:
             return feeds[self]
         if self.on_gpu and self.op.type == "Conv2D" and _MODE in ("aborts", "hangs"):
             time.sleep(3600 if _MODE == "hangs" else 0)
-            print("F0000 conv.cc:12] Check failed: the stand-in gives up", file=sys.stderr, flush=True)
+            print(
+                "F0000 conv.cc:12] Check failed: the stand-in gives up", file=sys.stderr, flush=True
+            )
             os.abort()
         result = self._compute(*(each.value(feeds) for each in self._inputs))
         if self.on_gpu and f"wrong:{self.op.type}" == _MODE:
             return [*result[:-1], result[-1] - 1]
-        return [x + 1 for x in result] if self.on_gpu and _MODE == "wrong" and self._inputs else result
+        return (
+            [x + 1 for x in result] if self.on_gpu and _MODE == "wrong" and self._inputs else result
+        )
 
     def numpy(self, feeds=None):
         return Names(flatten=lambda: Names(tolist=lambda: _flat(self.value(feeds or {}))))
@@ -65,7 +71,11 @@ class _Tensor:
 
 
 def _product(a, b):
-    return [sum(x * y for x, y in zip(row, column, strict=True)) for row in a for column in zip(*b, strict=True)]
+    return [
+        sum(x * y for x, y in zip(row, column, strict=True))
+        for row in a
+        for column in zip(*b, strict=True)
+    ]
 
 
 def _convolution(x, w):
@@ -90,11 +100,15 @@ def matmul(a, b):
 
 
 def reduce_sum(x, axis=None):
-    return _Tensor("RowSum" if axis else "Sum", lambda value: list(map(sum, value if axis else [value])), x)
+    return _Tensor(
+        "RowSum" if axis else "Sum", lambda value: list(map(sum, value if axis else [value])), x
+    )
 
 
 def _top_k(x, k):
-    return Names(indices=_Tensor("TopKV2", lambda v: sorted(range(len(v)), key=lambda n: -v[n])[:k], x))
+    return Names(
+        indices=_Tensor("TopKV2", lambda v: sorted(range(len(v)), key=lambda n: -v[n])[:k], x)
+    )
 
 
 def where(x):
@@ -111,18 +125,27 @@ def histogram_fixed_width(x, limits, bins):
 
 def dynamic_partition(x, labels, parts):
     def split(values, marks):
-        return [value for part in range(parts) for value, mark in zip(values, marks, strict=True) if mark == part]
+        return [
+            value
+            for part in range(parts)
+            for value, mark in zip(values, marks, strict=True)
+            if mark == part
+        ]
 
     return _Tensor("DynamicPartition", split, x, labels)
 
 
 def _categorical(logits, draws, dtype):
     def draw(rows):
-        return _random.Random(0).choices(range(len(rows[0])), list(map(_math.exp, rows[0])), k=draws)
+        return _random.Random(0).choices(
+            range(len(rows[0])), list(map(_math.exp, rows[0])), k=draws
+        )
 
     # One draw more or less would be within chance, so a wrong one is of no class.
     wrong = f"wrong:Multinomial-{dtype}" == _MODE
-    return _Tensor(f"Multinomial-{dtype}", lambda rows: [*draw(rows)[:-1], 0 if wrong else 1], logits)
+    return _Tensor(
+        f"Multinomial-{dtype}", lambda rows: [*draw(rows)[:-1], 0 if wrong else 1], logits
+    )
 
 
 def GradientTape():
@@ -164,10 +187,14 @@ class Session(contextlib.AbstractContextManager):
             return None
         if tensor.op.type == "Step" and tensor.on_gpu and _MODE in ("step-raises", "step-hangs"):
             time.sleep(3600 if _MODE == "step-hangs" else 0)
-            raise RuntimeError("Failed to get convolution algorithm.\n\t[[node a]]\n\t[[node b]]\n\t[[node c]]")
+            raise RuntimeError(
+                "Failed to get convolution algorithm.\n\t[[node a]]\n\t[[node b]]\n\t[[node c]]"
+            )
         if tensor.op.type == "Step":
             return time.sleep(0.002 if tensor.on_gpu else 0.02)
-        run_metadata.partition_graphs = [Names(node=[Names(op=tensor.op.type, device=tensor.device)])]
+        run_metadata.partition_graphs = [
+            Names(node=[Names(op=tensor.op.type, device=tensor.device)])
+        ]
         return tensor.numpy(feeds)
 
     def close(self, *_):
@@ -181,7 +208,10 @@ def _step(*_, **__):
 
 
 def _devices():
-    return [Names(device_type="GPU", physical_device_desc=f"device: {n}, name: Stand-in {n}, pci") for n in _GPUS]
+    return [
+        Names(device_type="GPU", physical_device_desc=f"device: {n}, name: Stand-in {n}, pci")
+        for n in _GPUS
+    ]
 
 
 tanh = _each("Tanh", _math.tanh)
@@ -203,8 +233,14 @@ if _SERIES >= (2, 1):
     config.list_physical_devices = config.experimental.list_physical_devices
 if _SERIES >= (2, 3):
     config.experimental.get_device_details = lambda number: {"device_name": f"Stand-in {number}"}
-    sysconfig.get_build_info = lambda: {"cuda_version": "12.5.1", "cudnn_version": "9"} if _SERIES < (2, 22) else {}
-Graph, RunMetadata, RunOptions = _graph, Names, lambda output_partition_graphs=False: Names(**locals())
+    sysconfig.get_build_info = lambda: (
+        {"cuda_version": "12.5.1", "cudnn_version": "9"} if _SERIES < (2, 22) else {}
+    )
+Graph, RunMetadata, RunOptions = (
+    _graph,
+    Names,
+    lambda output_partition_graphs=False: Names(**locals()),
+)
 random_normal = Variable = square = reduce_mean = _step
 trainable_variables = list
 train = Names(GradientDescentOptimizer=lambda _rate: Names(minimize=_step))

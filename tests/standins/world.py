@@ -34,7 +34,10 @@ class World:
 
     @property
     def mirrors(self):
-        return {"HOMEBREW_PIP_INDEX_URL": self.server.index, "HOMEBREW_TFGPU_CONDA_CHANNEL": self.server.channel}
+        return {
+            "HOMEBREW_PIP_INDEX_URL": self.server.index,
+            "HOMEBREW_TFGPU_CONDA_CHANNEL": self.server.channel,
+        }
 
     def write(self, file, **sections):
         (self.matrix / file).write_text(json.dumps({"format": 1, **sections}, indent=1))
@@ -53,8 +56,12 @@ class World:
         return [sys.executable, "-m", "tfgpu", *arguments, "--matrix", self.matrix]
 
     def tfgpu(self, *arguments, check=True):
-        run = subprocess.run(self.command(*arguments), capture_output=True, text=True, env=self.environment)
-        assert "Traceback" not in run.stderr and (run.returncode == 0 or not check), run.stdout + run.stderr
+        run = subprocess.run(
+            self.command(*arguments), capture_output=True, text=True, env=self.environment
+        )
+        assert "Traceback" not in run.stderr and (run.returncode == 0 or not check), (
+            run.stdout + run.stderr
+        )
         return run
 
     def render(self):
@@ -63,9 +70,16 @@ class World:
         return self.tap
 
     def add_nvidia_packages(self):
-        for cuda, cudnn, sm in (("11", "8.7.0", [35, 50, 60, 70, 80, 90]), ("12", "9.10.2", [50, 60, 70, 80, 90])):
-            self.server.add_wheel(f"nvidia-cublas-cu{cuda}", f"{cuda}.1", packages.nvidia_files("cublas", cuda, sm))
-            self.server.add_wheel(f"nvidia-cudnn-cu{cuda}", cudnn, packages.nvidia_files("cudnn", cudnn[0], sm))
+        for cuda, cudnn, sm in (
+            ("11", "8.7.0", [35, 50, 60, 70, 80, 90]),
+            ("12", "9.10.2", [50, 60, 70, 80, 90]),
+        ):
+            self.server.add_wheel(
+                f"nvidia-cublas-cu{cuda}", f"{cuda}.1", packages.nvidia_files("cublas", cuda, sm)
+            )
+            self.server.add_wheel(
+                f"nvidia-cudnn-cu{cuda}", cudnn, packages.nvidia_files("cudnn", cudnn[0], sm)
+            )
             tools = {
                 "nvidia/cuda_nvcc/bin/ptxas": "#!/bin/sh\necho keg",
                 "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc": "",
@@ -92,12 +106,26 @@ class World:
                 "1.4.1": {"package": "tensorflow-gpu", "avx": False, **measured},
             },
             archives={
-                "cuda-8": self.server.add_archive("cuda_8.0.61_linux-run", packages.cuda_8_installer()),
-                "cudnn-6": self.server.add_archive("cudnn-8.0-linux-x64-v6.0.tgz", packages.cudnn_archive(6)),
+                "cuda-8": self.server.add_archive(
+                    "cuda_8.0.61_linux-run", packages.cuda_8_installer()
+                ),
+                "cudnn-6": self.server.add_archive(
+                    "cudnn-8.0-linux-x64-v6.0.tgz", packages.cudnn_archive(6)
+                ),
             },
             stacks={
-                "2.22.0-cuda12.5": {"tensorflow": "2.22.0", "cuda": "12.5", "cudnn": "9", "python": python},
-                "2.14.1-cuda11.8": {"tensorflow": "2.14.1", "cuda": "11.8", "cudnn": "8.7", "python": python},
+                "2.22.0-cuda12.5": {
+                    "tensorflow": "2.22.0",
+                    "cuda": "12.5",
+                    "cudnn": "9",
+                    "python": python,
+                },
+                "2.14.1-cuda11.8": {
+                    "tensorflow": "2.14.1",
+                    "cuda": "11.8",
+                    "cudnn": "8.7",
+                    "python": python,
+                },
                 "1.4.1-cuda8.0": {
                     "tensorflow": "1.4.1",
                     "cuda": "8.0",

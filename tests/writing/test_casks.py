@@ -35,7 +35,13 @@ def test_each_toolkit_has_its_range_and_removes_itself_and_the_driver(render):
     assert "releases = [:el_capitan]\n" in files["Casks/nvidia-cuda@7.5.rb"]
     cask = files["Casks/nvidia-cuda@8.0.rb"]
     assert "releases = [:el_capitan, :sierra, :high_sierra]\n" in cask
-    for part in ("uninstall_cuda_8.0.pl", "com.nvidia.cudad", '"com.nvidia.CUDA"', "CUDA.framework", "prefPane"):
+    for part in (
+        "uninstall_cuda_8.0.pl",
+        "com.nvidia.cudad",
+        '"com.nvidia.CUDA"',
+        "CUDA.framework",
+        "prefPane",
+    ):
         assert part in cask.partition("uninstall ")[2]
     assert json.loads(files["lib/data/macos.json"])["toolkits"]["8.0"]["cask"] == "nvidia-cuda@8.0"
 

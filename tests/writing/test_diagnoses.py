@@ -90,7 +90,11 @@ def test_a_text_without_a_pattern_is_looked_for_as_it_is(tmp_path):
         (r"code \d", "(?P<n>code)", ":10: pattern: .* keywords cannot be listed"),
         (r"code \d", "status", ":10: the pattern does not match this signature's own text"),
         ("[effect]", "[efect]", ":4: explains: 'efect' is no cause; did you mean 'effect'"),
-        ("Wait.", "Wait.\n    explains: [root]", ":5: effect explains root, so it must stand above it"),
+        (
+            "Wait.",
+            "Wait.\n    explains: [root]",
+            ":5: effect explains root, so it must stand above it",
+        ),
         ("Wait.", "Wait.\n    fix_for: {node: Go.}", ":5: fix_for: 'node' is no reader"),
         ("  root:", "  healthy:", ":4: causes: 'healthy' is not an id"),
     ],

@@ -36,11 +36,15 @@ def matrix_with(folder, text):
 
 
 def test_the_committed_table_is_current():
-    assert render(ROOT / "matrix") == {"lib/data/gpus.json": (ROOT / "lib/data/gpus.json").read_text()}
+    assert render(ROOT / "matrix") == {
+        "lib/data/gpus.json": (ROOT / "lib/data/gpus.json").read_text()
+    }
 
 
 def test_last_drivers_come_from_the_matrix(tmp_path):
-    (tmp_path / "cards.yaml").write_text("format: 1\ndrivers: {475: {last_for: Kepler, source: test}}")
+    (tmp_path / "cards.yaml").write_text(
+        "format: 1\ndrivers: {475: {last_for: Kepler, source: test}}"
+    )
     chips = json.loads(render(matrix_with(tmp_path, KEPLER))["lib/data/gpus.json"])["chips"]
     assert chips["GK210"]["last_driver"] == 475
 
@@ -56,8 +60,16 @@ def test_an_older_file_that_names_the_last_driver_itself_is_read(tmp_path):
         ("102d", "11bf", "gpus.yaml:9: ids 11bf-11bf of GK210 overlap 1180-11bf of GK104"),
         ("102d", "0x102d", "gpus.yaml:9: ids: '0x102d' is not a PCI id"),
         ("1180-11BF", "11bf-1180", "gpus.yaml:8: ids: '11bf-1180' runs backwards"),
-        ("GTX 680", "GeForce GTX 680", "gpus.yaml:8: cards: 'GeForce GTX 680' is not a card's name"),
-        ("format: 1", "format: 1\narm: {cards: GH200, instead: Wait}", "gpus.yaml:2: GH200 is under no chip"),
+        (
+            "GTX 680",
+            "GeForce GTX 680",
+            "gpus.yaml:8: cards: 'GeForce GTX 680' is not a card's name",
+        ),
+        (
+            "format: 1",
+            "format: 1\narm: {cards: GH200, instead: Wait}",
+            "gpus.yaml:2: GH200 is under no chip",
+        ),
         (
             "K80]}\n",
             "K80]}\n  Maxwell: {chips: {GK104: {capability: 5.0}}}\n",

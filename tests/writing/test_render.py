@@ -20,7 +20,9 @@ HOSTILE = 'a "b" \\ #{exit 1} #$x #@y\n`z` é \0 | <b> {card}'
 
 
 def snapshot(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def edit(path, old, new):
@@ -119,7 +121,9 @@ stacks:
         (11, "serves no card: the TensorFlow binary has no kernels for 5.0"),
         (12, "is not a requirement"),
     ]
-    for line, (number, cause) in zip(capsys.readouterr().err.splitlines()[1:], expected, strict=True):
+    for line, (number, cause) in zip(
+        capsys.readouterr().err.splitlines()[1:], expected, strict=True
+    ):
         assert line.startswith(f"matrix/zz.yaml:{number}: ") and cause in line
     assert snapshot(copy) == before
 
@@ -159,7 +163,11 @@ def test_text_from_the_matrix_reaches_ruby_as_text(ruby, copy):
     value = HOSTILE.replace("<b>", "")  # In a recipe, that names something to fill in.
     for file in (copy / "matrix").glob("source*.yaml"):
         file.write_text(
-            re.sub(r"TF_NEED_CUDA: \"?1\"?", lambda _: f"TF_NEED_CUDA: {json.dumps(value)}", file.read_text())
+            re.sub(
+                r"TF_NEED_CUDA: \"?1\"?",
+                lambda _: f"TF_NEED_CUDA: {json.dumps(value)}",
+                file.read_text(),
+            )
         )
     assert main(["render"]) == 0
     program = """
@@ -183,4 +191,9 @@ def test_any_text_survives_as_a_ruby_literal(ruby):
 
     collect()
     program = f"require 'json'; puts JSON.generate([{', '.join(map(output.ruby_string, texts))}])"
-    assert json.loads(subprocess.run([ruby], input=program.encode(), capture_output=True, check=True).stdout) == texts
+    assert (
+        json.loads(
+            subprocess.run([ruby], input=program.encode(), capture_output=True, check=True).stdout
+        )
+        == texts
+    )

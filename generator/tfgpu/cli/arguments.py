@@ -37,20 +37,35 @@ def json_option(parser: ArgumentParser) -> None:
 def out_options(parser: ArgumentParser) -> None:
     matrix_option(parser)
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="the tap's folder (default: the one that holds the matrix)"
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="the tap's folder (default: the one that holds the matrix)",
     )
 
 
 def request_options(parser: ArgumentParser) -> None:
     """What `read_request` reads."""
     cards = parser.add_mutually_exclusive_group(required=True)
-    cards.add_argument("--cc", metavar="LIST", nargs="+", help="compute capabilities, such as 8.6 or 3.0,6.1")
-    cards.add_argument("--without-cuda", action="store_true", help="libtensorflow for the CPU alone")
-    parser.add_argument("--driver", metavar="V", help="the NVIDIA driver, such as 535.183.01 (default: any)")
-    parser.add_argument("--virtual", metavar="KIND", help="the kind of machine: none (the default), wsl2 or vgpu")
-    parser.add_argument("--os", type=str.lower, choices=[each.value for each in System], default="linux")
+    cards.add_argument(
+        "--cc", metavar="LIST", nargs="+", help="compute capabilities, such as 8.6 or 3.0,6.1"
+    )
+    cards.add_argument(
+        "--without-cuda", action="store_true", help="libtensorflow for the CPU alone"
+    )
+    parser.add_argument(
+        "--driver", metavar="V", help="the NVIDIA driver, such as 535.183.01 (default: any)"
+    )
+    parser.add_argument(
+        "--virtual", metavar="KIND", help="the kind of machine: none (the default), wsl2 or vgpu"
+    )
+    parser.add_argument(
+        "--os", type=str.lower, choices=[each.value for each in System], default="linux"
+    )
     parser.add_argument("--source", action="store_true", help="as with --build-from-source")
-    parser.add_argument("--formula", metavar="NAME", default=Family.PYTHON.value, help="(default: %(default)s)")
+    parser.add_argument(
+        "--formula", metavar="NAME", default=Family.PYTHON.value, help="(default: %(default)s)"
+    )
     for name, what in (("tensorflow", "TensorFlow"), ("cuda", "CUDA"), ("cudnn", "cuDNN")):
         parser.add_argument(f"--{name}", metavar="V", help=f"this {what} release and no other")
     parser.add_argument("--no-avx", action="store_true", help="the CPU has no AVX")
@@ -63,7 +78,9 @@ def tell(progress: str) -> None:
 def matrix_folder(arguments: Namespace) -> Path:
     """A tap's own matrix goes before the packaged one, which would overwrite it."""
     places = [Path("matrix"), (getattr(arguments, "out", None) or Path()) / "matrix"]
-    return Path(arguments.matrix or next((path for path in places if path.is_dir()), assets.ROOT / "matrix"))
+    return Path(
+        arguments.matrix or next((path for path in places if path.is_dir()), assets.ROOT / "matrix")
+    )
 
 
 def writable_matrix(arguments: Namespace) -> Path:
@@ -98,9 +115,15 @@ def read_request(arguments: Namespace, table: Table) -> Request:
         raise InputError(say("needs_cuda"))
     if arguments.without_cuda and (arguments.cuda or arguments.cudnn):
         raise InputError(say("contradiction"))
-    given = {"avx": arguments.no_avx, "driver": arguments.driver, "virtual": getattr(arguments, "virtual", None)}
+    given = {
+        "avx": arguments.no_avx,
+        "driver": arguments.driver,
+        "virtual": getattr(arguments, "virtual", None),
+    }
     return Request(
-        capabilities=() if arguments.without_cuda else parse_capabilities(" ".join(arguments.cc), table),
+        capabilities=()
+        if arguments.without_cuda
+        else parse_capabilities(" ".join(arguments.cc), table),
         formula=formula,
         release=parse_release(arguments.tensorflow) or release,
         os=arguments.os,
@@ -110,7 +133,9 @@ def read_request(arguments: Namespace, table: Table) -> Request:
         source=arguments.source,
         avx=not arguments.no_avx,
         virtual=parse_virtual(getattr(arguments, "virtual", None)) if arguments.cc else None,
-        stated=tuple(key for key, value in given.items() if value and (arguments.cc or key == "avx")),
+        stated=tuple(
+            key for key, value in given.items() if value and (arguments.cc or key == "avx")
+        ),
     )
 
 
@@ -118,8 +143,14 @@ def named_stacks(words: list[str], matrix: matrices.Matrix) -> list[Name]:
     """A word names a stack, or every stack of a release."""
     names: list[Name] = []
     for word in words:
-        found = [n for n, s in matrix.stacks.items() if word in (n, str(s.tensorflow), s.tensorflow.series)]
+        found = [
+            n
+            for n, s in matrix.stacks.items()
+            if word in (n, str(s.tensorflow), s.tensorflow.series)
+        ]
         if not found:
-            raise InputError(f"The matrix has no stack {word!r}; {document.suggestion(word, matrix.stacks)}")
+            raise InputError(
+                f"The matrix has no stack {word!r}; {document.suggestion(word, matrix.stacks)}"
+            )
         names += found
     return list(dict.fromkeys(names or matrix.stacks))

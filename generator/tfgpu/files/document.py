@@ -63,7 +63,10 @@ def read(path: Path, kind: type[T], problems: Problems) -> T | None:
     entries = dict(root.value)
     version = entries.pop("format")
     if version.value != FORMAT:
-        problems.add(version.where, f"this tfgpu reads format {FORMAT} only; upgrade tfgpu, or correct the number")
+        problems.add(
+            version.where,
+            f"this tfgpu reads format {FORMAT} only; upgrade tfgpu, or correct the number",
+        )
         return None
     result = _validate(Node(entries, root.where), kind, "the file", problems)
     return None if result is _INVALID else typing.cast(T, result)
@@ -88,7 +91,10 @@ def _validate(root: Node, kind: Any, root_name: str, problems: Problems) -> Any:
                     node = _items(node)[key]
                 elif key in _entries(node):
                     node, name = _entries(node)[key], key
-            problems.add(node.where, _CAUSES.get(error["type"], "{name}: {msg}").format(name=name, key=key, **error))
+            problems.add(
+                node.where,
+                _CAUSES.get(error["type"], "{name}: {msg}").format(name=name, key=key, **error),
+            )
         return _INVALID
 
 
@@ -122,17 +128,25 @@ def _record(kind: Any) -> CoreSchema:
         if name != "where"
     }
 
-    def build(node: Node, validate: core.ValidatorFunctionWrapHandler, info: core.ValidationInfo[Problems]) -> Any:
+    def build(
+        node: Node, validate: core.ValidatorFunctionWrapHandler, info: core.ValidationInfo[Problems]
+    ) -> Any:
         # Reported apart, so that the rest of an entry with an unknown key can still be cross-checked.
         for key in _entries(node).keys() - fields.keys():
-            info.context.add(_entries(node)[key].where, f"unknown key {key!r}; {suggestion(key, fields)}")
-        return kind(**validate(_entries(node)), **({"where": node.where} if "where" in parameters else {}))
+            info.context.add(
+                _entries(node)[key].where, f"unknown key {key!r}; {suggestion(key, fields)}"
+            )
+        return kind(
+            **validate(_entries(node)), **({"where": node.where} if "where" in parameters else {})
+        )
 
     return core.with_info_wrap_validator_function(build, core.typed_dict_schema(fields))
 
 
 def _optional(kind: Any, node: Node) -> Node | None:
-    if node.is_blank and (hasattr(kind, "parse") or not (typing.get_origin(kind) or dataclasses.is_dataclass(kind))):
+    if node.is_blank and (
+        hasattr(kind, "parse") or not (typing.get_origin(kind) or dataclasses.is_dataclass(kind))
+    ):
         raise ValueError(_NO_VALUE)
     return None if node.value is None else node
 
@@ -150,10 +164,16 @@ def _entries(node: Node) -> dict[str, Node]:
 def _text(node: Node) -> str:
     if isinstance(node.value, str):
         return node.value
-    raise ValueError(_NO_VALUE if node.value is None else "must be one value; quote it if it starts with '{' or '['")
+    raise ValueError(
+        _NO_VALUE
+        if node.value is None
+        else "must be one value; quote it if it starts with '{' or '['"
+    )
 
 
-def _mapping(key_kind: Any, value_kind: Any, node: Node, info: core.ValidationInfo[Problems]) -> dict[Any, Any]:
+def _mapping(
+    key_kind: Any, value_kind: Any, node: Node, info: core.ValidationInfo[Problems]
+) -> dict[Any, Any]:
     result = {}
     for text, child in _entries(node).items():
         key = _validate(Node(text, child.where), key_kind, info.field_name or "a key", info.context)

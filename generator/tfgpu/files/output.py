@@ -29,11 +29,19 @@ def json_lines(data: object, levels: int = 2, indent: str = "") -> str:
         return json.dumps(data)
     inner = indent + "  "
     if isinstance(data, dict):
-        rows = [f"{json.dumps(key)}: {json_lines(value, levels - 1, inner)}" for key, value in data.items()]
+        rows = [
+            f"{json.dumps(key)}: {json_lines(value, levels - 1, inner)}"
+            for key, value in data.items()
+        ]
     else:
         rows = [json_lines(value, levels - 1, inner) for value in data]
     opening, closing = "{}" if isinstance(data, dict) else "[]"
-    return f"{opening}\n{inner}" + f",\n{inner}".join(rows) + f"\n{indent}{closing}" + ("" if indent else "\n")
+    return (
+        f"{opening}\n{inner}"
+        + f",\n{inner}".join(rows)
+        + f"\n{indent}{closing}"
+        + ("" if indent else "\n")
+    )
 
 
 def markdown_text(value: object) -> str:

@@ -27,13 +27,25 @@ def changes(folder: Path, files: Mapping[str, bytes]) -> Changes:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
     try:
-        present = {name: (folder / name).read_bytes() for name in files if (folder / name).is_file()}
-        candidates = (path for pattern in _GENERATED for path in folder.glob(pattern) if path.is_file())
-        marked = {path.relative_to(folder).as_posix() for path in candidates if _is_marked(_head(path))}
+        present = {
+            name: (folder / name).read_bytes() for name in files if (folder / name).is_file()
+        }
+        candidates = (
+            path for pattern in _GENERATED for path in folder.glob(pattern) if path.is_file()
+        )
+        marked = {
+            path.relative_to(folder).as_posix() for path in candidates if _is_marked(_head(path))
+        }
     except OSError as error:
         raise TfgpuError(f"{error.filename} cannot be read: {error.strerror}.") from error
-    if foreign := [name for name, old in present.items() if old and _is_marked(files[name]) and not _is_marked(old)]:
-        raise TfgpuError(f"The generator did not write {', '.join(foreign)} in {folder}. Move that away first.")
+    if foreign := [
+        name
+        for name, old in present.items()
+        if old and _is_marked(files[name]) and not _is_marked(old)
+    ]:
+        raise TfgpuError(
+            f"The generator did not write {', '.join(foreign)} in {folder}. Move that away first."
+        )
     write = {name: content for name, content in files.items() if present.get(name) != content}
     return Changes(write, tuple(sorted(marked - set(files))))
 
@@ -45,7 +57,9 @@ def apply(folder: Path, change: Changes) -> None:
         with tempfile.TemporaryDirectory(prefix=".tfgpu-", dir=folder) as name:
             _swap(folder, Path(name), change)
     except OSError as error:
-        raise TfgpuError(f"{folder} cannot be written, and is as it was: {error}. Fix that and run again.") from error
+        raise TfgpuError(
+            f"{folder} cannot be written, and is as it was: {error}. Fix that and run again."
+        ) from error
 
 
 def _swap(folder: Path, scratch: Path, change: Changes) -> None:

@@ -21,7 +21,10 @@ def markdown_table(rows: Sequence[Sequence[object]]) -> str:
 def _ruby_pairs(pairs: Mapping[str, str]) -> list[str]:
     """With the arrows in a column, as Homebrew's style has them."""
     width = max((len(output.ruby_string(key)) for key in pairs), default=0)
-    return [f"{output.ruby_string(key):{width}} => {output.ruby_string(value)}" for key, value in pairs.items()]
+    return [
+        f"{output.ruby_string(key):{width}} => {output.ruby_string(value)}"
+        for key, value in pairs.items()
+    ]
 
 
 @functools.cache
@@ -34,6 +37,9 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        ruby=output.ruby_string, ruby_pairs=_ruby_pairs, text=output.markdown_text, table=markdown_table
+        ruby=output.ruby_string,
+        ruby_pairs=_ruby_pairs,
+        text=output.markdown_text,
+        table=markdown_table,
     )
     return environment

@@ -73,7 +73,9 @@ def parse(path: Path, problems: Problems) -> Node | None:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise _UnreadableError(1, f"is over {MAX_BYTES // 1_000_000} MB; split it into several files")
+            raise _UnreadableError(
+                1, f"is over {MAX_BYTES // 1_000_000} MB; split it into several files"
+            )
         return _Builder(str(path), data, problems).document()
     except OSError as error:
         problems.add(Location(str(path), 1), f"cannot be read: {error.strerror}")
@@ -85,7 +87,9 @@ def parse(path: Path, problems: Problems) -> Node | None:
         problems.add(Location(str(path), line), f"not valid YAML ({error.problem}); {hint}")
     except ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
-        problems.add(Location(str(path), line), f"is not UTF-8 text ({error.reason}); save it as UTF-8")
+        problems.add(
+            Location(str(path), line), f"is not UTF-8 text ({error.reason}); save it as UTF-8"
+        )
     return None
 
 
@@ -97,12 +101,16 @@ class _Builder:
         self._aliased = 0
 
     def document(self) -> Node:
-        documents = (event for event in self._events if isinstance(event, events.DocumentStartEvent))
+        documents = (
+            event for event in self._events if isinstance(event, events.DocumentStartEvent)
+        )
         if next(documents, None) is None:
             raise _UnreadableError(1, "is empty; it must at least say `format: 1`")
         root = self._node(next(self._events), 0)
         if second := next(documents, None):
-            raise _UnreadableError(second.start_mark.line + 1, "a second document starts here; remove the `---`")
+            raise _UnreadableError(
+                second.start_mark.line + 1, "a second document starts here; remove the `---`"
+            )
         return root
 
     def _node(self, event: Any, depth: int) -> Node:
@@ -117,7 +125,11 @@ class _Builder:
             children = []
             while not isinstance(child := next(self._events), events.CollectionEndEvent):
                 children.append(self._node(child, depth + 1))
-            value = children if isinstance(event, events.SequenceStartEvent) else self._mapping(children)
+            value = (
+                children
+                if isinstance(event, events.SequenceStartEvent)
+                else self._mapping(children)
+            )
             size, below = sum(c.size for c in children), max((c.depth for c in children), default=0)
             node = Node(value, where, size + 1, below + 1)
         if event.anchor:
@@ -131,28 +143,42 @@ class _Builder:
         self._check_depth(depth + node.depth, where)
         self._aliased += node.size
         if self._aliased > MAX_ALIASED_NODES:
-            raise _UnreadableError(where.line, f"aliases repeat over {MAX_ALIASED_NODES:,} values; use fewer")
+            raise _UnreadableError(
+                where.line, f"aliases repeat over {MAX_ALIASED_NODES:,} values; use fewer"
+            )
         return node
 
     def _check_depth(self, depth: int, where: Location) -> None:
         if depth > MAX_DEPTH:
-            raise _UnreadableError(where.line, f"nested more than {MAX_DEPTH} levels deep; flatten it")
+            raise _UnreadableError(
+                where.line, f"nested more than {MAX_DEPTH} levels deep; flatten it"
+            )
 
     def _mapping(self, children: list[Node]) -> dict[str, Node]:
         merged: dict[str, Node] = {}
         own: dict[str, Node] = {}
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.value, str):
-                self._problems.add(key.where, "a key must be plain text; quote a value that starts with '{'")
+                self._problems.add(
+                    key.where, "a key must be plain text; quote a value that starts with '{'"
+                )
             elif key.value == "<<":
                 for source in value.value if isinstance(value.value, list) else [value]:
                     if isinstance(source.value, dict):
-                        merged |= {name: node for name, node in source.value.items() if name not in merged}
+                        merged |= {
+                            name: node for name, node in source.value.items() if name not in merged
+                        }
                     else:
-                        self._problems.add(key.where, "`<<` takes an alias of a mapping, as in `<<: *name`")
+                        self._problems.add(
+                            key.where, "`<<` takes an alias of a mapping, as in `<<: *name`"
+                        )
             elif key.value in own:
                 first = own[key.value].where.line
-                self._problems.add(key.where, f"duplicate key {key.value!r} (first on line {first}); keep one")
+                self._problems.add(
+                    key.where, f"duplicate key {key.value!r} (first on line {first}); keep one"
+                )
             else:
-                own[key.value] = Node(value.value, key.where, value.size, value.depth, value.is_blank)
+                own[key.value] = Node(
+                    value.value, key.where, value.size, value.depth, value.is_blank
+                )
         return merged | own

@@ -17,7 +17,9 @@ class Choice:
         self._choice = search.Choice(searchable(table), requests.Request(**vars(request)))
         rows = {row.id: row for row in table.stacks}
         self.reasons = self._choice.reasons
-        self.fitting = [replace(rows[stack.id], tensorflow=stack.tensorflow) for stack in self._choice.fitting]
+        self.fitting = [
+            replace(rows[stack.id], tensorflow=stack.tensorflow) for stack in self._choice.fitting
+        ]
         self.plan = Plan(table, self.fitting[0], request) if self.fitting else None
 
     def answer(self) -> dict[str, Any]:

@@ -39,12 +39,18 @@ def parts(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Parts:
         "archives": {str(role): archive for role, archive in lock.archives.items()},
     }
     return {
-        section: {name: file for name, file in files.items() if edition != WITHOUT_CUDA or not _is_nvidias(name)}
+        section: {
+            name: file
+            for name, file in files.items()
+            if edition != WITHOUT_CUDA or not _is_nvidias(name)
+        }
         for section, files in sections.items()
     }
 
 
-def fetched(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> list[Package | PinnedArchive]:
+def fetched(
+    matrix: Matrix, stack: Stack, lock: Lock, edition: str
+) -> list[Package | PinnedArchive]:
     """Each file once."""
     sections = parts(matrix, stack, lock, edition).values()
     return list({file.sha256: file for files in sections for file in files.values()}.values())

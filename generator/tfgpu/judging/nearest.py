@@ -11,6 +11,12 @@ Search = Callable[[Request], list[Plan]]
 
 
 def offers(request: Request, cards: list[str], search: Search) -> list[str]:
-    loosest = [Request(capabilities=(card,), formula=request.formula, os=request.os) for card in cards]
-    plans = [plan for each in loosest or [replace(request, release=None, source=False)] for plan in search(each)]
+    loosest = [
+        Request(capabilities=(card,), formula=request.formula, os=request.os) for card in cards
+    ]
+    plans = [
+        plan
+        for each in loosest or [replace(request, release=None, source=False)]
+        for plan in search(each)
+    ]
     return list(Choice(plans[0].table, request).answer().get("nearest", [])) if plans else []

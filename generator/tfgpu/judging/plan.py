@@ -27,6 +27,8 @@ class Plan:
 
     def facts(self) -> dict[str, Any]:
         table, asked = searchable(self.table), request.Request(**vars(self.request))
-        stacks = patches.with_patches(table, asked, next(each for each in table.stacks if each.id == self.stack.id))
+        stacks = patches.with_patches(
+            table, asked, next(each for each in table.stacks if each.id == self.stack.id)
+        )
         stack = next(each for each in stacks if each.tensorflow == self.stack.tensorflow)
         return plan.Plan(table, stack, asked).facts()

@@ -33,17 +33,23 @@ Verdict = Serves | Declines
 
 def cards(matrix: Matrix) -> list[Capability]:
     """The capabilities that a stack could serve at all."""
-    return sorted(capability for capability, card in matrix.capabilities.items() if not card.instead)
+    return sorted(
+        capability for capability, card in matrix.capabilities.items() if not card.instead
+    )
 
 
 def last_driver(matrix: Matrix, capability: Capability) -> int | None:
     architecture = matrix.capabilities[capability].architecture
-    return next((branch for branch, facts in matrix.drivers.items() if architecture in facts.last_for), None)
+    return next(
+        (branch for branch, facts in matrix.drivers.items() if architecture in facts.last_for), None
+    )
 
 
 def in_order_of_preference(matrix: Matrix) -> list[Name]:
     """Wheels before source builds, newer releases before older, and then as the matrix lists them."""
-    newest_first = sorted(matrix.stacks, key=lambda name: matrix.stacks[name].tensorflow, reverse=True)
+    newest_first = sorted(
+        matrix.stacks, key=lambda name: matrix.stacks[name].tensorflow, reverse=True
+    )
     return sorted(newest_first, key=lambda name: matrix.stacks[name].route is Route.SOURCE)
 
 
@@ -60,7 +66,11 @@ def evidence(stack: Stack, lock: Lock) -> Evidence:
 def level(stack: Stack, lock: Lock, capability: Capability) -> Level:
     """A rehearsal stands in for CUDA's libraries, so it counts only once the real ones have been loaded."""
     recorded = evidence(stack, lock).level
-    runs = [run for run in lock.current_rehearsals if run.capability == capability and run.virtual_memory]
+    runs = [
+        run
+        for run in lock.current_rehearsals
+        if run.capability == capability and run.virtual_memory
+    ]
     passed = runs and not any(run.failure for run in runs)
     return Level.REHEARSED if passed and recorded is Level.INSTALLED else recorded
 
@@ -69,7 +79,9 @@ def is_adapted(stack: Stack, capability: Capability) -> bool:
     return stack.adapted and capability == ADAPTED_FOR
 
 
-def needed_kernels(matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability) -> list[Kernels]:
+def needed_kernels(
+    matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability
+) -> list[Kernels]:
     """The parts that have to serve the card, as they are once the stack is installed for it."""
     needed = []
     for part in kernels:
@@ -77,7 +89,11 @@ def needed_kernels(matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], cap
             if not part.ptx and matrix.tensorflow[stack.tensorflow].nccl_lacks_ptx:
                 continue
             if is_adapted(stack, capability):
-                ptx = [replace(each, capability=capability) for each in part.ptx if each.capability == ADAPTED_FROM]
+                ptx = [
+                    replace(each, capability=capability)
+                    for each in part.ptx
+                    if each.capability == ADAPTED_FROM
+                ]
                 part = replace(part, ptx=tuple(ptx))
         needed.append(part)
     return needed
@@ -91,7 +107,11 @@ def on_virtual_machines(matrix: Matrix, stack: Stack, lock: Lock) -> dict[str, s
     """How the stack fails on each kind of machine where it does. There it is only for a user who names it."""
     reported = matrix.tensorflow[stack.tensorflow].reported_failure
     kinds = reported.virtual if reported and stack.route is Route.WHEEL else ()
-    failures = {kind.value: say("reported_on", place=say(kind), what=reported.what) for kind in kinds if reported}
+    failures = {
+        kind.value: say("reported_on", place=say(kind), what=reported.what)
+        for kind in kinds
+        if reported
+    }
     if any(run.failure and not run.virtual_memory for run in lock.current_rehearsals):
         failures[Virtual.VGPU.value] = say("needs_virtual_memory")
     return dict(failures)
@@ -102,19 +122,34 @@ def judge_locked(matrix: Matrix, stack: Stack, lock: Lock, capability: Capabilit
     verdict = judge(matrix, stack, lock.kernels, capability)
     if isinstance(verdict, Declines):
         return verdict
-    return _declines([*_faulty_packages(matrix, lock, capability), *_failed_rehearsals(lock, capability)]) or verdict
+    return (
+        _declines(
+            [*_faulty_packages(matrix, lock, capability), *_failed_rehearsals(lock, capability)]
+        )
+        or verdict
+    )
 
 
-def judge(matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability) -> Verdict:
+def judge(
+    matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability
+) -> Verdict:
     """Whether the stack runs on such a card, and from which driver."""
     parts = needed_kernels(matrix, stack, kernels, capability)
-    if declined := _declines([*_out_of_range(matrix, stack, capability)] or [*_without_kernels(parts, capability)]):
+    if declined := _declines(
+        [*_out_of_range(matrix, stack, capability)] or [*_without_kernels(parts, capability)]
+    ):
         return declined
     if stack.system is System.MACOS:
         return Serves(None)
-    driver, last = max(_driver_floors(matrix, stack, parts, capability)), last_driver(matrix, capability)
+    driver, last = (
+        max(_driver_floors(matrix, stack, parts, capability)),
+        last_driver(matrix, capability),
+    )
     if last and driver.major > last:
-        return Declines((say("past_last_driver", oldest=driver, card=capability, last=last),), "past_last_driver")
+        return Declines(
+            (say("past_last_driver", oldest=driver, card=capability, last=last),),
+            "past_last_driver",
+        )
     failure = matrix.tensorflow[stack.tensorflow].reported_failure
     if stack.route is Route.WHEEL and failure and failure.oldest and capability >= failure.oldest:
         return Serves(driver, failure.what)
@@ -132,8 +167,14 @@ def _declines(reasons: list[Sentence]) -> Declines | None:
 def _faulty_packages(matrix: Matrix, lock: Lock, capability: Capability) -> Iterator[Sentence]:
     for package in lock.pip:
         fault = matrix.faulty.get(Name(package.name))
-        if fault and capability >= fault.oldest and fault.first <= Version.parse(package.version) < fault.mended:
-            yield say("faulty_package", package=package.name, version=package.version, what=fault.what)
+        if (
+            fault
+            and capability >= fault.oldest
+            and fault.first <= Version.parse(package.version) < fault.mended
+        ):
+            yield say(
+                "faulty_package", package=package.name, version=package.version, what=fault.what
+            )
 
 
 def _failed_rehearsals(lock: Lock, capability: Capability) -> Iterator[Sentence]:
@@ -169,7 +210,9 @@ def _without_kernels(parts: list[Kernels], capability: Capability) -> Iterator[S
 
 
 def _has_machine_code(part: Kernels, capability: Capability) -> bool:
-    return capability in part.exact_sm or any(capability.runs_machine_code_for(target) for target in part.sm)
+    return capability in part.exact_sm or any(
+        capability.runs_machine_code_for(target) for target in part.sm
+    )
 
 
 def _usable_ptx(part: Kernels, capability: Capability) -> list[Version]:
@@ -180,7 +223,9 @@ def _usable_ptx(part: Kernels, capability: Capability) -> list[Version]:
     ]
 
 
-def _driver_floors(matrix: Matrix, stack: Stack, parts: list[Kernels], capability: Capability) -> Iterator[Version]:
+def _driver_floors(
+    matrix: Matrix, stack: Stack, parts: list[Kernels], capability: Capability
+) -> Iterator[Version]:
     cuda = matrix.cuda[stack.cuda]
     yield cuda.oldest_driver
     yield min(each.full_driver for each in matrix.cuda.values() if each.targets(capability))
@@ -190,6 +235,10 @@ def _driver_floors(matrix: Matrix, stack: Stack, parts: list[Kernels], capabilit
     for part in parts:
         if not _has_machine_code(part, capability):
             version = min(_usable_ptx(part, capability))
-            knowing = [each.full_driver for each in matrix.cuda.values() if each.ptx and each.ptx >= version]
+            knowing = [
+                each.full_driver
+                for each in matrix.cuda.values()
+                if each.ptx and each.ptx >= version
+            ]
             # Where the stack's CUDA has no PTX version on record, its own driver is taken to know its PTX.
             yield min(knowing if cuda.ptx and knowing else [*knowing, cuda.full_driver])

@@ -8,7 +8,9 @@ from tfgpu_cli import reader
 from tfgpu_cli.choice.table import Sentence as Sentence
 from tfgpu_cli.choice.table import Wording
 
-_FOR_THE_CPU = "For the CPU, use `pip install tensorflow` or `brew install homebrew/core/libtensorflow`."
+_FOR_THE_CPU = (
+    "For the CPU, use `pip install tensorflow` or `brew install homebrew/core/libtensorflow`."
+)
 SENTENCES = {
     # Input that cannot be read.
     "comma": "'{text}' has a comma for a decimal point: did you mean {guess}?",

@@ -105,7 +105,9 @@ class Table:
         def present(items: list[tuple[str, Any]]) -> dict[str, Any]:
             return {key: value for key, value in items if value is not None}
 
-        return output.json_file({**dataclasses.asdict(self, dict_factory=present), "sentences": SENTENCES}, levels=4)
+        return output.json_file(
+            {**dataclasses.asdict(self, dict_factory=present), "sentences": SENTENCES}, levels=4
+        )
 
 
 def load(folder: Path, problems: Problems) -> tuple[Matrix, Table]:
@@ -115,21 +117,34 @@ def load(folder: Path, problems: Problems) -> tuple[Matrix, Table]:
 
 
 def tabulate(matrix: Matrix, locks: Mapping[Name, Lock], problems: Problems) -> Table:
-    rows = [_row(matrix, name, locks[name]) for name in rules.in_order_of_preference(matrix) if name in locks]
+    rows = [
+        _row(matrix, name, locks[name])
+        for name in rules.in_order_of_preference(matrix)
+        if name in locks
+    ]
     for row in rows:
         if row.verdicts and all(cell.why for cell in row.verdicts.values()):
             stack = matrix.stacks[Name(row.id)]
             likeliest = max(rules.cards(matrix), key=matrix.cuda[stack.cuda].targets)
-            failed = next((cell for cell in row.verdicts.values() if cell.code == "rehearsal_failed"), None)
+            failed = next(
+                (cell for cell in row.verdicts.values() if cell.code == "rehearsal_failed"), None
+            )
             cause = (failed or row.verdicts[str(likeliest)]).why
-            cure = f"fix that and run `tfgpu rehearse {row.id} --again`" if failed else "change its CUDA or cuDNN"
+            cure = (
+                f"fix that and run `tfgpu rehearse {row.id} --again`"
+                if failed
+                else "change its CUDA or cuDNN"
+            )
             problems.add(stack.where, f"{row.id} serves no card: {cause}; {cure}, or remove it")
     return Table(
         tap=str(matrix.tap),
         spellings=_spellings(sorted(matrix.capabilities)),
         cards={
             str(capability): CardRow(
-                card.architecture, card.examples, rules.last_driver(matrix, capability), card.instead
+                card.architecture,
+                card.examples,
+                rules.last_driver(matrix, capability),
+                card.instead,
             )
             for capability, card in sorted(matrix.capabilities.items())
         },
@@ -149,7 +164,10 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
     cards = list(filter(matrix.cuda[stack.cuda].targets, rules.cards(matrix)))
 
     def titles(route: str) -> dict[str, str]:
-        return {each: say("cpu_stack" if each == WITHOUT_CUDA else "stack", route=route, **words) for each in offered}
+        return {
+            each: say("cpu_stack" if each == WITHOUT_CUDA else "stack", route=route, **words)
+            for each in offered
+        }
 
     return Row(
         id=name,
@@ -163,13 +181,17 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
         revision=lock.revision,
         avx=rules.needs_avx(matrix, stack),
         evidence=evidence.level.value,
-        evidence_note=" ".join(filter(None, [evidence.note or LEVEL_MEANINGS[evidence.level], card])),
+        evidence_note=" ".join(
+            filter(None, [evidence.note or LEVEL_MEANINGS[evidence.level], card])
+        ),
         downloads={each: _download(matrix, stack, lock, each) for each in offered},
         archives={
             role: {"url": matrix.archives[archive].url, "sha256": lock.archives[role].sha256}
             for role, archive in matrix.archives_of(stack).items()
         },
-        build=recipe.table_entry(matrix.recipes[stack.recipe], stack, cards) if stack.recipe else None,
+        build=recipe.table_entry(matrix.recipes[stack.recipe], stack, cards)
+        if stack.recipe
+        else None,
         verdicts={str(each): _cell(matrix, stack, lock, each) for each in rules.cards(matrix)},
         caution=matrix.recipes[stack.recipe].warning if stack.recipe else None,
         titles=titles("built from source" if stack.recipe else "official wheel"),
@@ -182,20 +204,33 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
 def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
     verdict = rules.judge_locked(matrix, stack, lock, card)
     if isinstance(verdict, rules.Declines):
-        advice = (a.text for a in matrix.advice.values() if stack.tensorflow < a.before and card >= a.oldest)
-        return Cell(why=", and ".join(verdict.reasons), code=verdict.code, advice=next(advice, None))
+        advice = (
+            a.text
+            for a in matrix.advice.values()
+            if stack.tensorflow < a.before and card >= a.oldest
+        )
+        return Cell(
+            why=", and ".join(verdict.reasons), code=verdict.code, advice=next(advice, None)
+        )
     return Cell(
         driver=str(verdict.driver) if verdict.driver else None,
         warning=verdict.warning,
         evidence=rules.level(stack, lock, card).value,
-        compiles=rules.compiles_at_first_use(rules.needed_kernels(matrix, stack, lock.kernels, card), card) or None,
+        compiles=rules.compiles_at_first_use(
+            rules.needed_kernels(matrix, stack, lock.kernels, card), card
+        )
+        or None,
         adapted=rules.is_adapted(stack, card) or None,
     )
 
 
 def _packages(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> dict[str, list[str]]:
     sections = editions.parts(matrix, stack, lock, edition)
-    return {name: list(files) for name, files in sections.items() if len(files) < len(getattr(lock, name))}
+    return {
+        name: list(files)
+        for name, files in sections.items()
+        if len(files) < len(getattr(lock, name))
+    }
 
 
 def _download(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Download:
@@ -211,6 +246,11 @@ def _spellings(capabilities: list[Capability]) -> dict[str, str]:
     """Without sm_ or compute_, a bare 12 is 12.0 and not 1.2."""
     spellings = {str(each.major): str(each) for each in capabilities if each.minor == 0}
     for each in capabilities:
-        for spelling in (str(each), f"{each.number}", f"sm_{each.number}", f"compute_{each.number}"):
+        for spelling in (
+            str(each),
+            f"{each.number}",
+            f"sm_{each.number}",
+            f"compute_{each.number}",
+        ):
             spellings.setdefault(spelling, str(each))
     return spellings

@@ -37,18 +37,30 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu"
 
 
-def resolve_conda(specs: Sequence[str], prefix: Path, baseline: Baseline | None = None) -> tuple[Package, ...]:
+def resolve_conda(
+    specs: Sequence[str], prefix: Path, baseline: Baseline | None = None
+) -> tuple[Package, ...]:
     if not specs:
         return ()
-    answer = json.loads(_run([*_micromamba_create(prefix), "--dry-run", "--json", *specs], baseline))
+    answer = json.loads(
+        _run([*_micromamba_create(prefix), "--dry-run", "--json", *specs], baseline)
+    )
     packages = (
-        _package(each["name"], each["version"], f"{each['subdir']}/{each['fn']}", each["sha256"], each["size"])
+        _package(
+            each["name"],
+            each["version"],
+            f"{each['subdir']}/{each['fn']}",
+            each["sha256"],
+            each["size"],
+        )
         for each in answer["actions"]["LINK"]
     )
     return tuple(sorted(packages, key=lambda package: package.name))
 
 
-def install_conda(packages: Sequence[Package], prefix: Path, baseline: Baseline | None = None) -> None:
+def install_conda(
+    packages: Sequence[Package], prefix: Path, baseline: Baseline | None = None
+) -> None:
     _run([*_micromamba_create(prefix), *map(_exact_conda_spec, packages)], baseline)
 
 
@@ -87,15 +99,36 @@ def newest_pip_package(requirement: str, stack: Stack, baseline: Baseline | None
         "pylock.toml",
         "-",
     ]
-    return _best_file(tomllib.loads(_run(command, baseline, requirement))["packages"][0], stack, baseline)
+    return _best_file(
+        tomllib.loads(_run(command, baseline, requirement))["packages"][0], stack, baseline
+    )
 
 
 def published_wheels(requirement: str, oldest_python: Version) -> dict[str, date | None]:
     """The newest release that fits: the names of its wheels for that Python and later ones, with their dates."""
-    command = [uv.find_uv_bin(), "pip", "compile", "--quiet", "--no-python-downloads", "--universal", "--no-deps"]
-    command += ["--only-binary", ":all:", "--python-version", str(oldest_python), "--format", "pylock.toml", "-"]
+    command = [
+        uv.find_uv_bin(),
+        "pip",
+        "compile",
+        "--quiet",
+        "--no-python-downloads",
+        "--universal",
+        "--no-deps",
+    ]
+    command += [
+        "--only-binary",
+        ":all:",
+        "--python-version",
+        str(oldest_python),
+        "--format",
+        "pylock.toml",
+        "-",
+    ]
     wheels = tomllib.loads(_run(command, None, requirement))["packages"][0]["wheels"]
-    return {_file_name(each): each["upload-time"].date() if "upload-time" in each else None for each in wheels}
+    return {
+        _file_name(each): each["upload-time"].date() if "upload-time" in each else None
+        for each in wheels
+    }
 
 
 @contextmanager
@@ -104,7 +137,13 @@ def unpacked(
 ) -> Iterator[Path]:
     """A folder that holds these Python packages for a while. Without `cache`, uv keeps no copy of them."""
     with tempfile.TemporaryDirectory(prefix="tfgpu-unpacked-") as folder:
-        command = [*_uv_pip("install", stack, baseline), "--no-deps", "--require-hashes", "--target", folder]
+        command = [
+            *_uv_pip("install", stack, baseline),
+            "--no-deps",
+            "--require-hashes",
+            "--target",
+            folder,
+        ]
         command += [] if cache else ["--no-cache"]
         _run([*command, "--requirements", "-"], baseline, _pinned(packages))
         yield Path(folder)
@@ -112,17 +151,31 @@ def unpacked(
 
 def install_pip(packages: Sequence[Package], python: Path) -> None:
     """Into that Python's own environment, as a keg is filled."""
-    command = [uv.find_uv_bin(), "pip", "install", "--quiet", "--python", str(python), "--no-build-isolation"]
-    _run([*command, "--no-deps", "--require-hashes", "--requirements", "-"], None, _pinned(packages))
+    command = [
+        uv.find_uv_bin(),
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        str(python),
+        "--no-build-isolation",
+    ]
+    _run(
+        [*command, "--no-deps", "--require-hashes", "--requirements", "-"], None, _pinned(packages)
+    )
 
 
 def _pinned(packages: Sequence[Package]) -> str:
-    return "\n".join(f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages)
+    return "\n".join(
+        f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages
+    )
 
 
 def _uv_pip(verb: str, stack: Stack, baseline: Baseline | None) -> list[str]:
     glibc = "{}_{}".format(*_pair((baseline or own_baseline()).glibc))
-    platform = "x86_64-apple-darwin" if stack.system is System.MACOS else f"x86_64-manylinux_{glibc}"
+    platform = (
+        "x86_64-apple-darwin" if stack.system is System.MACOS else f"x86_64-manylinux_{glibc}"
+    )
     target = ["--python-version", str(stack.python), "--python-platform", platform]
     return [uv.find_uv_bin(), "pip", verb, "--quiet", "--no-python-downloads", *target]
 
@@ -130,20 +183,41 @@ def _uv_pip(verb: str, stack: Stack, baseline: Baseline | None) -> list[str]:
 def _micromamba_create(prefix: Path) -> list[str]:
     if not (program := shutil.which("micromamba")):
         raise ClientError("micromamba is not on PATH. Install it, or run `make lock`, which does.")
-    channel = ["--override-channels", "--channel", os.environ.get("HOMEBREW_TFGPU_CONDA_CHANNEL") or "conda-forge"]
-    return [program, "create", "--yes", "--quiet", "--platform", "linux-64", "--prefix", str(prefix), *channel]
+    channel = [
+        "--override-channels",
+        "--channel",
+        os.environ.get("HOMEBREW_TFGPU_CONDA_CHANNEL") or "conda-forge",
+    ]
+    return [
+        program,
+        "create",
+        "--yes",
+        "--quiet",
+        "--platform",
+        "linux-64",
+        "--prefix",
+        str(prefix),
+        *channel,
+    ]
 
 
 def _run(command: list[str], baseline: Baseline | None, stdin: str = "") -> str:
     baseline = baseline or own_baseline()
-    pretend = {"CONDA_OVERRIDE_GLIBC": str(baseline.glibc), "MACOSX_DEPLOYMENT_TARGET": str(baseline.macos)}
+    pretend = {
+        "CONDA_OVERRIDE_GLIBC": str(baseline.glibc),
+        "MACOSX_DEPLOYMENT_TARGET": str(baseline.macos),
+    }
     environment = {"CONDA_OVERRIDE_CUDA": str(baseline.driver_cuda), **os.environ, **pretend}
-    run = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", env=environment)
+    run = subprocess.run(
+        command, input=stdin, capture_output=True, text=True, errors="replace", env=environment
+    )
     if run.returncode == 0:
         return run.stdout
     said = (run.stderr.strip() or run.stdout.strip())[-2000:]
     if "No solution found" in said or "solver_problems" in run.stdout or "Could not solve" in said:
-        raise UnsatisfiableError(f"{Path(command[0]).name} found no versions that fit. Change the stack.\n{said}")
+        raise UnsatisfiableError(
+            f"{Path(command[0]).name} found no versions that fit. Change the stack.\n{said}"
+        )
     raise ClientError(
         f"{Path(command[0]).name} failed. Check the network and its settings, and run this again.\n{said}"
     )
@@ -151,7 +225,10 @@ def _run(command: list[str], baseline: Baseline | None, stdin: str = "") -> str:
 
 def _best_file(entry: dict[str, Any], stack: Stack, baseline: Baseline | None) -> Package:
     """The wheel that an installer prefers on the oldest system, or the source archive where there is none."""
-    ranks = {tag: rank for rank, tag in reversed(list(enumerate(_tags(stack, baseline or own_baseline()))))}
+    ranks = {
+        tag: rank
+        for rank, tag in reversed(list(enumerate(_tags(stack, baseline or own_baseline()))))
+    }
 
     def rank(wheel: dict[str, Any]) -> int:
         return min(ranks.get(tag, len(ranks)) for tag in parse_wheel_filename(_file_name(wheel))[3])
@@ -161,7 +238,9 @@ def _best_file(entry: dict[str, Any], stack: Stack, baseline: Baseline | None) -
     if not sha256 or size is None:
         measured = download.measure(file["url"], cache_folder() / "downloads")
         sha256, size = sha256 or measured.sha256, measured.size
-    return _package(canonicalize_name(entry["name"]), entry["version"], _file_name(file), sha256, size)
+    return _package(
+        canonicalize_name(entry["name"]), entry["version"], _file_name(file), sha256, size
+    )
 
 
 def _tags(stack: Stack, baseline: Baseline) -> list[tags.Tag]:
@@ -174,7 +253,10 @@ def _tags(stack: Stack, baseline: Baseline) -> list[tags.Tag]:
         platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1")]
     interpreter = "cp{}{}".format(*python)
     abis = [interpreter, f"{interpreter}m"]  # each Python has only one of the two
-    return [*tags.cpython_tags(python, abis, platforms), *tags.compatible_tags(python, interpreter, platforms)]
+    return [
+        *tags.cpython_tags(python, abis, platforms),
+        *tags.compatible_tags(python, interpreter, platforms),
+    ]
 
 
 def _pair(version: Version) -> tuple[int, int]:
@@ -182,11 +264,18 @@ def _pair(version: Version) -> tuple[int, int]:
 
 
 def _file_name(file: dict[str, Any]) -> str:
-    return str(file.get("name") or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2]))
+    return str(
+        file.get("name")
+        or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2])
+    )
 
 
 def _package(name: str, version: str, file: str, sha256: str, size: int) -> Package:
     try:
-        return Package(Word.parse(name), Word.parse(version), FileName.parse(file), Sha256.parse(sha256), size)
+        return Package(
+            Word.parse(name), Word.parse(version), FileName.parse(file), Sha256.parse(sha256), size
+        )
     except ValueError as error:
-        raise ClientError(f"The index describes {name} badly: {error}. Use another mirror.") from error
+        raise ClientError(
+            f"The index describes {name} badly: {error}. Use another mirror."
+        ) from error

@@ -42,7 +42,9 @@ def measure(url: str, cache: Path, patience: Patience | None = None) -> Measured
     """The file at `url`. The server is asked only if the cache has no sound copy."""
     folder = cache / hashlib.sha256(url.encode()).hexdigest()[:32]
     try:
-        name = re.sub(r"[^A-Za-z0-9._+-]", "_", urlsplit(url).path.rpartition("/")[2])[-200:].lstrip(".")
+        name = re.sub(r"[^A-Za-z0-9._+-]", "_", urlsplit(url).path.rpartition("/")[2])[
+            -200:
+        ].lstrip(".")
         whole, known = folder / "whole" / (name or "archive"), folder / "sha256"
         whole.parent.mkdir(parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
@@ -76,12 +78,16 @@ def _fetch(url: str, path: Path, patience: Patience) -> None:
 def _attempt(url: str, path: Path, silence: float) -> str | None:
     """The cause of a failure that another attempt may not meet; None once the file is whole."""
     try:
-        with requests.get(url, headers={"Accept-Encoding": "identity"}, stream=True, timeout=silence) as response:
+        with requests.get(
+            url, headers={"Accept-Encoding": "identity"}, stream=True, timeout=silence
+        ) as response:
             answer = f"the server answered {response.status_code} {response.reason}".strip()
             if response.status_code in _WORTH_RETRYING:
                 return answer
             if response.status_code != 200:
-                login = ", so it may be behind a login" if response.status_code in (401, 403) else ""
+                login = (
+                    ", so it may be behind a login" if response.status_code in (401, 403) else ""
+                )
                 raise ClientError(f"{url} cannot be downloaded: {answer}{login}. {_BY_HAND}")
             _save(url, response, path)
             return None
@@ -98,16 +104,27 @@ def _attempt(url: str, path: Path, silence: float) -> str | None:
 
 
 def _save(url: str, response: requests.Response, path: Path) -> None:
-    total, is_html = response.raw.length_remaining, "html" in response.headers.get("Content-Type", "").lower()
-    progress = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    total, is_html = (
+        response.raw.length_remaining,
+        "html" in response.headers.get("Content-Type", "").lower(),
+    )
+    progress = Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    )
     with path.open("wb") as file, progress:
         task = progress.add_task(escape(url.rpartition("/")[2]), total=total)
         # Not decoded: some servers call a .tgz "Content-Encoding: gzip", and Homebrew hashes it as it is sent.
         for chunk in response.raw.stream(1 << 16, decode_content=False):
-            if is_html or (not file.tell() and chunk.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<")):
-                raise ClientError(f"{url} gives a web page in place of an archive, most likely a login. {_BY_HAND}")
+            if is_html or (
+                not file.tell() and chunk.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<")
+            ):
+                raise ClientError(
+                    f"{url} gives a web page in place of an archive, most likely a login. {_BY_HAND}"
+                )
             if total is None and not response.raw.chunked:
-                raise ClientError(f"{url} comes without a length, so a cut would go unseen. {_BY_HAND}")
+                raise ClientError(
+                    f"{url} comes without a length, so a cut would go unseen. {_BY_HAND}"
+                )
             progress.advance(task, file.write(chunk))
         if not file.tell():
             raise ClientError(f"{url} is an empty file. {_BY_HAND}")

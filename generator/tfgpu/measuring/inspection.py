@@ -37,9 +37,13 @@ os._exit(0)
 
 def tensorflow_kernels(folder: Path) -> tuple[Kernels, ...]:
     """Group by group, and from the main library alone: a side library can hold a target that the rest lacks."""
-    libraries = [library for path in _files(folder, *_MAIN_LIBRARIES) for library in kernels.read(path)]
+    libraries = [
+        library for path in _files(folder, *_MAIN_LIBRARIES) for library in kernels.read(path)
+    ]
     if not libraries:
-        raise ClientError("The wheel has no GPU kernels. Name the package that has them, such as tensorflow-gpu.")
+        raise ClientError(
+            "The wheel has no GPU kernels. Name the package that has them, such as tensorflow-gpu."
+        )
     main = max(libraries, key=lambda library: library.containers)
     return _distinct(_part("TensorFlow", [group]) for group in main.groups)
 
@@ -64,14 +68,24 @@ def loaded_libraries(folder: Path) -> tuple[Word, ...]:
     for path in _files(folder, "libtensorflow_framework.so.?"):
         environment = {**os.environ, "LD_DEBUG": "files"}
         command = [sys.executable, "-c", _ASK_THE_LOADER, str(path)]
-        log = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment).stderr
-        names |= set(re.findall(rf"file=({_TOOLKIT}) \[0\];\s+dynamically loaded by {re.escape(str(path))}", log))
+        log = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", env=environment
+        ).stderr
+        names |= set(
+            re.findall(
+                rf"file=({_TOOLKIT}) \[0\];\s+dynamically loaded by {re.escape(str(path))}", log
+            )
+        )
     if not names:
         raise ClientError(
             "The wheel's loader named no CUDA library. If upstream has changed it, adapt inspection.py."
         )
     # The loader tries the bare name when the versioned one is missing.
-    return tuple(Word(name) for name in sorted(names) if not any(other.startswith(f"{name}.") for other in names))
+    return tuple(
+        Word(name)
+        for name in sorted(names)
+        if not any(other.startswith(f"{name}.") for other in names)
+    )
 
 
 def missing_libraries(names: Iterable[str], *folders: Path) -> list[str]:
@@ -91,21 +105,44 @@ def link_libraries(roots: Iterable[Path], folder: Path) -> None:
 def first_use_faults(folder: Path, python: Path) -> list[str]:
     """Call the real cuBLAS and cuDNN in `folder`, with the probe that `brew test` uses. It needs no GPU."""
     _require_linux()
-    command = [str(python), "-B", str(assets.ROOT / "lib/python/tfgpu_stack/probes/first_use.py"), str(folder)]
+    command = [
+        str(python),
+        "-B",
+        str(assets.ROOT / "lib/python/tfgpu_stack/probes/first_use.py"),
+        str(folder),
+    ]
     environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
     run = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
     if not run.stdout:
         raise ClientError(f"The libraries could not be tried.\n{run.stderr.strip()}")
-    return [f"{each['name']}: {each['fault']}" for each in json.loads(run.stdout)["libraries"] if each["fault"]]
+    return [
+        f"{each['name']}: {each['fault']}"
+        for each in json.loads(run.stdout)["libraries"]
+        if each["fault"]
+    ]
 
 
 def adapt(python: Path, site: Path) -> tuple[AdaptedFile, ...]:
     """Adapts the wheel in `site` as an install does. `python` is that of the stack's conda packages."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [str(python), "-B", "-S", "-m", "tfgpu_keg", "adapt", f"{scratch}/memo", "-", str(site)]
-        run = subprocess.run(command, capture_output=True, text=True, env={}, cwd=assets.ROOT / "lib/python")
+        command = [
+            str(python),
+            "-B",
+            "-S",
+            "-m",
+            "tfgpu_keg",
+            "adapt",
+            f"{scratch}/memo",
+            "-",
+            str(site),
+        ]
+        run = subprocess.run(
+            command, capture_output=True, text=True, env={}, cwd=assets.ROOT / "lib/python"
+        )
     if run.returncode:
-        raise ClientError(f"{run.stderr.strip()} Remove `adapted` from the stack, or extend the adaptation.")
+        raise ClientError(
+            f"{run.stderr.strip()} Remove `adapted` from the stack, or extend the adaptation."
+        )
     return tuple(
         AdaptedFile(InstalledPath(pin["file"]), Sha256(pin["original"]), Sha256(pin["sha256"]))
         for pin in json.loads(run.stdout)

@@ -18,7 +18,16 @@ from tfgpu.judging import rules
 from tfgpu.measuring import clients, download, inspection
 from tfgpu.model.capability import Capability
 from tfgpu.model.facts import Name, Sha256
-from tfgpu.model.lockfile import AdaptedFile, Inputs, Kernels, Lock, Package, PinnedArchive, Word, as_json
+from tfgpu.model.lockfile import (
+    AdaptedFile,
+    Inputs,
+    Kernels,
+    Lock,
+    Package,
+    PinnedArchive,
+    Word,
+    as_json,
+)
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import Route, Stack, Supplier, System
 
@@ -46,9 +55,16 @@ class Locker:
         if old is None:
             return new
         _require_same_checksums(old, new)
-        new = dataclasses.replace(new, rehearsals=old.rehearsals)  # their fingerprints tell which still hold
-        headers = new.headers if old.headers else ()  # no installed keg is short of a stack's first ones
-        installs_the_same = dataclasses.replace(new, revision=old.revision, inputs=old.inputs, headers=headers) == old
+        new = dataclasses.replace(
+            new, rehearsals=old.rehearsals
+        )  # their fingerprints tell which still hold
+        headers = (
+            new.headers if old.headers else ()
+        )  # no installed keg is short of a stack's first ones
+        installs_the_same = (
+            dataclasses.replace(new, revision=old.revision, inputs=old.inputs, headers=headers)
+            == old
+        )
         return dataclasses.replace(new, revision=old.revision + (not installs_the_same))
 
     def require_working_libraries(self, stack: Stack, lock: Lock) -> None:
@@ -61,7 +77,9 @@ class Locker:
             if stack.libraries is Supplier.CONDA:
                 roots.append(folder / "conda")
                 clients.install_conda(lock.conda, roots[-1], self._baseline)
-                python = roots[-1] / "bin/python"  # NVRTC 10.0 finds its other half only by this one's search path
+                python = (
+                    roots[-1] / "bin/python"
+                )  # NVRTC 10.0 finds its other half only by this one's search path
             inspection.link_libraries(roots, folder / "keg")
             if missing := inspection.missing_libraries(lock.libraries, folder / "keg"):
                 raise ClientError(
@@ -70,7 +88,12 @@ class Locker:
                 )
             if faults := inspection.first_use_faults(folder / "keg", python):
                 raise ClientError(
-                    "\n".join([*faults, "Add the package of the missing library under `pip`, for its CUDA release."])
+                    "\n".join(
+                        [
+                            *faults,
+                            "Add the package of the missing library under `pip`, for its CUDA release.",
+                        ]
+                    )
                 )
 
     def _resolve(self, stack: Stack, inputs: Inputs, kept: Lock | None, scratch: Path) -> Lock:
@@ -86,13 +109,22 @@ class Locker:
         own: tuple[Kernels, ...] = ()
         libraries: tuple[Word, ...] = ()
         if kept and wheel in kept.pip and kept.inputs.without == inputs.without:
-            own, libraries = tuple(part for part in kept.kernels if part.package == "TensorFlow"), kept.libraries
+            own, libraries = (
+                tuple(part for part in kept.kernels if part.package == "TensorFlow"),
+                kept.libraries,
+            )
         elif wheel:
             with clients.unpacked(stack, [wheel], self._baseline) as folder:
                 own = inspection.tensorflow_kernels(folder)
-                libraries = inspection.loaded_libraries(folder) if stack.system is System.LINUX else ()
+                libraries = (
+                    inspection.loaded_libraries(folder) if stack.system is System.LINUX else ()
+                )
         libraries = tuple(name for name in libraries if name not in stack.without)
-        wanted = [c for c in rules.cards(self._matrix) if isinstance(self._judge(stack, own, c), rules.Serves)]
+        wanted = [
+            c
+            for c in rules.cards(self._matrix)
+            if isinstance(self._judge(stack, own, c), rules.Serves)
+        ]
         kernels = set(own)
         for name in [name for name in pip if re.search("cudnn|cublas", name)]:
             pip[name] = self._newest_that_serves(wanted, stack, pip[name])
@@ -110,21 +142,31 @@ class Locker:
             conda=conda,
             toolchain=conda_packages("toolchain"),
             pip=tuple(sorted(packages, key=lambda package: package.name)),
-            archives={role: self._pin(name) for role, name in self._matrix.archives_of(stack).items()},
+            archives={
+                role: self._pin(name) for role, name in self._matrix.archives_of(stack).items()
+            },
             kernels=tuple(sorted(kernels)),
             libraries=libraries,
-            headers=tuple(clients.newest_pip_package(each, stack, self._baseline) for each in inputs.headers),
-            adapted=self._adapt(stack, wheel, conda, scratch / "conda") if wheel and stack.adapted else (),
+            headers=tuple(
+                clients.newest_pip_package(each, stack, self._baseline) for each in inputs.headers
+            ),
+            adapted=self._adapt(stack, wheel, conda, scratch / "conda")
+            if wheel and stack.adapted
+            else (),
         )
 
-    def _adapt(self, stack: Stack, wheel: Package, conda: Sequence[Package], prefix: Path) -> tuple[AdaptedFile, ...]:
+    def _adapt(
+        self, stack: Stack, wheel: Package, conda: Sequence[Package], prefix: Path
+    ) -> tuple[AdaptedFile, ...]:
         self._tell(f"  adapting {wheel.name} {wheel.version}")
         if not prefix.exists():
             clients.install_conda(conda, prefix, self._baseline)
         with clients.unpacked(stack, [wheel], self._baseline) as folder:
             return inspection.adapt(prefix / "bin/python", folder)
 
-    def _judge(self, stack: Stack, kernels: Sequence[Kernels], capability: Capability) -> rules.Verdict:
+    def _judge(
+        self, stack: Stack, kernels: Sequence[Kernels], capability: Capability
+    ) -> rules.Verdict:
         return rules.judge(self._matrix, stack, kernels, capability)
 
     def _kernels(self, stack: Stack, package: Package) -> tuple[Kernels, ...]:
@@ -138,12 +180,16 @@ class Locker:
         tap.apply(path.parent, tap.Changes({path.name: as_json(measurement).encode()}, ()))
         return measurement.kernels
 
-    def _newest_that_serves(self, wanted: list[Capability], stack: Stack, newest: Package) -> Package:
+    def _newest_that_serves(
+        self, wanted: list[Capability], stack: Stack, newest: Package
+    ) -> Package:
         """A dropped card does not come back, so the releases are bisected. If none has the cards, `newest` stays."""
 
         def lacking(package: Package, cards: list[Capability]) -> list[Capability]:
             return [
-                c for c in cards if isinstance(self._judge(stack, self._kernels(stack, package), c), rules.Declines)
+                c
+                for c in cards
+                if isinstance(self._judge(stack, self._kernels(stack, package), c), rules.Declines)
             ]
 
         dropped = lacking(newest, wanted)
@@ -155,7 +201,9 @@ class Locker:
         if index == len(older):
             return newest
         cards = ", ".join(map(str, dropped))
-        self._tell(f"  holding {newest.name} at {older[index].version}: {newest.version} has no kernels for {cards}")
+        self._tell(
+            f"  holding {newest.name} at {older[index].version}: {newest.version} has no kernels for {cards}"
+        )
         return older[index]
 
     def _resolve_pip(
@@ -165,7 +213,11 @@ class Locker:
         pins = [
             f"{package.name}=={package.version}"
             for package in kept
-            if all(package.version in each.specifier for each in requirements if _name(each.name) == package.name)
+            if all(
+                package.version in each.specifier
+                for each in requirements
+                if _name(each.name) == package.name
+            )
         ]
         try:
             packages = clients.resolve_pip(stack, asked, pins, scratch, self._baseline)
@@ -175,7 +227,9 @@ class Locker:
             packages = clients.resolve_pip(stack, asked, [], scratch, self._baseline)
         return {package.name: package for package in packages}
 
-    def _older_releases(self, stack: Stack, asked: list[str], package: Package) -> Iterator[Package]:
+    def _older_releases(
+        self, stack: Stack, asked: list[str], package: Package
+    ) -> Iterator[Package]:
         while True:
             try:
                 package = clients.newest_pip_package(
@@ -204,7 +258,12 @@ def _name(requirement: str) -> str:
 
 def _require_same_checksums(old: Lock, new: Lock) -> None:
     def files(lock: Lock) -> dict[str, str]:
-        pinned: list[Package | PinnedArchive] = [*lock.conda, *lock.toolchain, *lock.pip, *lock.headers]
+        pinned: list[Package | PinnedArchive] = [
+            *lock.conda,
+            *lock.toolchain,
+            *lock.pip,
+            *lock.headers,
+        ]
         return {each.file: each.sha256 for each in (*pinned, *lock.archives.values())}
 
     before = files(old)

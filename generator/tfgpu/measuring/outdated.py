@@ -40,25 +40,43 @@ class Newer:
 
 
 def newer_releases(
-    matrix: Matrix, locks: Mapping[Name, Lock], tell: Callable[[str], None], recorded: Container[str] = ()
+    matrix: Matrix,
+    locks: Mapping[Name, Lock],
+    tell: Callable[[str], None],
+    recorded: Container[str] = (),
 ) -> list[Newer]:
     """A later patch of each series, unless it is `recorded` already, and the last patch of each later series."""
-    wheels = {n: s for n, s in matrix.stacks.items() if s.route is Route.WHEEL and s.system is System.LINUX}
-    models = {stack.tensorflow.series: stack for stack in sorted(wheels.values(), key=lambda stack: stack.tensorflow)}
+    wheels = {
+        n: s
+        for n, s in matrix.stacks.items()
+        if s.route is Route.WHEEL and s.system is System.LINUX
+    }
+    models = {
+        stack.tensorflow.series: stack
+        for stack in sorted(wheels.values(), key=lambda stack: stack.tensorflow)
+    }
     found = []
     for number, model in enumerate(models.values(), 1):
-        like = {name: stack for name, stack in wheels.items() if stack.tensorflow == model.tensorflow}
-        for version, (stack, wheel) in sorted(_successors(matrix, model, number == len(models)).items()):
+        like = {
+            name: stack for name, stack in wheels.items() if stack.tensorflow == model.tensorflow
+        }
+        for version, (stack, wheel) in sorted(
+            _successors(matrix, model, number == len(models)).items()
+        ):
             left_out = version in matrix.tensorflow and matrix.tensorflow[version].left_out
             if not left_out and str(version) not in recorded:
                 tell(f"reading the kernels of TensorFlow {version}")
                 with clients.unpacked(stack, [wheel], matrix.baseline) as folder:
-                    cards = _effects(matrix, locks, like, version, inspection.tensorflow_kernels(folder))
+                    cards = _effects(
+                        matrix, locks, like, version, inspection.tensorflow_kernels(folder)
+                    )
                 found.append(Newer(str(version), str(stack.python), tuple(like), cards))
     return found
 
 
-def _successors(matrix: Matrix, model: Stack, is_newest: bool) -> dict[Version, tuple[Stack, Package]]:
+def _successors(
+    matrix: Matrix, model: Stack, is_newest: bool
+) -> dict[Version, tuple[Stack, Package]]:
     asked = f"{matrix.tensorflow[model.tensorflow].package}>{model.tensorflow}"
     asked += "" if is_newest else f",=={model.tensorflow.series}.*"
     found: dict[Version, tuple[Stack, Package]] = {}
@@ -71,7 +89,9 @@ def _successors(matrix: Matrix, model: Stack, is_newest: bool) -> dict[Version, 
     return found
 
 
-def _last_of_each_series(matrix: Matrix, requirement: str, stack: Stack) -> Iterator[tuple[Version, Package]]:
+def _last_of_each_series(
+    matrix: Matrix, requirement: str, stack: Stack
+) -> Iterator[tuple[Version, Package]]:
     while True:
         try:
             wheel = clients.newest_pip_package(requirement, stack, matrix.baseline)
@@ -86,21 +106,35 @@ def _last_of_each_series(matrix: Matrix, requirement: str, stack: Stack) -> Iter
 
 
 def _effects(
-    matrix: Matrix, locks: Mapping[Name, Lock], like: Mapping[Name, Stack], version: Version, own: tuple[Kernels, ...]
+    matrix: Matrix,
+    locks: Mapping[Name, Lock],
+    like: Mapping[Name, Stack],
+    version: Version,
+    own: tuple[Kernels, ...],
 ) -> dict[str, Effect]:
     stacks, with_it, releases = dict(matrix.stacks), dict(locks), dict(matrix.tensorflow)
     for name, stack in like.items():
-        kernels = own + tuple(part for part in locks[name].kernels if part.package != own[0].package)
+        kernels = own + tuple(
+            part for part in locks[name].kernels if part.package != own[0].package
+        )
         stacks[Name(f"{name}+")] = dataclasses.replace(stack, tensorflow=version)
         with_it[Name(f"{name}+")] = dataclasses.replace(locks[name], kernels=kernels, rehearsals=())
         # What is reported of the last release is taken to hold until someone shows otherwise.
         releases.setdefault(version, releases[stack.tensorflow])
     before = verdicts.tabulate(matrix, locks, Problems())
-    after = verdicts.tabulate(dataclasses.replace(matrix, tensorflow=releases, stacks=stacks), with_it, Problems())
+    after = verdicts.tabulate(
+        dataclasses.replace(matrix, tensorflow=releases, stacks=stacks), with_it, Problems()
+    )
     effects = {}
     for card in map(str, rules.cards(matrix)):
-        whys = [row.verdicts[card].why or row.verdicts[card].warning for row in after.stacks if row.id.endswith("+")]
-        effects[card] = Effect(_default(before, card), _default(after, card), whys[-1] if all(whys) else None)
+        whys = [
+            row.verdicts[card].why or row.verdicts[card].warning
+            for row in after.stacks
+            if row.id.endswith("+")
+        ]
+        effects[card] = Effect(
+            _default(before, card), _default(after, card), whys[-1] if all(whys) else None
+        )
     return effects
 
 

@@ -33,7 +33,9 @@ class _Measurement:
 class Series:
     """The releases that one stack's CUDA is to serve. `tell` is given a line of progress now and then."""
 
-    def __init__(self, matrix: Matrix, stack: Stack, lock: Lock, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, matrix: Matrix, stack: Stack, lock: Lock, tell: Callable[[str], None]
+    ) -> None:
         self._stack, self._lock, self._baseline, self._tell = stack, lock, matrix.baseline, tell
         self._package = matrix.tensorflow[stack.tensorflow].package
 
@@ -41,14 +43,25 @@ class Series:
         """The index is asked about each release again. Only a release that is not `known` is downloaded."""
         listed = set(self._listed())
         # A resolver shows a yanked release only to someone who names it.
-        count = max(each.base.parts[2] for each in [*listed, Number(self._stack.tensorflow.text)]) + 2
+        count = (
+            max(each.base.parts[2] for each in [*listed, Number(self._stack.tensorflow.text)]) + 2
+        )
         named = {Number(f"{self._stack.tensorflow.series}.{patch}") for patch in range(count)}
         for number in sorted(listed | named, key=lambda each: each.order):
             if dates := self._wheels(number):
-                day, pythons, patch = Day(max(dates.values())), tuple(sorted(dates)), known.get(number)
+                day, pythons, patch = (
+                    Day(max(dates.values())),
+                    tuple(sorted(dates)),
+                    known.get(number),
+                )
                 if not (patch and releases.is_measured(patch, self._lock)):
                     patch = self._measure(number, day, pythons)
-                yield number, dataclasses.replace(patch, date=day, yanked=number not in listed, pythons=pythons)
+                yield (
+                    number,
+                    dataclasses.replace(
+                        patch, date=day, yanked=number not in listed, pythons=pythons
+                    ),
+                )
 
     def _listed(self) -> Iterator[Number]:
         requirement = f"{self._package}=={self._stack.tensorflow.series}.*"
@@ -65,7 +78,9 @@ class Series:
         major, oldest = OLDEST_PYTHON.parts
         for minor in range(oldest, self._stack.python.parts[1] + 1):
             with contextlib.suppress(clients.UnsatisfiableError):
-                wheels = clients.published_wheels(f"{self._package}=={number}", Version.parse(f"{major}.{minor}"))
+                wheels = clients.published_wheels(
+                    f"{self._package}=={number}", Version.parse(f"{major}.{minor}")
+                )
                 return dict(_by_python(wheels))
         return {}
 
@@ -95,7 +110,9 @@ class Series:
         with clients.unpacked(stack, [wheel], self._baseline, cache=False) as folder:
             (distribution,) = importlib.metadata.distributions(path=[str(folder)])
             requires = tuple(distribution.requires or ())
-            found = _Measurement(inspection.tensorflow_kernels(folder), inspection.loaded_libraries(folder), requires)
+            found = _Measurement(
+                inspection.tensorflow_kernels(folder), inspection.loaded_libraries(folder), requires
+            )
         tap.apply(path.parent, tap.Changes({path.name: as_json(found).encode()}, ()))
         return found
 
@@ -104,15 +121,27 @@ def _by_python(wheels: Mapping[str, date | None]) -> Iterator[tuple[Version, dat
     for name, day in wheels.items():
         if match := re.search(r"-cp(\d)(\d+)-cp\d+m?-manylinux\w+_x86_64", name):
             if day is None:
-                raise ClientError(f"The index gives no upload date for {name}. Use a mirror that does.")
+                raise ClientError(
+                    f"The index gives no upload date for {name}. Use a mirror that does."
+                )
             yield Version.parse(".".join(match.groups())), day
 
 
 def _on_linux(requires: Iterable[str], pythons: tuple[Version, ...]) -> Iterator[str]:
     """Those that limit a version on x86_64 Linux, without extras. A marker stays where it tells Pythons apart."""
-    linux = {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "x86_64", "extra": ""}
-    machines = [{**linux, "python_version": str(each), "python_full_version": f"{each}.0"} for each in pythons]
+    linux = {
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": "x86_64",
+        "extra": "",
+    }
+    machines = [
+        {**linux, "python_version": str(each), "python_full_version": f"{each}.0"}
+        for each in pythons
+    ]
     for each in map(Requirement, requires):
         holds = [not each.marker or each.marker.evaluate(machine) for machine in machines]
         if each.specifier and any(holds):
-            yield f"{canonicalize_name(each.name)}{each.specifier}" + ("" if all(holds) else f"; {each.marker}")
+            yield f"{canonicalize_name(each.name)}{each.specifier}" + (
+                "" if all(holds) else f"; {each.marker}"
+            )

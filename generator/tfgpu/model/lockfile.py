@@ -122,7 +122,9 @@ class Lock:
     libraries: tuple[Word, ...] = ()
     where: Location = field(default=NOWHERE, compare=False)
     rehearsals: tuple[Rehearsal, ...] = ()
-    headers: tuple[Package, ...] = ()  # the wheel that lends libtensorflow its C headers, where its own has none
+    headers: tuple[
+        Package, ...
+    ] = ()  # the wheel that lends libtensorflow its C headers, where its own has none
     adapted: tuple[AdaptedFile, ...] = ()
 
     @property
@@ -130,7 +132,11 @@ class Lock:
         """Changes with what a keg is filled with."""
         files: list[Package | PinnedArchive | AdaptedFile]
         files = [*self.conda, *self.pip, *self.archives.values(), *self.adapted]
-        return Word(hashlib.sha256(" ".join(sorted(file.sha256 for file in files)).encode()).hexdigest()[:16])
+        return Word(
+            hashlib.sha256(" ".join(sorted(file.sha256 for file in files)).encode()).hexdigest()[
+                :16
+            ]
+        )
 
     @property
     def current_rehearsals(self) -> tuple[Rehearsal, ...]:
@@ -158,7 +164,11 @@ def lock_path(matrix: Path, stack: str) -> Path:
 
 def _fields(record: object) -> dict[str, object]:
     assert dataclasses.is_dataclass(record)
-    return {each.name: _plain(getattr(record, each.name)) for each in dataclasses.fields(record) if each.compare}
+    return {
+        each.name: _plain(getattr(record, each.name))
+        for each in dataclasses.fields(record)
+        if each.compare
+    }
 
 
 def _plain(value: object) -> object:

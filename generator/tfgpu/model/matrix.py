@@ -56,7 +56,10 @@ class Matrix:
         pip = [f"{release.package}=={stack.tensorflow}"] if release.published else []
         conda = [f"python={stack.python}", "pip"] if stack.system is System.LINUX else []
         if stack.libraries is Supplier.PIP:
-            pip += [*self.cuda[stack.cuda].pip, f"nvidia-cudnn-cu{stack.cuda.major}=={stack.cudnn}.*"]
+            pip += [
+                *self.cuda[stack.cuda].pip,
+                f"nvidia-cudnn-cu{stack.cuda.major}=={stack.cudnn}.*",
+            ]
         elif stack.libraries is Supplier.CONDA:
             conda += [f"cudatoolkit={stack.cuda}", f"cudnn={stack.cudnn}"]
         conda += ["lz4-c"] if stack.adapted else []
@@ -67,13 +70,18 @@ class Matrix:
             without=stack.without,
             conda=(*conda, *stack.conda),
             toolchain=stack.toolchain,
-            archives=tuple(f"{role} {each.sha256 or each.url.rpartition('/')[2]}" for role, each in archives),
+            archives=tuple(
+                f"{role} {each.sha256 or each.url.rpartition('/')[2]}" for role, each in archives
+            ),
             headers=(stack.c_headers,) if stack.c_headers else (),
         )
 
     def is_locked_by(self, lock: Lock, stack: Stack) -> bool:
         pinned = set(lock.archives), bool(lock.adapted)
-        return lock.inputs == self.inputs(stack) and pinned == (set(self.archives_of(stack)), stack.adapted)
+        return lock.inputs == self.inputs(stack) and pinned == (
+            set(self.archives_of(stack)),
+            stack.adapted,
+        )
 
     def archives_of(self, stack: Stack) -> dict[Name, Name]:
         """The archive for each role, the release's source among them."""
@@ -89,12 +97,18 @@ def load(folder: Path, problems: Problems) -> Matrix:
     """The sound part of the matrix. `problems` is told about the rest, and faulty stacks are left out."""
     paths = sorted(path for path in folder.glob("*.y*ml") if not path.name.startswith("."))
     if not paths:
-        raise InputError(f"{folder} holds no .yaml file. Run this in the tap's folder, or name one with --matrix.")
+        raise InputError(
+            f"{folder} holds no .yaml file. Run this in the tap's folder, or name one with --matrix."
+        )
     files = [(path, document.read(path, Matrix, problems)) for path in paths]
     matrix = _merge([(path, part) for path, part in files if part], problems)
     if all(part for _, part in files) and not matrix.tap:
-        problems.add(Location(str(paths[0]), 1), "no file of the matrix names the tap; add `tap: org/tfgpu`")
-    references = _References(matrix, problems, paths if problems else [], all(part for _, part in files))
+        problems.add(
+            Location(str(paths[0]), 1), "no file of the matrix names the tap; add `tap: org/tfgpu`"
+        )
+    references = _References(
+        matrix, problems, paths if problems else [], all(part for _, part in files)
+    )
     references.check_facts()
     sound = {name: stack for name, stack in matrix.stacks.items() if references.check_stack(stack)}
     return dataclasses.replace(matrix, stacks=sound)
@@ -120,7 +134,9 @@ def load_locks(folder: Path, matrix: Matrix, problems: Problems) -> dict[Name, L
             if matrix.is_locked_by(lock, stack):
                 locks[name] = lock
             else:
-                problems.add(stack.where, f"{name} has changed since it was locked; run `tfgpu lock {name}`")
+                problems.add(
+                    stack.where, f"{name} has changed since it was locked; run `tfgpu lock {name}`"
+                )
     return locks
 
 
@@ -128,7 +144,9 @@ def _merge(files: list[tuple[Path, Matrix]], problems: Problems) -> Matrix:
     sections: dict[str, Any] = {section: {} for section in _SECTIONS}
     homes: dict[tuple[str, object], Path] = {}
     for path, part in files:
-        entries = [(section, *item) for section in _SECTIONS for item in getattr(part, section).items()]
+        entries = [
+            (section, *item) for section in _SECTIONS for item in getattr(part, section).items()
+        ]
         entries += [(name, name, value) for name in _SINGLE if (value := getattr(part, name))]
         for section, key, value in entries:
             if (home := homes.setdefault((section, key), path)) != path:
@@ -144,7 +162,9 @@ def _merge(files: list[tuple[Path, Matrix]], problems: Problems) -> Matrix:
 class _References:
     """Finds names that lead nowhere, without blaming one whose target is there but was itself reported."""
 
-    def __init__(self, matrix: Matrix, problems: Problems, faulty: list[Path], complete: bool) -> None:
+    def __init__(
+        self, matrix: Matrix, problems: Problems, faulty: list[Path], complete: bool
+    ) -> None:
         self._matrix, self._problems, self._complete = matrix, problems, complete
         roots = [root.value for path in faulty if (root := yaml_tree.parse(path, Problems()))]
         self._written = {
@@ -157,7 +177,9 @@ class _References:
         }
 
     def check_facts(self) -> None:
-        entries = [entry for section in _SECTIONS for entry in getattr(self._matrix, section).values()]
+        entries = [
+            entry for section in _SECTIONS for entry in getattr(self._matrix, section).values()
+        ]
         for fact in _facts([self._matrix.baseline, *entries]):
             for fault in fact.faults():
                 self._problems.add(fact.where, fault)
@@ -167,17 +189,24 @@ class _References:
         for branch in self._matrix.drivers.values():
             for unknown in set(branch.last_for) - architectures if self._complete else ():
                 hint = document.suggestion(unknown, sorted(architectures))
-                self._problems.add(branch.where, f"no capability has the architecture {unknown!r}; {hint}")
+                self._problems.add(
+                    branch.where, f"no capability has the architecture {unknown!r}; {hint}"
+                )
         for each in self._matrix.recipes.values():
             self._exists(each.where, "archives", each.archive)
 
     def check_stack(self, stack: Stack) -> bool:
         names: list[tuple[str, object]] = [("tensorflow", stack.tensorflow), ("cuda", stack.cuda)]
-        names += [("cudnn", stack.cudnn.major), *(("archives", name) for name in stack.archives.values())]
+        names += [
+            ("cudnn", stack.cudnn.major),
+            *(("archives", name) for name in stack.archives.values()),
+        ]
         names += [("recipes", stack.recipe)] if stack.recipe else []
         names += [("cuda", stack.ptxas)] if stack.ptxas else []
         found = [self._exists(stack.where, section, name) for section, name in names]
-        if not all(found) or not set(self._matrix.archives_of(stack).values()) <= set(self._matrix.archives):
+        if not all(found) or not set(self._matrix.archives_of(stack).values()) <= set(
+            self._matrix.archives
+        ):
             return False
         faults = list(self._faults(stack))
         for fault in faults:
@@ -189,7 +218,11 @@ class _References:
             yield f"CUDA {stack.cuda} lists no pip packages; add them, or set `libraries` to conda or archives"
         if stack.libraries is Supplier.ARCHIVES and "cudnn" not in stack.archives:
             yield "`libraries: archives` needs the archives to be named, as in `archives: {cuda: NAME, cudnn: NAME}`"
-        if stack.evidence and stack.evidence.level is Level.GPU_VERIFIED and not stack.evidence.card:
+        if (
+            stack.evidence
+            and stack.evidence.level is Level.GPU_VERIFIED
+            and not stack.evidence.card
+        ):
             yield "gpu-verified evidence has to name the card; add `card:`"
         if stack.evidence and stack.evidence.level is Level.REHEARSED:
             yield "the level rehearsed comes from the lock; write `level: installed`, and run `tfgpu rehearse`"
@@ -204,7 +237,9 @@ class _References:
         known = getattr(self._matrix, section)
         if name not in known and self._complete and (section, str(name)) not in self._written:
             hint = document.suggestion(str(name), known)
-            self._problems.add(where, f"{str(name)!r} is not under `{section}`; add it there, or {hint}")
+            self._problems.add(
+                where, f"{str(name)!r} is not under `{section}`; add it there, or {hint}"
+            )
         return name in known
 
 

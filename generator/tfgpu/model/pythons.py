@@ -25,13 +25,21 @@ class Pythons:
     pythons: Mapping[Version, tuple[Version, ...]] = field(default_factory=dict)
 
     def of(self, stack: Stack) -> list[Version]:
-        others = () if stack.recipe or stack.system is not System.LINUX else self.pythons.get(stack.tensorflow, ())
+        others = (
+            ()
+            if stack.recipe or stack.system is not System.LINUX
+            else self.pythons.get(stack.tensorflow, ())
+        )
         return sorted({stack.python, *others})
 
 
 def load(matrix: Path, problems: Problems) -> Pythons:
     listed = _listed_by_hand(matrix, problems)
-    measured = {each.base: patch.pythons for each, patch in releases.load(matrix, problems).items() if each.is_final}
+    measured = {
+        each.base: patch.pythons
+        for each, patch in releases.load(matrix, problems).items()
+        if each.is_final
+    }
     return Pythons(source=listed.source, pythons={**measured, **listed.pythons})
 
 
@@ -43,10 +51,15 @@ def check(folder: Path, matrix: Matrix, problems: Problems) -> None:
         where = tree.value["pythons"].value[release.text].where
         if release not in matrix.tensorflow:
             hint = document.suggestion(release.text, matrix.tensorflow)
-            problems.add(where, f"{release.text!r} is not under `tensorflow`; add it there, or {hint}")
+            problems.add(
+                where, f"{release.text!r} is not under `tensorflow`; add it there, or {hint}"
+            )
         for each in versions:
             if len(each.parts) != 2 or each.major != OLDEST_PYTHON.major or each < OLDEST_PYTHON:
-                problems.add(where, f"{each} is not a Python that stacks use; write X.Y, from {OLDEST_PYTHON} on")
+                problems.add(
+                    where,
+                    f"{each} is not a Python that stacks use; write X.Y, from {OLDEST_PYTHON} on",
+                )
 
 
 def _listed_by_hand(matrix: Path, problems: Problems) -> Pythons:

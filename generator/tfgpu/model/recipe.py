@@ -14,8 +14,25 @@ from tfgpu.model.stack import WITHOUT_CUDA, Family, Stack
 from tfgpu.model.version import Version
 from tfgpu_cli.choice import plan
 
-_FROM_THE_PLAN = {"capabilities", "cuda_version", "cudnn_major", "cuda_release", "cudnn_release", "python_version"}
-_FROM_THE_BUILD = {"python", "gcc", "binutils", "cuda", "cudnn", "opt_flags", "targets", "out", "bazel_env"}
+_FROM_THE_PLAN = {
+    "capabilities",
+    "cuda_version",
+    "cudnn_major",
+    "cuda_release",
+    "cudnn_release",
+    "python_version",
+}
+_FROM_THE_BUILD = {
+    "python",
+    "gcc",
+    "binutils",
+    "cuda",
+    "cudnn",
+    "opt_flags",
+    "targets",
+    "out",
+    "bazel_env",
+}
 _PLACEHOLDER = re.compile(r"<(\w+)>")
 _FOR_CUDA = re.compile("cuda|cudnn|nccl|tensorrt|gcc_host", re.IGNORECASE)
 
@@ -116,7 +133,9 @@ def faults(recipe: Recipe, stack: Stack) -> Iterator[str]:
         yield f"the stack has no Bazel; name Bazel {recipe.bazel} under its `archives` or its `toolchain`"
 
 
-def table_entry(recipe: Recipe, stack: Stack, cards: Sequence[Capability] = ()) -> dict[str, object]:
+def table_entry(
+    recipe: Recipe, stack: Stack, cards: Sequence[Capability] = ()
+) -> dict[str, object]:
     """A stack's `build` in the table of verdicts. `machine_code` lists the targets that run on each of `cards`."""
     hermetic = recipe.hermetic
     releases = {
@@ -128,7 +147,9 @@ def table_entry(recipe: Recipe, stack: Stack, cards: Sequence[Capability] = ()) 
         "bazel": str(recipe.bazel),
         "disk_gb": recipe.disk_gb,
         "needs": asdict(recipe.needs or _unstated_needs(recipe.bazel)),
-        "machine_code": {str(a): [str(b) for b in cards if a.runs_machine_code_for(b)] for a in cards},
+        "machine_code": {
+            str(a): [str(b) for b in cards if a.runs_machine_code_for(b)] for a in cards
+        },
         "editions": _editions(recipe),
         "values": {
             "cuda_version": str(stack.cuda),
@@ -143,7 +164,9 @@ def table_entry(recipe: Recipe, stack: Stack, cards: Sequence[Capability] = ()) 
         "proof": {file: list(lines) for file, lines in recipe.proof.items()},
         "flags": list(recipe.flags),
         "targets": {family.value: list(targets) for family, targets in recipe.targets.items()},
-        "target_flags": {family.value: list(product.flags) for family, product in recipe.products.items()},
+        "target_flags": {
+            family.value: list(product.flags) for family, product in recipe.products.items()
+        },
         "products": {
             family.value: {"package": list(product.package), "files": list(product.files)}
             for family, product in recipe.products.items()
@@ -155,7 +178,9 @@ def table_entry(recipe: Recipe, stack: Stack, cards: Sequence[Capability] = ()) 
     return entry | ({"hermetic": releases} if hermetic else {})
 
 
-def settings(stack: Mapping[str, Any], family: str, capabilities: Sequence[str]) -> dict[str, object]:
+def settings(
+    stack: Mapping[str, Any], family: str, capabilities: Sequence[str]
+) -> dict[str, object]:
     """A plan's `configure` and `bazel_flags`. What only the build knows stays as <name>."""
     return plan.settings(stack["build"], family, capabilities)
 
@@ -165,10 +190,19 @@ def _editions(recipe: Recipe) -> dict[str, object]:
 
     They are kept as differences from the recipe, so that they also apply to one that was edited in a formula.
     """
-    flags = [*recipe.flags, *(flag for product in recipe.products.values() for flag in product.flags)]
-    omit = [*filter(_FOR_CUDA.search, recipe.configure), *(f for f in flags if "cuda" in f.lower()), *recipe.proof]
+    flags = [
+        *recipe.flags,
+        *(flag for product in recipe.products.values() for flag in product.flags),
+    ]
+    omit = [
+        *filter(_FOR_CUDA.search, recipe.configure),
+        *(f for f in flags if "cuda" in f.lower()),
+        *recipe.proof,
+    ]
     cpu = {"omit": omit, "set": dict([("TF_NEED_CUDA", "0"), *(recipe.without_cuda or {}).items()])}
-    editions: dict[str, object] = {family.value: {"omit": [], "set": {}} for family in recipe.products}
+    editions: dict[str, object] = {
+        family.value: {"omit": [], "set": {}} for family in recipe.products
+    }
     return editions | {WITHOUT_CUDA: cpu}
 
 

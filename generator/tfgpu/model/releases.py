@@ -74,7 +74,9 @@ def load(folder: Path, problems: Problems) -> Mapping[Number, Patch]:
 def serving_stacks(matrix: Matrix) -> dict[str, Name]:
     """For each series, the first of its Linux wheel stacks whose CUDA comes in packages."""
     found: dict[str, Name] = {}
-    for name, stack in sorted(matrix.stacks.items(), key=lambda item: item[1].tensorflow, reverse=True):
+    for name, stack in sorted(
+        matrix.stacks.items(), key=lambda item: item[1].tensorflow, reverse=True
+    ):
         if serves_patches(stack):
             found.setdefault(stack.tensorflow.series, name)
     return found
@@ -82,7 +84,11 @@ def serving_stacks(matrix: Matrix) -> dict[str, Name]:
 
 def serves_patches(stack: Stack) -> bool:
     """Only a keg gets CUDA from NVIDIA's archives, and a keg holds the locked release."""
-    return stack.route is Route.WHEEL and stack.system is System.LINUX and stack.libraries is not Supplier.ARCHIVES
+    return (
+        stack.route is Route.WHEEL
+        and stack.system is System.LINUX
+        and stack.libraries is not Supplier.ARCHIVES
+    )
 
 
 def own_kernels(lock: Lock) -> tuple[Kernels, ...]:
@@ -95,7 +101,9 @@ def digest(kernels: Iterable[Kernels], libraries: Iterable[str]) -> Word:
         + [f"{ptx.capability}/{ptx.version}/{ptx.exact}" for ptx in part.ptx]
         for part in kernels
     ]
-    return Word(hashlib.sha256(repr((sorted(parts), sorted(map(str, libraries)))).encode()).hexdigest()[:8])
+    return Word(
+        hashlib.sha256(repr((sorted(parts), sorted(map(str, libraries)))).encode()).hexdigest()[:8]
+    )
 
 
 def is_measured(patch: Patch, lock: Lock) -> bool:

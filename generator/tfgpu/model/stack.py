@@ -20,7 +20,10 @@ class Family(StrEnum):
 
 WITHOUT_CUDA = "without-cuda"  # libtensorflow for the CPU alone
 # An adapted wheel has the official one's PTX for the first, rewritten for the second.
-ADAPTED_FROM, ADAPTED_FOR = Capability.from_number(kernels.FROM), Capability.from_number(kernels.FOR)
+ADAPTED_FROM, ADAPTED_FOR = (
+    Capability.from_number(kernels.FROM),
+    Capability.from_number(kernels.FOR),
+)
 
 
 class Route(StrEnum):

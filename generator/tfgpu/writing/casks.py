@@ -16,7 +16,11 @@ from tfgpu.model.version import Version
 def files(folder: Path, matrix: Matrix, problems: Problems) -> dict[str, str]:
     """The generated files, by their path in the tap. A matrix without macOS stacks needs none."""
     stacks = [stack for stack in matrix.stacks.values() if stack.system is System.MACOS]
-    platform = document.read(folder / FILE, Platform, problems) if stacks or (folder / FILE).exists() else None
+    platform = (
+        document.read(folder / FILE, Platform, problems)
+        if stacks or (folder / FILE).exists()
+        else None
+    )
     if platform is None:
         return {}
     faults = list(_faults(platform))
@@ -36,7 +40,9 @@ def files(folder: Path, matrix: Matrix, problems: Problems) -> dict[str, str]:
             cuda=cuda,
             toolkit=toolkit,
             platform=platform,
-            others=[f"{matrix.tap}/{_token(other)}" for other in platform.toolkits if other != cuda],
+            others=[
+                f"{matrix.tap}/{_token(other)}" for other in platform.toolkits if other != cuda
+            ],
             systems=_span(toolkit.macos),
         )
         for cuda, toolkit in platform.toolkits.items()
@@ -57,19 +63,28 @@ def _faults(platform: Platform) -> Iterator[tuple[Location, str]]:
         if not toolkit.macos:
             yield toolkit.where, "macos is empty; list the releases that the toolkit installs on"
         for unknown in sorted(set(toolkit.macos) - set(platform.releases)):
-            yield toolkit.where, f"macOS {unknown} is not under `releases`; add it there, or remove it here"
+            yield (
+                toolkit.where,
+                f"macOS {unknown} is not under `releases`; add it there, or remove it here",
+            )
 
 
 def _table(platform: Platform) -> dict[str, object]:
     return {
         "releases": [str(release) for release in sorted(platform.releases)],
-        "driver": {"library": platform.driver.library, "kernel_extension": platform.driver.kernel_extension},
+        "driver": {
+            "library": platform.driver.library,
+            "kernel_extension": platform.driver.kernel_extension,
+        },
         "toolkits": {
             str(cuda): {
                 "cask": _token(cuda),
                 "folder": toolkit.folder,
                 "macos": [str(release) for release in sorted(toolkit.macos)],
-                "clang": {key.name: str(getattr(toolkit.clang, key.name)) for key in dataclasses.fields(Clang)},
+                "clang": {
+                    key.name: str(getattr(toolkit.clang, key.name))
+                    for key in dataclasses.fields(Clang)
+                },
             }
             for cuda, toolkit in platform.toolkits.items()
         },

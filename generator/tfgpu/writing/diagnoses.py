@@ -37,16 +37,24 @@ def _faults(diagnoses: Diagnoses) -> Iterator[tuple[Location, str]]:
             elif order.index(effect) <= order.index(name):
                 yield cause.where, f"{name} explains {effect}, so it must stand above it"
         for reader in cause.fix_for.keys() - diagnoses.readers.keys():
-            yield cause.where, f"fix_for: {reader!r} is no reader; {document.suggestion(reader, diagnoses.readers)}"
+            yield (
+                cause.where,
+                f"fix_for: {reader!r} is no reader; {document.suggestion(reader, diagnoses.readers)}",
+            )
         for signature in cause.signatures:
             if not re.search(signature.expression, signature.line):
-                yield signature.where, "the pattern does not match this signature's own text; correct one of them"
+                yield (
+                    signature.where,
+                    "the pattern does not match this signature's own text; correct one of them",
+                )
 
 
 def _table(diagnoses: Diagnoses) -> str:
     entries = diagnoses.entries()
     causes = {
-        name: _pick(cause, "title", "why", "fix", "fix_for", "explains", "needs", "absent", "virtual")
+        name: _pick(
+            cause, "title", "why", "fix", "fix_for", "explains", "needs", "absent", "virtual"
+        )
         for name, cause in entries.items()
     }
     signatures = [
@@ -60,10 +68,19 @@ def _table(diagnoses: Diagnoses) -> str:
     table["exceptions"] = [dataclasses.asdict(each) for each in diagnoses.exceptions]
     signs = [sign for cause in entries.values() for sign in cause.signatures]
     conditions: list[Cause | Signature] = [*entries.values(), *signs]
-    patterns = [*diagnoses.alarms, *diagnoses.symptoms, *diagnoses.results, *(sign.expression for sign in signs)]
+    patterns = [
+        *diagnoses.alarms,
+        *diagnoses.symptoms,
+        *diagnoses.results,
+        *(sign.expression for sign in signs),
+    ]
     patterns += [pattern for each in conditions for pattern in each.needs + each.absent]
-    patterns += [pattern for each in diagnoses.readers.values() for pattern in each.signs + each.absent]
-    return output.json_file(table | {"keywords": {pattern: keywords(pattern) for pattern in patterns}})
+    patterns += [
+        pattern for each in diagnoses.readers.values() for pattern in each.signs + each.absent
+    ]
+    return output.json_file(
+        table | {"keywords": {pattern: keywords(pattern) for pattern in patterns}}
+    )
 
 
 def _pick(entry: object, *keys: str) -> dict[str, object]:

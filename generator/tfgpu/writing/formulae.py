@@ -27,7 +27,9 @@ class Formula:
 
     @property
     def class_name(self) -> str:
-        return self.family.title().replace("-", "") + (f"AT{self.series.replace('.', '')}" if self.series else "")
+        return self.family.title().replace("-", "") + (
+            f"AT{self.series.replace('.', '')}" if self.series else ""
+        )
 
     @property
     def description(self) -> str:

@@ -11,7 +11,9 @@ from tfgpu.model.facts import DriverBranch
 from tfgpu.model.gpus import Chip, ChipName, Gpus
 
 
-def files(matrix: Path, problems: Problems, drivers: Mapping[int, DriverBranch] | None = None) -> dict[str, str]:
+def files(
+    matrix: Path, problems: Problems, drivers: Mapping[int, DriverBranch] | None = None
+) -> dict[str, str]:
     """The generated files, by their path in the tap. `drivers` saves reading the matrix again."""
     gpus = document.read(matrix / "machines/gpus.yaml", Gpus, problems)
     if gpus is None:
@@ -39,11 +41,18 @@ def _faults(gpus: Gpus) -> Iterator[tuple[Location, str]]:
     ranges = sorted((ids, name) for name, chip in chips.items() for ids in chip.ids)
     for (lower, owner), (upper, name) in itertools.pairwise(ranges):
         if upper.first <= lower.last:
-            yield chips[name].where, f"ids {upper} of {name} overlap {lower} of {owner}; an id has one chip"
+            yield (
+                chips[name].where,
+                f"ids {upper} of {name} overlap {lower} of {owner}; an id has one chip",
+            )
 
 
-def _rows(gpus: Gpus, drivers: Mapping[int, DriverBranch]) -> Iterator[tuple[str, dict[str, object]]]:
-    last_drivers = {family: branch for branch, facts in drivers.items() for family in facts.last_for}
+def _rows(
+    gpus: Gpus, drivers: Mapping[int, DriverBranch]
+) -> Iterator[tuple[str, dict[str, object]]]:
+    last_drivers = {
+        family: branch for branch, facts in drivers.items() for family in facts.last_for
+    }
     for family, architecture in gpus.architectures.items():
         for name, chip in architecture.chips.items():
             row: dict[str, object] = {

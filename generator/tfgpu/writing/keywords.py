@@ -23,7 +23,9 @@ def keywords(pattern: str) -> list[list[str]]:
 
 
 def _spell(nodes: Any) -> set[str]:
-    return set(map("".join, itertools.product(*(_spell_node(kind.name, value) for kind, value in nodes))))
+    return set(
+        map("".join, itertools.product(*(_spell_node(kind.name, value) for kind, value in nodes)))
+    )
 
 
 def _spell_node(kind: str, value: Any) -> set[str]:
@@ -44,7 +46,11 @@ def _spell_node(kind: str, value: Any) -> set[str]:
             return set().union(*map(_spell, value[1]))
         case "IN":
             choices = set().union(*(_spell([each]) for each in value))
-            return {UNKNOWN} if UNKNOWN in choices else {each if each.isalpha() else GAP for each in choices}
+            return (
+                {UNKNOWN}
+                if UNKNOWN in choices
+                else {each if each.isalpha() else GAP for each in choices}
+            )
         case "MAX_REPEAT" if value[1] == 1 or _spell(value[2]) == {GAP}:
             return _spell(value[2]) | ({""} if value[0] == 0 else set())
     return {UNKNOWN}

@@ -29,7 +29,9 @@ def files(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dic
     return {"lib/data/releases.json": output.json_file(_content(folder, matrix, table, problems))}
 
 
-def reader(folder: Path, matrix: Matrix, table: Table) -> Callable[[], Mapping[str, rendered.Release]]:
+def reader(
+    folder: Path, matrix: Matrix, table: Table
+) -> Callable[[], Mapping[str, rendered.Release]]:
     """Reads the releases of a matrix that is not rendered, when the search first needs them."""
 
     @functools.cache
@@ -43,14 +45,20 @@ def reader(folder: Path, matrix: Matrix, table: Table) -> Callable[[], Mapping[s
 
 
 def _content(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dict[str, Any]:
-    locks = matrices.load_locks(folder, matrix, Problems())  # The table's maker has reported on them.
+    locks = matrices.load_locks(
+        folder, matrix, Problems()
+    )  # The table's maker has reported on them.
     patches, entries = releases.load(folder, problems), {}
     rows = [row for row in table.stacks if releases.serves_patches(matrix.stacks[Name(row.id)])]
     for number, patch in patches.items():
         if serving := [row for row in rows if row.series == number.base.series]:
             name = Name(serving[0].id)
             locked = patches.get(Number(serving[0].tensorflow), patch)
-            left_out = None if number == serving[0].tensorflow else _why_left_out(matrix, number, patch, locks[name])
+            left_out = (
+                None
+                if number == serving[0].tensorflow
+                else _why_left_out(matrix, number, patch, locks[name])
+            )
             entries[number] = {
                 "package": matrix.tensorflow[matrix.stacks[name].tensorflow].package,
                 "pythons": [str(each) for each in patch.pythons],
@@ -61,7 +69,10 @@ def _content(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> 
                 "requires": list(patch.requires),
                 "bounds": list(_missing_ceilings(patch, locked)),
                 "left_out": left_out,
-                "stacks": {row.id: _differences(matrix, row, locks[Name(row.id)], number, patch) for row in serving},
+                "stacks": {
+                    row.id: _differences(matrix, row, locks[Name(row.id)], number, patch)
+                    for row in serving
+                },
             }
     return {"releases": entries}
 
@@ -78,7 +89,9 @@ def _why_left_out(matrix: Matrix, number: Number, patch: Patch, lock: Lock) -> s
 
 
 def _eve_of_next_series(number: Number, patches: Mapping[Number, Patch]) -> str | None:
-    later = [patch.date for each, patch in patches.items() if each.base.parts[:2] > number.base.parts[:2]]
+    later = [
+        patch.date for each, patch in patches.items() if each.base.parts[:2] > number.base.parts[:2]
+    ]
     return str(date.fromisoformat(min(later)) - timedelta(days=1)) if later else None
 
 
@@ -88,14 +101,22 @@ def _missing_ceilings(patch: Patch, locked: Patch) -> Iterator[str]:
         return
     own = {each.name: each.specifier for each in map(Requirement, patch.requires)}
     for each in map(Requirement, locked.requires):
-        ceilings = [clause for clause in each.specifier if clause.operator.startswith("<") and not each.marker]
+        ceilings = [
+            clause
+            for clause in each.specifier
+            if clause.operator.startswith("<") and not each.marker
+        ]
         # With a floor as well, a package that the patch does not name is a new dependency rather than a cap.
         if each.name in own or len(ceilings) == len(each.specifier):
             allowed = own.get(each.name, SpecifierSet())
-            yield from (f"{each.name}{c}" for c in ceilings if allowed.contains(f"{c.version}.post1"))
+            yield from (
+                f"{each.name}{c}" for c in ceilings if allowed.contains(f"{c.version}.post1")
+            )
 
 
-def _differences(matrix: Matrix, row: Row, lock: Lock, number: Number, patch: Patch) -> dict[str, Any]:
+def _differences(
+    matrix: Matrix, row: Row, lock: Lock, number: Number, patch: Patch
+) -> dict[str, Any]:
     """The fields of the stack's row that the patch changes, by its own kernels or its own entry in the matrix."""
     stack = matrix.stacks[Name(row.id)]
     if number.is_final and number.base in matrix.tensorflow:
@@ -109,8 +130,14 @@ def _differences(matrix: Matrix, row: Row, lock: Lock, number: Number, patch: Pa
     alone = dataclasses.replace(matrix, stacks={Name(row.id): stack})
     (new,) = verdicts.tabulate(alone, {Name(row.id): lock}, Problems()).stacks
     cells = {card: cell for card, cell in new.verdicts.items() if cell != row.verdicts[card]}
-    changes |= {key: getattr(new, key) for key in ("virtual", "evidence") if getattr(new, key) != getattr(row, key)}
-    return changes | ({"verdicts": {card: _present(cell) for card, cell in cells.items()}} if cells else {})
+    changes |= {
+        key: getattr(new, key)
+        for key in ("virtual", "evidence")
+        if getattr(new, key) != getattr(row, key)
+    }
+    return changes | (
+        {"verdicts": {card: _present(cell) for card, cell in cells.items()}} if cells else {}
+    )
 
 
 def _present(cell: verdicts.Cell) -> dict[str, Any]:

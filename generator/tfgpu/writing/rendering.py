@@ -16,7 +16,9 @@ _HAND_WRITTEN = ("cmd", "lib")
 def render(matrix_folder: Path, out: Path) -> dict[str, bytes]:
     problems = Problems()
     matrix, table = verdicts.load(matrix_folder, problems)
-    texts = gpus.files(matrix_folder, problems, matrix.drivers) | diagnoses.files(matrix_folder, problems)
+    texts = gpus.files(matrix_folder, problems, matrix.drivers) | diagnoses.files(
+        matrix_folder, problems
+    )
     texts |= casks.files(matrix_folder, matrix, problems) | bounds.files(matrix_folder, problems)
     texts |= stack_packages.files(matrix_folder, matrix, table, problems)
     texts |= releases.files(matrix_folder, matrix, table, problems)
@@ -27,10 +29,14 @@ def render(matrix_folder: Path, out: Path) -> dict[str, bytes]:
     texts["lib/data/verdicts.json"] = table.text()
     texts["docs/compatibility.md"] = pages.compatibility(matrix, table)
     try:
-        files = dict(_companions(matrix_folder, out)) | {name: text.encode() for name, text in texts.items()}
+        files = dict(_companions(matrix_folder, out)) | {
+            name: text.encode() for name, text in texts.items()
+        }
         if (out / "README.md").is_file():
             readme = (out / "README.md").read_bytes().decode(errors="surrogateescape")
-            files["README.md"] = pages.with_card_table(readme, table).encode(errors="surrogateescape")
+            files["README.md"] = pages.with_card_table(readme, table).encode(
+                errors="surrogateescape"
+            )
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
     return dict(sorted(files.items()))

@@ -22,7 +22,17 @@ from tfgpu_cli.projects.export import HEADING
 from tfgpu_cli.projects.package import DESCRIPTION, SENTENCES, code, description_text
 from tfgpu_cli.projects.patches import Allowed
 
-__all__ = ["DESCRIPTION", "HEADING", "SENTENCES", "StackPackage", "code", "description", "export", "files", "load"]
+__all__ = [
+    "DESCRIPTION",
+    "HEADING",
+    "SENTENCES",
+    "StackPackage",
+    "code",
+    "description",
+    "export",
+    "files",
+    "load",
+]
 
 _FORMAT = 1
 
@@ -43,15 +53,20 @@ class StackPackage:
 def files(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dict[str, str]:
     """The generated files, by their path in the tap."""
     stacks = {
-        name: vars(each) | {"files": {DESCRIPTION: each.files[DESCRIPTION]}}  # The rest depends on the request.
+        name: vars(each)
+        | {"files": {DESCRIPTION: each.files[DESCRIPTION]}}  # The rest depends on the request.
         for name, each in load(folder, matrix, table, problems).items()
     }
     return {"lib/data/packages.json": output.json_file({"stacks": stacks}, levels=3)}
 
 
-def load(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> Mapping[str, StackPackage]:
+def load(
+    folder: Path, matrix: Matrix, table: Table, problems: Problems
+) -> Mapping[str, StackPackage]:
     known = pythons.load(folder, problems)
-    locks = matrices.load_locks(folder, matrix, Problems())  # The table's maker has reported on them.
+    locks = matrices.load_locks(
+        folder, matrix, Problems()
+    )  # The table's maker has reported on them.
     return {row.id: _package(matrix, row, locks[Name(row.id)], known) for row in table.stacks}
 
 
@@ -81,7 +96,11 @@ def description(matrix: Matrix, name: Name, lock: Lock, stack_title: str = "") -
 def _package(matrix: Matrix, row: Row, lock: Lock, known: pythons.Pythons) -> StackPackage:
     stack = matrix.stacks[Name(row.id)]
     versions = [str(each) for each in known.of(stack)]
-    pin = [] if stack.recipe else [f"{matrix.tensorflow[stack.tensorflow].package}=={stack.tensorflow}"]
+    pin = (
+        []
+        if stack.recipe
+        else [f"{matrix.tensorflow[stack.tensorflow].package}=={stack.tensorflow}"]
+    )
     texts = {DESCRIPTION: description(matrix, Name(row.id), lock, title(row))}
     cause = _why_no_package(stack)
     if not cause:
@@ -95,7 +114,9 @@ def _bounds(stack: Stack, lock: Lock) -> list[str]:
 
 
 def _nvidia(lock: Lock) -> dict[str, str]:
-    return {str(each.name): str(each.version) for each in lock.pip if each.name.startswith("nvidia-")}
+    return {
+        str(each.name): str(each.version) for each in lock.pip if each.name.startswith("nvidia-")
+    }
 
 
 def _why_no_package(stack: Stack) -> str | None:

@@ -10,7 +10,11 @@ _COLORS = {"bold": 1, "red": 31, "green": 32, "yellow": 33}
 
 def paint(text: str, color: str, on: Optional[TextIO] = None) -> str:
     """`on` is the stream that the text goes to, if not standard output. Homebrew renames NO_COLOR."""
-    plain = not (on or sys.stdout).isatty() or os.environ.get("NO_COLOR") or os.environ.get("HOMEBREW_NO_COLOR")
+    plain = (
+        not (on or sys.stdout).isatty()
+        or os.environ.get("NO_COLOR")
+        or os.environ.get("HOMEBREW_NO_COLOR")
+    )
     return text if plain else f"\x1b[{_COLORS[color]}m{text}\x1b[0m"
 
 

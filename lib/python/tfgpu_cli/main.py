@@ -54,7 +54,9 @@ def _dispatch(words: List[str]) -> int:
         run = getattr(module, name)
         parser = argparse.ArgumentParser(f"{program} {name}", description=run.__doc__)
     else:
-        raise InputError(f'`{program}` has no command "{name}". It has {", ".join([*FOR_USERS, *maintainers])}.')
+        raise InputError(
+            f'`{program}` has no command "{name}". It has {", ".join([*FOR_USERS, *maintainers])}.'
+        )
     module.options(parser)
     try:
         if name in FOR_USERS and {"-h", "--help"}.intersection(words):
@@ -80,11 +82,22 @@ def generator_module(name: str, feature: str) -> ModuleType:
 
 
 def _help(program: str, maintainers: Dict[str, str]) -> str:
-    lines = [f"Usage: {program} COMMAND [options]", "", "Gets you a TensorFlow that runs on your NVIDIA card."]
-    for heading, commands in (("\nCommands", FOR_USERS), ("\nFor maintainers of the tap", maintainers)):
-        lines += console.section(heading, [f"{name:10}{summary}" for name, summary in commands.items()])
+    lines = [
+        f"Usage: {program} COMMAND [options]",
+        "",
+        "Gets you a TensorFlow that runs on your NVIDIA card.",
+    ]
+    for heading, commands in (
+        ("\nCommands", FOR_USERS),
+        ("\nFor maintainers of the tap", maintainers),
+    ):
+        lines += console.section(
+            heading, [f"{name:10}{summary}" for name, summary in commands.items()]
+        )
     lines += ["", f"`{program} help COMMAND` lists a command's options."]
-    return "\n".join([*lines, "Exit codes: 0 done; 1 refused or failed; 2 the input cannot be read."])
+    return "\n".join(
+        [*lines, "Exit codes: 0 done; 1 refused or failed; 2 the input cannot be read."]
+    )
 
 
 def _capitalized(text: str) -> str:
@@ -96,7 +109,11 @@ class _Parser(argparse.ArgumentParser):
 
     def parse_args(self, words: List[str]) -> argparse.Namespace:  # type: ignore[override]
         arguments, rest = self.parse_known_args(words)
-        unfilled = [a.dest for a in self._get_positional_actions() if getattr(arguments, a.dest) is a.default]
+        unfilled = [
+            a.dest
+            for a in self._get_positional_actions()
+            if getattr(arguments, a.dest) is a.default
+        ]
         for word in rest:
             if word.startswith("-") and word != "-":
                 raise UsageError(f"Invalid option: {word}.")

@@ -40,7 +40,9 @@ def search_path() -> str:
 
 def homebrew_prefix() -> Optional[str]:
     brew = shutil.which("brew")
-    return os.environ.get("HOMEBREW_PREFIX") or (os.path.dirname(os.path.dirname(brew)) if brew else None)
+    return os.environ.get("HOMEBREW_PREFIX") or (
+        os.path.dirname(os.path.dirname(brew)) if brew else None
+    )
 
 
 def _temporary_install() -> Optional[str]:

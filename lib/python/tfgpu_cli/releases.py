@@ -66,7 +66,9 @@ class Specifier:
 
     def __init__(self, text: str) -> None:
         self._clauses = [_clause(part.strip()) for part in text.lower().split(",") if part.strip()]
-        if not self._clauses or (len(self._clauses) > 1 and not all(operator for operator, _ in self._clauses)):
+        if not self._clauses or (
+            len(self._clauses) > 1 and not all(operator for operator, _ in self._clauses)
+        ):
             raise ValueError(f"{text!r} is not a version specifier")
 
     @property
@@ -76,7 +78,10 @@ class Specifier:
 
     @property
     def is_exact(self) -> bool:
-        return any(sign in ("", "==", "===") and not _is_prefix(sign, version) for sign, version in self._clauses)
+        return any(
+            sign in ("", "==", "===") and not _is_prefix(sign, version)
+            for sign, version in self._clauses
+        )
 
     @property
     def anchor(self) -> str:
@@ -95,7 +100,9 @@ def _clause(text: str) -> Tuple[str, str]:
     match = _CLAUSE.fullmatch(text)
     operator, version = match.groups() if match else ("", "")
     wildcard = operator in ("", "==", "!=") and re.fullmatch(rf"v?{_NUMBERS}\.\*", version)
-    if not (wildcard or _VERSION.fullmatch(version)) or (operator == "~=" and len(_numbers(version)) < 2):
+    if not (wildcard or _VERSION.fullmatch(version)) or (
+        operator == "~=" and len(_numbers(version)) < 2
+    ):
         raise ValueError(f"{text!r} is not a version specifier")
     return operator, version.lstrip("v")
 
@@ -105,7 +112,9 @@ def _numbers(version: str) -> List[str]:
 
 
 def _is_prefix(operator: str, version: str) -> bool:
-    return version.endswith(".*") or (not operator and bool(re.fullmatch(r"[0-9]+(\.[0-9]+)?", version)))
+    return version.endswith(".*") or (
+        not operator and bool(re.fullmatch(r"[0-9]+(\.[0-9]+)?", version))
+    )
 
 
 def _starts_with(release: str, numbers: List[str]) -> bool:

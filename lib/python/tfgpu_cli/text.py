@@ -13,7 +13,9 @@ _ESCAPE = re.compile(
     r"(?:\x1b|\^\[|\\u001b|\\x1b|\\033)(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\a\x1b\n]{0,500}(?:\a|\x1b\\)|\(B)"
 )
 # Control characters, and those that hide or reorder text.
-_UNSEEN = re.compile("[\0-\b\v-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]+")
+_UNSEEN = re.compile(
+    "[\0-\b\v-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]+"
+)
 _QUOTE_MARKS = re.compile(r"\n {0,3}> ?(?:> ?){0,7}")
 # What web pages and word processors make of a tool's spaces, quotes, dashes and rules.
 _LOOKALIKES = {
@@ -29,7 +31,10 @@ _LOOKALIKES = {
 
 def decode(data: bytes) -> str:
     """UTF-8, or UTF-16 behind its byte order mark, as PowerShell saves it."""
-    return data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig", "replace")
+    return data.decode(
+        "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig",
+        "replace",
+    )
 
 
 def read_if_any(*path: str) -> str:
@@ -61,7 +66,9 @@ def read(source: str) -> str:
             f"Cannot read {name}: {error.strerror}. Name a text file, or - for standard input."
         ) from None
     if len(data) > limit:
-        raise InputError(f"{name} is over {MAX_MEGABYTES} MB. Pass its end, as `tail -c 1000000` gives.")
+        raise InputError(
+            f"{name} is over {MAX_MEGABYTES} MB. Pass its end, as `tail -c 1000000` gives."
+        )
     text = decode(data)
     head = text[:4096].replace("\0", "")
     if len(re.findall("[\x01-\x06\x0e-\x1a\ufffd]", head)) * 4 > len(head):

@@ -26,7 +26,10 @@ def store(archive: str, libexec: str) -> None:
     with zipfile.ZipFile(partial, "w") as stored:
         for folder, _, names in os.walk(libexec):
             for name in names if folder.endswith("/__pycache__") else ():
-                path, source = f"{folder}/{name}", f"{os.path.dirname(folder)}/{name.partition('.')[0]}.py"
+                path, source = (
+                    f"{folder}/{name}",
+                    f"{os.path.dirname(folder)}/{name.partition('.')[0]}.py",
+                )
                 if os.stat(path).st_nlink == 1 and os.path.isfile(source):
                     with open(path, "rb") as file:
                         if file.read(len(HEAD) + 8) == header(source) and ".opt-" not in name:

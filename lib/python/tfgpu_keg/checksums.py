@@ -40,7 +40,10 @@ class Checksums:
     def of(self, files: Dict[str, os.stat_result]) -> Dict[str, str]:
         """Each reader takes a share of all sizes. A task for each small file would cost more than it saves."""
         keys = {path: identity(status) for path, status in files.items()}
-        unknown = sorted((path for path in files if keys[path] not in self._known), key=lambda p: -files[p].st_size)
+        unknown = sorted(
+            (path for path in files if keys[path] not in self._known),
+            key=lambda p: -files[p].st_size,
+        )
 
         def read(first: int) -> Dict[str, str]:
             return {keys[path]: checksum(path) for path in unknown[first::READERS]}

@@ -10,7 +10,14 @@ from tfgpu_stack import packages
 
 # Never libcuda, which is the driver's. cuDNN is linked to zlib.
 LIBRARY = r"lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[\w-]*\.so[\d.]*|libz\.so\.1"
-LIBRARY_FOLDERS = ("", "lib", "lib64", "lib/x86_64-linux-gnu", "extras/CUPTI/lib64", "targets/x86_64-linux/lib")
+LIBRARY_FOLDERS = (
+    "",
+    "lib",
+    "lib64",
+    "lib/x86_64-linux-gnu",
+    "extras/CUPTI/lib64",
+    "targets/x86_64-linux/lib",
+)
 TOOLS = {
     "bin/nvlink": "bin",
     "bin/ptxas": "bin",
@@ -88,7 +95,11 @@ def _contents(roots: Iterable[Path]) -> Iterator[Tuple[Path, str]]:
             yield from ((file, folder) for file in sorted(root.glob(pattern)) if file.is_file())
         for folder in LIBRARY_FOLDERS:
             files = sorted((root / folder).glob("lib*.so*"))
-            yield from ((file, "lib") for file in files if re.fullmatch(LIBRARY, file.name) and file.is_file())
+            yield from (
+                (file, "lib")
+                for file in files
+                if re.fullmatch(LIBRARY, file.name) and file.is_file()
+            )
 
 
 def _link(file: Path, name: Path) -> None:

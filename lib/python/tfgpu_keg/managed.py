@@ -17,10 +17,16 @@ def manage(libexec: str, site: str, formula: str) -> None:
     stdlib = sysconfig.get_path("stdlib")
     own_python = os.path.realpath(stdlib).startswith(os.path.realpath(libexec) + os.sep)
     if own_python:
-        write(f"{stdlib}/EXTERNALLY-MANAGED", "[externally-managed]\nError=" + advice.replace("\n", "\n "))
+        write(
+            f"{stdlib}/EXTERNALLY-MANAGED",
+            "[externally-managed]\nError=" + advice.replace("\n", "\n "),
+        )
     knows_pep_668 = "ExternallyManagedEnvironment" in text(f"{site}/pip/_internal/exceptions.py")
     if not (own_python and knows_pep_668):
-        write(f"{site}/tfgpu_managed.py", text(os.path.join(os.path.dirname(__file__), "pip_guard.py")))
+        write(
+            f"{site}/tfgpu_managed.py",
+            text(os.path.join(os.path.dirname(__file__), "pip_guard.py")),
+        )
         write(f"{site}/tfgpu_managed.pth", f"import tfgpu_managed; tfgpu_managed.guard({advice!r})")
 
 

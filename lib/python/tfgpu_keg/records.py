@@ -26,18 +26,26 @@ def recorded(info: str) -> Dict[str, str]:
     by_uv = packages.text(f"{info}/INSTALLER").strip() == "uv"
     rows = csv.reader(packages.text(f"{info}/RECORD").splitlines() if by_uv else [])
     return {
-        f"{os.path.dirname(info)}/{row[0]}": base64.urlsafe_b64decode(row[1].partition("=")[2] + "=").hex()
+        f"{os.path.dirname(info)}/{row[0]}": base64.urlsafe_b64decode(
+            row[1].partition("=")[2] + "="
+        ).hex()
         for row in rows
-        if len(row) == 3 and re.fullmatch(r"sha256=[\w-]{43}=?", row[1], re.ASCII) and not row[0].endswith(".pyc")
+        if len(row) == 3
+        and re.fullmatch(r"sha256=[\w-]{43}=?", row[1], re.ASCII)
+        and not row[0].endswith(".pyc")
     }
 
 
-def changed_packages(memo: str, stamps: Stamps, site: str, since: float, names: Sequence[str]) -> List[str]:
+def changed_packages(
+    memo: str, stamps: Stamps, site: str, since: float, names: Sequence[str]
+) -> List[str]:
     """Those of `names` that lack a file or have a changed one.
 
     What uv unpacked after `since` is not read, and nor is a file with a stamp.
     """
-    installed = [each for each in packages.in_folder(site).values() if each.info.endswith(".dist-info")]
+    installed = [
+        each for each in packages.in_folder(site).values() if each.info.endswith(".dist-info")
+    ]
     records = {each.name: recorded(each.info) for each in installed}
     # Two packages may bring the same file, and then either one's is right.
     allowed: Dict[str, Set[str]] = defaultdict(set)
@@ -53,7 +61,9 @@ def changed_packages(memo: str, stamps: Stamps, site: str, since: float, names: 
             except FileNotFoundError:
                 continue
             # With a single link it is a copy, whose time says nothing of the cache's file.
-            fresh = since <= status.st_mtime <= now and status.st_nlink > 1 and len(allowed[path]) == 1
+            fresh = (
+                since <= status.st_mtime <= now and status.st_nlink > 1 and len(allowed[path]) == 1
+            )
             if fresh or stamps.vouch_for(status, value):
                 checksums.assume(status, value)
     actual = checksums.of(present)
@@ -63,5 +73,6 @@ def changed_packages(memo: str, stamps: Stamps, site: str, since: float, names: 
     return [
         name
         for name in names
-        if name not in records or any(actual.get(path) not in allowed[path] for path in records[name])
+        if name not in records
+        or any(actual.get(path) not in allowed[path] for path in records[name])
     ]

@@ -18,7 +18,11 @@ class Stamps:
 
     def vouch_for(self, status: os.stat_result, checksum: str) -> bool:
         """Any write changes the file's time, and only root can write without changing its mode first."""
-        return status.st_size > LARGE and not status.st_mode & 0o222 and os.path.exists(self._path(status, checksum))
+        return (
+            status.st_size > LARGE
+            and not status.st_mode & 0o222
+            and os.path.exists(self._path(status, checksum))
+        )
 
     def add(self, status: os.stat_result, checksum: str) -> None:
         if status.st_size > LARGE:

@@ -7,7 +7,9 @@ import sys
 def main() -> int:
     if sys.argv[1:2] != ["verify"]:
         asked = sys.argv[1:] in (["-h"], ["--help"])
-        print("Usage: python -m tfgpu_stack verify [--json]", file=sys.stdout if asked else sys.stderr)
+        print(
+            "Usage: python -m tfgpu_stack verify [--json]", file=sys.stdout if asked else sys.stderr
+        )
         return 0 if asked else 2
     # The probes are scripts and no part of this package, so that Homebrew can run newer ones beside it.
     sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), "probes"))

@@ -11,7 +11,15 @@ from .stack import Stack
 
 XLA_FLAG = "--xla_gpu_cuda_data_dir="
 # A library comes after those that it is linked to. The others follow by name.
-LOAD_FIRST = ("nvJitLink", "nvrtc-builtins", "cublasLt", "cublas", "cusparse", "cudnn_graph", "cudnn_ops")
+LOAD_FIRST = (
+    "nvJitLink",
+    "nvrtc-builtins",
+    "cublasLt",
+    "cublas",
+    "cusparse",
+    "cudnn_graph",
+    "cudnn_ops",
+)
 # Other libraries open these by name, from folders that they do not search.
 HELPERS = ("libnvJitLink.", "libnvrtc", "libcublasLt.")
 # The dynamic linker searches these for any name, also one that is not in its cache.
@@ -32,13 +40,20 @@ def files(stack: Stack) -> Dict[str, str]:
         paths = glob.glob(os.path.join(glob.escape(folder), "*/*"))
     else:
         recorded = [
-            path for name, each in packages.installed().items() if name in stack.nvidia for path in each.files()
+            path
+            for name, each in packages.installed().items()
+            if name in stack.nvidia
+            for path in each.files()
         ]
         # `brew tfgpu venv` records whole folders.
-        paths = recorded + [path for each in recorded for path in glob.glob(glob.escape(each) + "/*/*")]
+        paths = recorded + [
+            path for each in recorded for path in glob.glob(glob.escape(each) + "/*/*")
+        ]
     named = {os.path.basename(path): path for path in paths}
     return {
-        n: path for n, path in named.items() if re.fullmatch(r"lib.*\.so[\d.]*|ptxas", n) and os.path.exists(path)
+        n: path
+        for n, path in named.items()
+        if re.fullmatch(r"lib.*\.so[\d.]*|ptxas", n) and os.path.exists(path)
     }
 
 
@@ -53,7 +68,9 @@ def xla_folder(stack: Stack, found: Dict[str, str]) -> Optional[str]:
 def point_xla_at(folder: str) -> None:
     """XLA tries PATH and /usr/local/cuda first, and in some releases PATH wins over its flag. So both are set."""
     tools = os.path.join(folder, "bin")
-    others = [each for each in os.environ.get("PATH", os.defpath).split(os.pathsep) if each != tools]
+    others = [
+        each for each in os.environ.get("PATH", os.defpath).split(os.pathsep) if each != tools
+    ]
     os.environ["PATH"] = os.pathsep.join([tools, *others])
     flags = os.environ.get("XLA_FLAGS", "")
     if flags.strip() and not flags.lstrip().startswith("--"):
@@ -70,7 +87,11 @@ def library_path() -> List[str]:
 def shadowed(found: Dict[str, str]) -> List[str]:
     """LD_LIBRARY_PATH is searched before TensorFlow's own folders."""
     folders = library_path()
-    return [n for n in found if n != "ptxas" and any(os.path.exists(os.path.join(each, n)) for each in folders)]
+    return [
+        n
+        for n in found
+        if n != "ptxas" and any(os.path.exists(os.path.join(each, n)) for each in folders)
+    ]
 
 
 def cudnn_twins(stack: Stack, found: Dict[str, str]) -> Dict[str, str]:
@@ -81,7 +102,10 @@ def cudnn_twins(stack: Stack, found: Dict[str, str]) -> Dict[str, str]:
     """
     if not any(name.startswith("libcudnn_graph.") for name in found):
         return {}
-    patterns = [f"{glob.escape(each)}/libcudnn_*.so.{stack.cudnn}*" for each in (*library_path(), *SYSTEM_FOLDERS)]
+    patterns = [
+        f"{glob.escape(each)}/libcudnn_*.so.{stack.cudnn}*"
+        for each in (*library_path(), *SYSTEM_FOLDERS)
+    ]
     names = [os.path.basename(path) for pattern in patterns for path in glob.glob(pattern)]
     sonames = {name: ".".join(name.split(".")[:3]) for name in names}
     return {name: soname for name, soname in sonames.items() if soname in found}
@@ -91,7 +115,9 @@ def loaded_from_elsewhere(found: Dict[str, str]) -> Dict[str, str]:
     """The other copies that this process has already, as after `import torch`."""
     mapped = set(re.findall(r"/.*", packages.text("/proc/self/maps")))
     others = mapped - {os.path.realpath(path) for path in found.values()}
-    return {os.path.basename(path): path for path in sorted(others) if os.path.basename(path) in found}
+    return {
+        os.path.basename(path): path for path in sorted(others) if os.path.basename(path) in found
+    }
 
 
 def load_order(name: str) -> Tuple[int, str]:

@@ -16,7 +16,16 @@ DRIVER, BARE_NAME = "libcuda.so.1", "libcuda.so"
 
 ET_DYN, EM_X86_64 = 3, 62
 PT_LOAD, PT_DYNAMIC, PT_GNU_STACK, READ_WRITE = 1, 2, 0x6474E551, 6
-DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SYMENT, DT_SONAME = 0, 1, 4, 5, 6, 10, 11, 14
+DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SYMENT, DT_SONAME = (
+    0,
+    1,
+    4,
+    5,
+    6,
+    10,
+    11,
+    14,
+)
 HEADER, SEGMENT, ENTRY, SYMBOL = 64, 56, 16, 24
 
 
@@ -65,12 +74,16 @@ def empty_library(soname: str, needs: str) -> bytes:
     ]
 
     def segment(kind: int, start: int, end: int, alignment: int) -> bytes:
-        return struct.pack("<2I6Q", kind, READ_WRITE, start, start, start, end - start, end - start, alignment)
+        return struct.pack(
+            "<2I6Q", kind, READ_WRITE, start, start, start, end - start, end - start, alignment
+        )
 
     return b"".join(
         [
             b"\x7fELF\2\1\1".ljust(16, b"\0"),
-            struct.pack("<2HI3QI6H", ET_DYN, EM_X86_64, 1, 0, HEADER, 0, 0, HEADER, SEGMENT, 3, 0, 0, 0),
+            struct.pack(
+                "<2HI3QI6H", ET_DYN, EM_X86_64, 1, 0, HEADER, 0, 0, HEADER, SEGMENT, 3, 0, 0, 0
+            ),
             segment(PT_LOAD, 0, names_at + len(names), 4096),
             segment(PT_DYNAMIC, dynamic_at, names_at, 8),
             # Without this one, the loader would make the process's stack executable.

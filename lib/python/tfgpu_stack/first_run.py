@@ -32,7 +32,9 @@ def keep_kernels(stack_id: str) -> Optional[str]:
     driver = re.search(r"/libcuda\.so\.[\d.]+", packages.text("/proc/self/maps"))
     if not driver:
         return None
-    folder = os.environ.get("CUDA_CACHE_PATH") or os.path.expanduser(f"~/.nv/ComputeCache-{stack_id}{driver[0]}")
+    folder = os.environ.get("CUDA_CACHE_PATH") or os.path.expanduser(
+        f"~/.nv/ComputeCache-{stack_id}{driver[0]}"
+    )
     os.environ["CUDA_CACHE_PATH"] = folder
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return None

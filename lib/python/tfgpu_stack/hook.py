@@ -16,11 +16,19 @@ if TYPE_CHECKING:
 class Finder:
     """Finds TensorFlow as Python would. Only running it starts the work: many programs just ask if it is there."""
 
-    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Optional[ModuleSpec]":
+    def find_spec(
+        self, name: str, path: "Any" = None, target: "Any" = None
+    ) -> "Optional[ModuleSpec]":
         if name != "tensorflow":
             return None
-        later = [each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec")]
-        spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
+        later = [
+            each
+            for each in sys.meta_path[sys.meta_path.index(self) + 1 :]
+            if hasattr(each, "find_spec")
+        ]
+        spec: Any = next(
+            filter(None, (finder.find_spec(name, path, target) for finder in later)), None
+        )
         if spec and hasattr(spec.loader, "exec_module"):
             run = spec.loader.exec_module
 

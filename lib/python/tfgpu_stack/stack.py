@@ -43,7 +43,11 @@ class Stack(NamedTuple):
         """A command of `tfgpu`, as someone who has this stack can run it."""
         program = os.environ.get("TFGPU_PROGRAM") or ("brew tfgpu" if self.keg else "tfgpu")
         if program == "tfgpu" and self.source and not shutil.which(program):
-            runner = "uvx --from" if shutil.which("uvx") or not shutil.which("pipx") else "pipx run --spec"
+            runner = (
+                "uvx --from"
+                if shutil.which("uvx") or not shutil.which("pipx")
+                else "pipx run --spec"
+            )
             program = f"{runner} {self.source} tfgpu"
         return " ".join([program, *map(shlex.quote, words)])
 
@@ -55,8 +59,12 @@ def find() -> Optional[Stack]:
     described = read(DESCRIPTION)
     try:
         if described["format"] != FORMAT:
-            raise ValueError(f"{DESCRIPTION} has format {described['format']!r}, and this code reads {FORMAT}")
-        keys = [key for key in Stack._fields if key in described or key not in Stack._field_defaults]
+            raise ValueError(
+                f"{DESCRIPTION} has format {described['format']!r}, and this code reads {FORMAT}"
+            )
+        keys = [
+            key for key in Stack._fields if key in described or key not in Stack._field_defaults
+        ]
         stack = Stack(**{key: described[key] for key in keys})
         if os.path.exists(PLAN):
             return _in_keg(stack, os.path.dirname(PLAN), read(PLAN).get("formula"))
@@ -72,7 +80,9 @@ def find() -> Optional[Stack]:
 def _in_keg(stack: Stack, keg: str, formula: Optional[str]) -> Stack:
     """Whether the wheel was adapted depends on the cards, so only the keg's plan tells."""
     plan = os.path.join(keg, os.path.basename(PLAN))
-    return stack._replace(keg=keg, formula=formula, adapted=os.path.exists(plan) and read(plan).get("adapted", False))
+    return stack._replace(
+        keg=keg, formula=formula, adapted=os.path.exists(plan) and read(plan).get("adapted", False)
+    )
 
 
 def read(path: str) -> Dict[str, Any]:

@@ -30,7 +30,9 @@ def prepare() -> None:
         if notice:
             say(notice)
     except (OSError, ValueError, TypeError) as error:
-        say(f"TensorFlow may not find CUDA: {error}. Install tfgpu-stack or the keg again, or make a new venv.")
+        say(
+            f"TensorFlow may not find CUDA: {error}. Install tfgpu-stack or the keg again, or make a new venv."
+        )
 
 
 def load_libraries(stack: Stack, found: Dict[str, str]) -> None:
@@ -41,7 +43,9 @@ def load_libraries(stack: Stack, found: Dict[str, str]) -> None:
     twins = cuda.cudnn_twins(stack, found)
     wanted = {*cuda.shadowed(found), *twins.values()}
     if not is_in_keg(stack, tensorflow_folder()):
-        wanted |= {name for name in found if name in stack.libraries or name.startswith(cuda.HELPERS)}
+        wanted |= {
+            name for name in found if name in stack.libraries or name.startswith(cuda.HELPERS)
+        }
     taken = cuda.loaded_from_elsewhere(found)
     if taken:
         say(
@@ -52,10 +56,14 @@ def load_libraries(stack: Stack, found: Dict[str, str]) -> None:
         try:
             ctypes.CDLL(found[name])
         except OSError as error:
-            say(f"{name} does not load, so TensorFlow may run on the CPU: {error}. Run: python -m tfgpu_stack verify")
+            say(
+                f"{name} does not load, so TensorFlow may run on the CPU: {error}. Run: python -m tfgpu_stack verify"
+            )
         else:
             if name.startswith("libnvrtc.so."):
-                driver_name.alias("libnvrtc.so", name)  # cuDNN 8 opens this name, and a wheel holds no links.
+                driver_name.alias(
+                    "libnvrtc.so", name
+                )  # cuDNN 8 opens this name, and a wheel holds no links.
             for twin in (twin for twin, soname in twins.items() if soname == name):
                 driver_name.alias(twin, name)
 

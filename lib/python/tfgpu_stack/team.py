@@ -11,7 +11,9 @@ from .stack import Stack
 MACHINES = {"none": "a machine that is not virtual", "wsl2": "WSL2", "vgpu": "a vGPU"}
 
 
-def not_served(stack: Stack, cards: List[Dict[str, Any]], driver: Optional[str], machine: str) -> Optional[str]:
+def not_served(
+    stack: Stack, cards: List[Dict[str, Any]], driver: Optional[str], machine: str
+) -> Optional[str]:
     """Why the export is not for this machine, and the command for one that serves it as well as the others."""
     if not (stack.serves and stack.request):
         return None
@@ -19,7 +21,9 @@ def not_served(stack: Stack, cards: List[Dict[str, Any]], driver: Optional[str],
     for card in cards:
         oldest = stack.serves["cards"].get(card["capability"], "")
         if card["capability"] not in stack.serves["cards"]:
-            reasons.append(f"it is not for the {card['name']} (compute capability {card['capability']})")
+            reasons.append(
+                f"it is not for the {card['name']} (compute capability {card['capability']})"
+            )
         elif driver and oldest and packages.numbers(driver) < packages.numbers(oldest):
             reasons.append(f"it needs driver {oldest} or later, and this is {driver}")
     if not reasons:
@@ -32,7 +36,9 @@ def not_served(stack: Stack, cards: List[Dict[str, Any]], driver: Optional[str],
         "virtual": machine if machine != "none" else stack.request["virtual"],
         "tensorflow": stack.request["tensorflow"],
     }
-    words = [f"--{name}={value}" for name, value in options.items() if value] + ["--cuda-extra"] * stack.cuda_extra
+    words = [f"--{name}={value}" for name, value in options.items() if value] + [
+        "--cuda-extra"
+    ] * stack.cuda_extra
     return (
         f"The project's export does not serve this machine: {'; '.join(dict.fromkeys(reasons))}. For a stack that "
         f"serves this machine and those that it was exported for, run:\n  {stack.command('export', folder(), *words)}"

@@ -15,11 +15,17 @@ def check(arguments: Namespace) -> int:
     _, change = changes(arguments)
     folder, problems, complaints = matrix_folder(arguments), Problems(), []
     locks = matrices.load_locks(folder, matrices.load(folder, problems), problems)
-    if stale := " ".join(name for name, lock in locks.items() if lock.rehearsals != lock.current_rehearsals):
-        complaints.append(f"These rehearsals are stale, since the packages have changed. Run: tfgpu rehearse {stale}")
+    if stale := " ".join(
+        name for name, lock in locks.items() if lock.rehearsals != lock.current_rehearsals
+    ):
+        complaints.append(
+            f"These rehearsals are stale, since the packages have changed. Run: tfgpu rehearse {stale}"
+        )
     if change:
         names = "".join(f"\n  {name}" for name in (*change.write, *change.remove))
-        complaints.append(f"These files do not match the matrix. Run `make formulae` and commit the result.{names}")
+        complaints.append(
+            f"These files do not match the matrix. Run `make formulae` and commit the result.{names}"
+        )
     if complaints:
         raise TfgpuError("\n".join(complaints))
     print("The tap is up to date.")

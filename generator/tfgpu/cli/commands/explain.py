@@ -43,10 +43,17 @@ def _plan_text(answer: dict[str, Any]) -> str:
         "Evidence": answer["evidence"],
         "Install": answer["command"],
     }
-    lines = [answer["title"], *(f"  {label + ':':10}{value}" for label, value in rows.items() if value)]
+    lines = [
+        answer["title"],
+        *(f"  {label + ':':10}{value}" for label, value in rows.items() if value),
+    ]
     lines += section("Warning", answer["warnings"])
     lines += section("Note", answer["notes"])
-    lines += section("Configure", [f"{key}={value}" for key, value in answer.get("configure", {}).items()])
+    lines += section(
+        "Configure", [f"{key}={value}" for key, value in answer.get("configure", {}).items()]
+    )
     lines += section("Bazel flags", answer.get("bazel_flags", []))
-    lines += section("Passed over", [f"{each['stack']}: {each['why']}" for each in answer["passed_over"]])
+    lines += section(
+        "Passed over", [f"{each['stack']}: {each['why']}" for each in answer["passed_over"]]
+    )
     return "\n".join([*lines, *filter(None, [answer["unlock"]])])

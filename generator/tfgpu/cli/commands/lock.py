@@ -29,7 +29,10 @@ def lock(arguments: Namespace) -> int:
         path = lock_path(folder, name)
         old = document.read(path, Lock, problems) if path.exists() else None
         if problems:
-            problems.add(matrix.stacks[name].where, f"the lock of {name} is damaged; restore it, or delete it")
+            problems.add(
+                matrix.stacks[name].where,
+                f"the lock of {name} is damaged; restore it, or delete it",
+            )
         problems.raise_any()
         try:
             new = locker.lock(matrix.stacks[name], old, arguments.upgrade)
@@ -40,7 +43,10 @@ def lock(arguments: Namespace) -> int:
         problems.raise_any()
         if new != old:
             tap.apply(path.parent, tap.Changes({path.name: as_json(new).encode()}, ()))
-        print(f"{name}: {'unchanged' if new == old else f'locked, revision {new.revision}'}", flush=True)
+        print(
+            f"{name}: {'unchanged' if new == old else f'locked, revision {new.revision}'}",
+            flush=True,
+        )
     if failures:
         raise ClientError("\n".join(failures))
     if not arguments.stacks:

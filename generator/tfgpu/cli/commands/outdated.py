@@ -30,7 +30,11 @@ def outdated(arguments: Namespace) -> int:
     problems.raise_any()
     releases = newer_releases(matrix, locks, tell, recorded)
     if arguments.json:
-        print(json.dumps({"releases": [dataclasses.asdict(release) for release in releases]}, indent=2))
+        print(
+            json.dumps(
+                {"releases": [dataclasses.asdict(release) for release in releases]}, indent=2
+            )
+        )
         return 0
     for release in releases:
         print(
@@ -40,5 +44,9 @@ def outdated(arguments: Namespace) -> int:
             now = effect.now or "nothing"
             change = f"keeps {now}" if effect.now == effect.then else f"{now} -> {effect.then}"
             print(f"  {card:>5}  {change}" + (f" ({effect.why})" if effect.why else ""))
-    print("docs/maintaining.md says how to add one." if releases else "The matrix has every newest release.")
+    print(
+        "docs/maintaining.md says how to add one."
+        if releases
+        else "The matrix has every newest release."
+    )
     return 0

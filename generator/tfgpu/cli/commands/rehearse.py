@@ -26,9 +26,15 @@ Result = dict[str, Any]
 
 def options(parser: ArgumentParser) -> None:
     matrix_option(parser)
-    parser.add_argument("stacks", nargs="*", metavar="STACK", help="(default: every Linux wheel stack)")
-    parser.add_argument("--cc", metavar="LIST", nargs="+", help="these cards (default: all that a stack serves)")
-    parser.add_argument("--again", action="store_true", help="also repeat the runs that the lock already holds")
+    parser.add_argument(
+        "stacks", nargs="*", metavar="STACK", help="(default: every Linux wheel stack)"
+    )
+    parser.add_argument(
+        "--cc", metavar="LIST", nargs="+", help="these cards (default: all that a stack serves)"
+    )
+    parser.add_argument(
+        "--again", action="store_true", help="also repeat the runs that the lock already holds"
+    )
     parser.add_argument(
         "--driver-compiler",
         metavar="LIBRARY",
@@ -44,11 +50,18 @@ def rehearse(arguments: Namespace) -> int:
     matrix = matrices.load(folder, problems)
     locks = matrices.load_locks(folder, matrix, problems)
     problems.raise_any()
-    table = verdicts.tabulate(matrix, locks, Problems())  # A stack that has failed on every card can be tried again.
+    table = verdicts.tabulate(
+        matrix, locks, Problems()
+    )  # A stack that has failed on every card can be tried again.
     asked = (
-        [Capability.parse(each) for each in parse_capabilities(" ".join(arguments.cc), table)] if arguments.cc else []
+        [Capability.parse(each) for each in parse_capabilities(" ".join(arguments.cc), table)]
+        if arguments.cc
+        else []
     )
-    names, assemblers = _rehearsable(arguments.stacks, matrix), keg.newest_assemblers(locks.values())
+    names, assemblers = (
+        _rehearsable(arguments.stacks, matrix),
+        keg.newest_assemblers(locks.values()),
+    )
     compiler, results = _driver_compiler(getattr(arguments, "driver_compiler", None)), []
     for number, name in enumerate(names, start=1):
         tell(f"[{number}/{len(names)}] {name}")
@@ -67,7 +80,9 @@ def rehearse(arguments: Namespace) -> int:
 
 def _driver_compiler(path: Path | None) -> Path | None:
     if path and not (path.is_file() and b"nvPTXCompilerCompile\0" in path.read_bytes()):
-        raise InputError(f"{path} is not a library that has nvPTXCompilerCompile. {images.NAME_A_COMPILER}")
+        raise InputError(
+            f"{path} is not a library that has nvPTXCompilerCompile. {images.NAME_A_COMPILER}"
+        )
     return path and path.absolute()
 
 
@@ -76,7 +91,9 @@ def _rehearsable(words: list[str], matrix: matrices.Matrix) -> list[Name]:
     for word in words:
         obstacles = [keg.obstacle(matrix.stacks[name]) for name in named_stacks([word], matrix)]
         if all(obstacles):
-            raise InputError(f"{word} cannot be rehearsed: {obstacles[0]}. Name another stack, or none for all.")
+            raise InputError(
+                f"{word} cannot be rehearsed: {obstacles[0]}. Name another stack, or none for all."
+            )
     return [name for name in named_stacks(words, matrix) if not keg.obstacle(matrix.stacks[name])]
 
 
@@ -109,14 +126,21 @@ def _results(
                     undecided.append(run)
                     log = worker.cache_folder() / f"{name}-{run[0]}.log"
                     log.write_text(outcome.log)
-                    yield _result(name, run, "no verdict", outcome.gap + (f"; see {log}" if outcome.log else ""))
+                    yield _result(
+                        name,
+                        run,
+                        "no verdict",
+                        outcome.gap + (f"; see {log}" if outcome.log else ""),
+                    )
                 else:
                     done.append(Rehearsal(run[0], lock.fingerprint, run[1], outcome.failure))
                     _record(lock_path(folder, name), done[-1])
                     yield _verdict(name, done[-1], new=True)
     except (TfgpuError, OSError) as error:
         tell(f"{name} was not rehearsed. {error}")
-        yield from (_result(name, run, "no verdict", str(error).splitlines()[0]) for run in pending())
+        yield from (
+            _result(name, run, "no verdict", str(error).splitlines()[0]) for run in pending()
+        )
 
 
 def _record(path: Path, rehearsal: Rehearsal) -> None:
@@ -126,7 +150,10 @@ def _record(path: Path, rehearsal: Rehearsal) -> None:
     problems.raise_any()
     if not lock or lock.fingerprint != rehearsal.fingerprint:
         raise TfgpuError("Its lock changed during the run. Run this again.")
-    tap.apply(path.parent, tap.Changes({path.name: as_json(schedule.recorded(lock, rehearsal)).encode()}, ()))
+    tap.apply(
+        path.parent,
+        tap.Changes({path.name: as_json(schedule.recorded(lock, rehearsal)).encode()}, ()),
+    )
 
 
 def _verdict(name: Name, rehearsal: Rehearsal, new: bool) -> Result:
@@ -141,7 +168,9 @@ def _result(name: Name, run: schedule.Run, word: str, reason: str | None) -> Res
 
 def _line(result: Result) -> str:
     card = result["capability"] + ("" if result["virtual_memory"] else " without virtual memory")
-    return f"{result['stack']} on {card}: {result['result']}" + (f": {result['reason']}" if result["reason"] else "")
+    return f"{result['stack']} on {card}: {result['result']}" + (
+        f": {result['reason']}" if result["reason"] else ""
+    )
 
 
 def _print(line: str) -> None:

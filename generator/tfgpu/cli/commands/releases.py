@@ -23,17 +23,29 @@ def releases(arguments: Namespace) -> int:
     matrix = matrices.load(folder, problems)
     locks, known = matrices.load_locks(folder, matrix, problems), dict(model.load(folder, problems))
     problems.raise_any()
-    wanted = {matrix.stacks[name].tensorflow.series for name in named_stacks(arguments.series, matrix)}
+    wanted = {
+        matrix.stacks[name].tensorflow.series for name in named_stacks(arguments.series, matrix)
+    }
     failures = []
     for series, name in model.serving_stacks(matrix).items():
         if series not in wanted:
             continue
         try:
-            for number, patch in Series(matrix, matrix.stacks[name], locks[name], tell).patches(known):
+            for number, patch in Series(matrix, matrix.stacks[name], locks[name], tell).patches(
+                known
+            ):
                 if known.get(number) != patch:
-                    known = dict(sorted({**known, number: patch}.items(), key=lambda item: item[0].order))
-                    tap.apply(folder, tap.Changes({model.FILE: as_json(model.Patches(known)).encode()}, ()))
-                    print(f"{number}: recorded" + f"; it differs from {name}" * bool(patch.kernels), flush=True)
+                    known = dict(
+                        sorted({**known, number: patch}.items(), key=lambda item: item[0].order)
+                    )
+                    tap.apply(
+                        folder,
+                        tap.Changes({model.FILE: as_json(model.Patches(known)).encode()}, ()),
+                    )
+                    print(
+                        f"{number}: recorded" + f"; it differs from {name}" * bool(patch.kernels),
+                        flush=True,
+                    )
         except ClientError as error:
             failures.append(f"{series} was not finished. {error}")
     if failures:

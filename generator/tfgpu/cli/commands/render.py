@@ -17,7 +17,12 @@ def render(arguments: Namespace) -> int:
     if change:
         tap.apply(folder, change)
     print(
-        "\n".join([*(f"wrote {name}" for name in change.write), *(f"removed {name}" for name in change.remove)])
+        "\n".join(
+            [
+                *(f"wrote {name}" for name in change.write),
+                *(f"removed {name}" for name in change.remove),
+            ]
+        )
         or "The tap is up to date."
     )
     return 0

@@ -72,7 +72,9 @@ def _lists_everything(file: Span, listed: list[zipfile.ZipInfo]) -> bool:
         return file.head(4) == _ZIP_END
     end = file.head(_ZIP_END_REACH, max(0, file.size - _ZIP_END_REACH)).rpartition(_ZIP_END)[2]
     count = int.from_bytes(end[6:8], "little")
-    return count in (len(listed), _ZIP64_COUNT) and all(item.compress_size or not item.file_size for item in listed)
+    return count in (len(listed), _ZIP64_COUNT) and all(
+        item.compress_size or not item.file_size for item in listed
+    )
 
 
 def _tar(stream: IO[bytes]) -> Members:

@@ -25,7 +25,9 @@ def sections(file: Span) -> Iterator[Span]:
     if word_size not in _LAYOUTS or byte_order not in _BYTE_ORDERS:
         raise DamageError("the ELF header names an unknown word size or byte order")
     header, segment, section = (_BYTE_ORDERS[byte_order] + layout for layout in _LAYOUTS[word_size])
-    segments_at, table_at, segment_size, segments, section_size, count, names_index = file.unpack(header)
+    segments_at, table_at, segment_size, segments, section_size, count, names_index = file.unpack(
+        header
+    )
 
     if not table_at:
         # The section table ends a file and so shows a cut. Without it, the segments must.
@@ -35,8 +37,13 @@ def sections(file: Span) -> Iterator[Span]:
         return
 
     # Numbers that are too large for the header are kept in the first section.
-    *_, large_count, large_index = file.part(table_at, section_size, "the section table").unpack(section)
-    count, names_index = count or large_count, large_index if names_index == _SHN_XINDEX else names_index
+    *_, large_count, large_index = file.part(table_at, section_size, "the section table").unpack(
+        section
+    )
+    count, names_index = (
+        count or large_count,
+        large_index if names_index == _SHN_XINDEX else names_index,
+    )
     if section_size != struct.calcsize(section) or names_index >= count:
         raise DamageError("the ELF header does not describe a section table")
     table = file.part(table_at, count * section_size, "the section table")

@@ -65,9 +65,13 @@ def packed(section: Span) -> Iterator[Group]:
     position = 0
     while True:
         offset = section.find(_SIGNATURE, position)
-        gap = section.part(position, (section.size if offset is None else offset) - position, "a gap")
+        gap = section.part(
+            position, (section.size if offset is None else offset) - position, "a gap"
+        )
         if not gap.is_blank():
-            raise DamageError(f"{section.name} holds something other than a container at byte {gap.start:,}")
+            raise DamageError(
+                f"{section.name} holds something other than a container at byte {gap.start:,}"
+            )
         if offset is None:
             return
         entries = _entries(section, offset)
@@ -105,22 +109,30 @@ def _contents(entries: Span) -> Iterator[Group]:
         else:
             (exact if entry.exact else plain).add(entry.capability)
     if plain or exact or ptx:
-        yield Group(tuple(sorted(plain | exact)), tuple(sorted(ptx)), 1, tuple(sorted(exact - plain)))
+        yield Group(
+            tuple(sorted(plain | exact)), tuple(sorted(ptx)), 1, tuple(sorted(exact - plain))
+        )
 
 
 def _runnable(entries: Span) -> Iterator[Entry]:
     position = 0
     while position < entries.size:
-        kind, mark, header_size, size, minor, major, number, flags = entries.unpack("<H2sIQ8xHHI8xQ", position)
+        kind, mark, header_size, size, minor, major, number, flags = entries.unpack(
+            "<H2sIQ8xHHI8xQ", position
+        )
         if mark != _ENTRY_MARK or header_size < _SMALLEST_ENTRY_HEADER:
-            raise DamageError(f"a container has no entry at byte {entries.start + position:,}, where one is due")
+            raise DamageError(
+                f"a container has no entry at byte {entries.start + position:,}, where one is due"
+            )
         header = entries.part(position, header_size, "an entry")
         payload = entries.part(position + header_size, size, "an entry's code")
         position += header_size + size
         if kind not in (_PTX, _MACHINE_CODE):
             continue
         if not 10 <= number <= 999:
-            raise DamageError(f"the entry at byte {header.start:,} is for sm_{number}, which is no capability")
+            raise DamageError(
+                f"the entry at byte {header.start:,} is for sm_{number}, which is no capability"
+            )
         capability = Capability.from_number(number)
         yield Entry(kind == _PTX, capability, bool(flags & _EXACT), (major, minor), header, payload)
 
@@ -129,5 +141,7 @@ def _suffix(entry: Entry) -> str:
     """The `a` of sm_90a. It is read from the text: TensorFlow 2.16's generated kernels do not set the flag for it."""
     target = _TARGET.search(entry.code(_PTX_PREAMBLE))
     if not target:
-        raise DamageError(f"the PTX for {entry.capability} at byte {entry.payload.start:,} names no target")
+        raise DamageError(
+            f"the PTX for {entry.capability} at byte {entry.payload.start:,} names no target"
+        )
     return target[2].decode()

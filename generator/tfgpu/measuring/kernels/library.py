@@ -42,7 +42,9 @@ class Group:
     exact_sm: tuple[Capability, ...] = ()
 
     def has_machine_code_for(self, card: Capability) -> bool:
-        return card in self.sm or any(card.runs_machine_code_for(sm) for sm in self.sm if sm not in self.exact_sm)
+        return card in self.sm or any(
+            card.runs_machine_code_for(sm) for sm in self.sm if sm not in self.exact_sm
+        )
 
     def serves(self, card: Capability) -> bool:
         """Whether the card can run these containers, given a driver that is new enough."""
@@ -60,7 +62,9 @@ class Library:
     def of(cls, name: str, containers: Iterable[Group]) -> Self:
         """From its containers, each a group of one."""
         groups = [replace(group, containers=count) for group, count in Counter(containers).items()]
-        return cls(name, tuple(sorted(groups, key=lambda g: (-g.containers, g.sm, g.ptx, g.exact_sm))))
+        return cls(
+            name, tuple(sorted(groups, key=lambda g: (-g.containers, g.sm, g.ptx, g.exact_sm)))
+        )
 
     @property
     def containers(self) -> int:

@@ -18,7 +18,11 @@ def summary(libraries: Sequence[Library]) -> dict[str, object]:
         **_totals(_groups(libraries)),
         "in_every_library": _names(_in_every_library(libraries)),
         "libraries": [
-            {"name": library.name, **_totals(library.groups), "groups": [_data(group) for group in library.groups]}
+            {
+                "name": library.name,
+                **_totals(library.groups),
+                "groups": [_data(group) for group in library.groups],
+            }
             for library in libraries
         ],
     }
@@ -26,10 +30,17 @@ def summary(libraries: Sequence[Library]) -> dict[str, object]:
 
 def report(libraries: Sequence[Library]) -> RenderableType:
     if not libraries:
-        return Text("No GPU kernels: this file holds neither machine code nor PTX for an NVIDIA card.")
+        return Text(
+            "No GPU kernels: this file holds neither machine code nor PTX for an NVIDIA card."
+        )
     parts: list[RenderableType] = []
     for library in libraries:
-        parts += [Text(library.name, style="bold"), _contents(library), _reach(library.groups), Text()]
+        parts += [
+            Text(library.name, style="bold"),
+            _contents(library),
+            _reach(library.groups),
+            Text(),
+        ]
     if len(libraries) > 1:
         shared = " ".join(_names(_in_every_library(libraries))) or "no card"
         parts += [Text(f"All {len(libraries)} libraries", style="bold"), _reach(_groups(libraries))]
@@ -42,7 +53,13 @@ def _groups(libraries: Sequence[Library]) -> list[Group]:
 
 
 def _targets(groups: Sequence[Group]) -> list[Capability]:
-    return sorted({target for group in groups for target in (*group.sm, *(ptx.capability for ptx in group.ptx))})
+    return sorted(
+        {
+            target
+            for group in groups
+            for target in (*group.sm, *(ptx.capability for ptx in group.ptx))
+        }
+    )
 
 
 def _served(groups: Sequence[Group]) -> list[Capability]:
@@ -54,7 +71,10 @@ def _in_every_library(libraries: Sequence[Library]) -> list[Capability]:
     return [
         card
         for card in _targets(_groups(libraries))
-        if all(any(group.has_machine_code_for(card) for group in library.groups) for library in libraries)
+        if all(
+            any(group.has_machine_code_for(card) for group in library.groups)
+            for library in libraries
+        )
     ]
 
 
@@ -76,7 +96,12 @@ def _data(group: Group) -> dict[str, object]:
         "sm": _names(group.sm),
         "exact_sm": _names(group.exact_sm),
         "ptx": [
-            {"capability": str(ptx.capability), "version": str(ptx.version), "exact": ptx.exact, "family": ptx.family}
+            {
+                "capability": str(ptx.capability),
+                "version": str(ptx.version),
+                "exact": ptx.exact,
+                "family": ptx.family,
+            }
             for ptx in group.ptx
         ],
     }
@@ -93,7 +118,8 @@ def _contents(library: Library) -> Table:
 
 def _ptx_text(modules: Sequence[Ptx]) -> str:
     return ", ".join(
-        " ".join(f"{ptx.capability}{ptx.suffix}" for ptx in modules if ptx.version == version) + f" ({version})"
+        " ".join(f"{ptx.capability}{ptx.suffix}" for ptx in modules if ptx.version == version)
+        + f" ({version})"
         for version in sorted({ptx.version for ptx in modules})
     )
 
@@ -104,9 +130,13 @@ def _reach(groups: Sequence[Group]) -> Text:
     total = sum(group.containers for group in groups)
 
     def share(card: Capability) -> str:
-        return f"{card} ({sum(group.containers for group in groups if group.serves(card))} of {total})"
+        return (
+            f"{card} ({sum(group.containers for group in groups if group.serves(card))} of {total})"
+        )
 
-    compiled = [card for card in served if not all(group.has_machine_code_for(card) for group in groups)]
+    compiled = [
+        card for card in served if not all(group.has_machine_code_for(card) for group in groups)
+    ]
     later = Capability(targets[-1].major + 1, 0)
     open_ended = sum(group.containers for group in groups if group.serves(later))
     lines = {

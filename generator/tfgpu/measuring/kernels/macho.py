@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from tfgpu.measuring.kernels.span import DamageError, Span
 
 _UNIVERSAL = b"\xca\xfe\xba\xbe"
-_JAVA_FIRST_VERSION = 45  # A class file has the same magic, and its version where the count of slices would be.
+_JAVA_FIRST_VERSION = (
+    45  # A class file has the same magic, and its version where the count of slices would be.
+)
 _X86_64 = 0x01000007
 # By magic (32 or 64 bits): the header's size, the number of the segment command, a segment, a section.
 _LAYOUTS = {
@@ -38,14 +40,20 @@ def sections(image: Span) -> Iterator[Span]:
     """Those that have bytes in the file."""
     magic, count = image.unpack("<4s12xI")
     if magic not in _LAYOUTS:
-        raise DamageError("a slice of the universal file is not Mach-O for a little-endian processor")
+        raise DamageError(
+            "a slice of the universal file is not Mach-O for a little-endian processor"
+        )
     position, segment_command, segment, section = _LAYOUTS[magic]
     for _ in range(count):
         kind, size = image.unpack("<II", position)
         if size < 8:
-            raise DamageError(f"the load command at byte {image.start + position:,} is shorter than its header")
+            raise DamageError(
+                f"the load command at byte {image.start + position:,} is shorter than its header"
+            )
         if kind == segment_command:
-            yield from _segment(image, image.part(position, size, "a load command"), segment, section)
+            yield from _segment(
+                image, image.part(position, size, "a load command"), segment, section
+            )
         position += size
 
 

@@ -24,7 +24,9 @@ def read(path: Path) -> tuple[Library, ...]:
         with path.open("rb") as file:
             libraries = [library for library in _libraries(path, file) if library.groups]
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Name {_ACCEPTED} that you may read.") from error
+        raise InputError(
+            f"{path} cannot be read: {error.strerror}. Name {_ACCEPTED} that you may read."
+        ) from error
     return tuple(sorted(libraries, key=lambda library: library.name))
 
 
@@ -40,10 +42,20 @@ def _libraries(path: Path, file: IO[bytes]) -> Iterator[Library]:
                     with _seekable(name, head, stream) as copy:
                         yield _library(name, copy, f"{name} in {path}")
         except archive.ERRORS as error:
-            raise _damaged(str(path), f"it does not unpack ({str(error) or 'it ends early'})") from error
+            raise _damaged(
+                str(path), f"it does not unpack ({str(error) or 'it ends early'})"
+            ) from error
     else:
-        what = "is empty" if not head else "is a web page" if head.lstrip().startswith(b"<") else "has another format"
-        raise InputError(f"{path} is not {_ACCEPTED}: it {what}. Check the name, or download it again.")
+        what = (
+            "is empty"
+            if not head
+            else "is a web page"
+            if head.lstrip().startswith(b"<")
+            else "has another format"
+        )
+        raise InputError(
+            f"{path} is not {_ACCEPTED}: it {what}. Check the name, or download it again."
+        )
 
 
 def _library(name: str, file: IO[bytes], place: str) -> Library:

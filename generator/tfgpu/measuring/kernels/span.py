@@ -50,8 +50,12 @@ class Span:
         return None
 
     def is_blank(self) -> bool:
-        return not any(self.head(CHUNK, offset).strip(b"\0") for offset in range(0, self.size, CHUNK))
+        return not any(
+            self.head(CHUNK, offset).strip(b"\0") for offset in range(0, self.size, CHUNK)
+        )
 
     def _require(self, offset: int, size: int, name: str) -> None:
         if offset + size > self.size:
-            raise DamageError(f"{name} at byte {self.start + offset:,} runs past the end of {self.name}")
+            raise DamageError(
+                f"{name} at byte {self.start + offset:,} runs past the end of {self.name}"
+            )

@@ -18,7 +18,9 @@ _CONTAINER = b"\x50\xed\x55\xba"
 _CUB_KERNEL = r"_ZN3cub\d+(?!EmptyKernel)([A-Za-z]+?Kernel)"
 
 
-def assemble_all(libraries: Iterable[Path], card: Capability, assembler: images.Assembler) -> set[str]:
+def assemble_all(
+    libraries: Iterable[Path], card: Capability, assembler: images.Assembler
+) -> set[str]:
     """Assembles every container, since one that fails stops CUDA from starting. Returns their CUB kernels."""
 
     def assemble(ptx: bytes) -> list[str]:
@@ -52,14 +54,19 @@ def launches(log: str) -> dict[str, Counter[str]]:
 
 
 def _differences(expected: Counter[str], made: Counter[str]) -> Iterator[tuple[str, str]]:
-    for word, surplus in (("only the adapted", made - expected), ("only the official", expected - made)):
+    for word, surplus in (
+        ("only the adapted", made - expected),
+        ("only the official", expected - made),
+    ):
         yield from ((word, re.sub(rf"^{_CUB_KERNEL}\S*", r"\1", launch)) for launch in surplus)
 
 
 def _ptx_of(library: Path, card: Capability) -> Iterator[bytes]:
     """A container with no PTX at all is NCCL's, which cannot be adapted, and which CUDA passes over."""
     with library.open("rb") as file:
-        for section in (each for each in elf.sections(Span.whole(file)) if each.name == ".nv_fatbin"):
+        for section in (
+            each for each in elf.sections(Span.whole(file)) if each.name == ".nv_fatbin"
+        ):
             end = 0
             while (start := section.find(_CONTAINER, end)) is not None:
                 end = start + 16 + section.unpack("<8xQ", start)[0]

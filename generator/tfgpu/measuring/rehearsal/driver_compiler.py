@@ -13,7 +13,9 @@ def main() -> int:
     library, *options, file = sys.argv[1:]
     compiler, ptx = ctypes.CDLL(library), Path(file).read_bytes()
     handle, size = ctypes.c_void_p(), ctypes.c_size_t()
-    if status := int(compiler.nvPTXCompilerCreate(ctypes.byref(handle), ctypes.c_size_t(len(ptx)), ptx)):
+    if status := int(
+        compiler.nvPTXCompilerCreate(ctypes.byref(handle), ctypes.c_size_t(len(ptx)), ptx)
+    ):
         return status
     arguments = (ctypes.c_char_p * len(options))(*(each.encode() for each in options))
     status = int(compiler.nvPTXCompilerCompile(handle, len(options), arguments))

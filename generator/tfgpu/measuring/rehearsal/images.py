@@ -64,31 +64,49 @@ class Assembler:
     def assemble(self, ptx: bytes, card: Capability, kernel: str) -> None:
         """ptxas assembles only `kernel`, where one is named. What has assembled once is remembered."""
         target = f"sm_{card.number}"
-        program = next((each for each in self.programs if f"'{target}'" in _says(each, "--help")), None)
+        program = next(
+            (each for each in self.programs if f"'{target}'" in _says(each, "--help")), None
+        )
         if re.search(rf"^\s*\.target\s+{target}a\b".encode(), ptx, re.MULTILINE):
             target += "a"  # ptxas has to be told that the card is this very one.
         options = [f"--gpu-name={target}"]
         if program:
-            options += ["--opt-level=0", *([f"--entry={kernel}"] if kernel else []), f"--output-file={os.devnull}"]
+            options += [
+                "--opt-level=0",
+                *([f"--entry={kernel}"] if kernel else []),
+                f"--output-file={os.devnull}",
+            ]
             compiler, command = _says(program, "--version"), [str(program)]
         elif self.driver_compiler:
             compiler = _checksum(self.driver_compiler)
             command = [sys.executable, "-I", str(_DRIVER_COMPILER), str(self.driver_compiler)]
         else:
-            raise GapError(f"the driver has PTX to assemble, and no ptxas here knows {target}. {NAME_A_COMPILER}")
-        key = hashlib.sha256(_BUILD_NAMES.sub(b"", f"{compiler}{options}".encode() + ptx.rstrip(b" "))).hexdigest()
+            raise GapError(
+                f"the driver has PTX to assemble, and no ptxas here knows {target}. {NAME_A_COMPILER}"
+            )
+        key = hashlib.sha256(
+            _BUILD_NAMES.sub(b"", f"{compiler}{options}".encode() + ptx.rstrip(b" "))
+        ).hexdigest()
         if (self.cache / key).exists():
             return
         with tempfile.NamedTemporaryFile(suffix=".ptx") as file:
             file.write(ptx)
             file.flush()
-            run = subprocess.run([*command, *options, file.name], capture_output=True, text=True, errors="replace")
+            run = subprocess.run(
+                [*command, *options, file.name], capture_output=True, text=True, errors="replace"
+            )
         if run.returncode:
             complaint = re.search(r"(?:error|fatal) *: (.*)", run.stderr)
             # A driver is as new as its user makes it, so a PTX version that is too new is no fault of the stack.
-            if run.returncode < 0 or not complaint or re.search(_COMPILERS_OWN_ERRORS, complaint[1]):
+            if (
+                run.returncode < 0
+                or not complaint
+                or re.search(_COMPILERS_OWN_ERRORS, complaint[1])
+            ):
                 said = run.stderr.strip().rpartition("\n")[2]
-                raise GapError(f"{program or self.driver_compiler} ended with {run.returncode}: {said}")
+                raise GapError(
+                    f"{program or self.driver_compiler} ended with {run.returncode}: {said}"
+                )
             raise RefusalError(Error.CUDA_ERROR_INVALID_PTX, complaint[1].strip())
         self.cache.mkdir(parents=True, exist_ok=True)
         (self.cache / key).touch()
@@ -112,10 +130,16 @@ def select(image: bytes, card: Capability) -> Code:
     if entries is None:
         return Code(card, image)
     if fitting := [
-        each.capability for each in entries if not each.is_ptx and _runs(card, each.capability, each.exact)
+        each.capability
+        for each in entries
+        if not each.is_ptx and _runs(card, each.capability, each.exact)
     ]:
         return Code(max(fitting))
-    ptx = [e for e in entries if e.is_ptx and (e.capability == card if e.exact else e.capability <= card)]
+    ptx = [
+        e
+        for e in entries
+        if e.is_ptx and (e.capability == card if e.exact else e.capability <= card)
+    ]
     if not ptx:
         raise _no_binary(card)
     newest = max(ptx, key=lambda each: each.capability)
@@ -135,7 +159,9 @@ def _runs(card: Capability, target: Capability, exact: bool) -> bool:
 
 
 def _no_binary(card: Capability) -> RefusalError:
-    return RefusalError(Error.CUDA_ERROR_NO_BINARY_FOR_GPU, f"no kernel image is available for sm_{card.number}")
+    return RefusalError(
+        Error.CUDA_ERROR_NO_BINARY_FOR_GPU, f"no kernel image is available for sm_{card.number}"
+    )
 
 
 def _elf_target(image: bytes) -> tuple[Capability, bool]:

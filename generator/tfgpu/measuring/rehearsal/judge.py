@@ -41,7 +41,9 @@ def listening(address: Path, card: Capability, assembler: images.Assembler) -> I
             except images.RefusalError as refusal:
                 answer = refusal.error, 0, 0
                 record.refusals.append(str(refusal))
-            except Exception as error:  # Whatever it is, it must not pass for the stack's fault, nor go unseen.
+            except (
+                Exception
+            ) as error:  # Whatever it is, it must not pass for the stack's fault, nor go unseen.
                 record.gaps.append(f"the rehearsal driver could not judge an image: {error}")
             self.wfile.write(struct.pack("=iii", *answer))
 

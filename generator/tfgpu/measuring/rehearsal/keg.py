@@ -34,8 +34,16 @@ def obstacle(stack: Stack) -> str | None:
 
 def newest_assemblers(locks: Iterable[Lock]) -> list[Package]:
     """The newest ptxas of each major CUDA release, newest first. A driver may know more cards than a stack."""
-    found = [package for lock in locks for package in lock.pip if package.name.startswith("nvidia-cuda-nvcc")]
-    newest = {package.name: package for package in sorted(found, key=lambda package: Version(package.version))}
+    found = [
+        package
+        for lock in locks
+        for package in lock.pip
+        if package.name.startswith("nvidia-cuda-nvcc")
+    ]
+    newest = {
+        package.name: package
+        for package in sorted(found, key=lambda package: Version(package.version))
+    }
     return list(reversed(newest.values()))
 
 
@@ -43,7 +51,12 @@ class Keg(ExitStack):
     """An installed stack. Its wheel is adapted in place for the first card that needs it, so that card comes last."""
 
     def __init__(
-        self, stack: Stack, lock: Lock, prefix: Path, programs: Sequence[Path], compiler: Path | None
+        self,
+        stack: Stack,
+        lock: Lock,
+        prefix: Path,
+        programs: Sequence[Path],
+        compiler: Path | None,
     ) -> None:
         super().__init__()
         self._stack, self._lock, self._programs, self._compiler = stack, lock, programs, compiler
@@ -55,17 +68,26 @@ class Keg(ExitStack):
         if not rules.is_adapted(self._stack, card):
             return self._imported().rehearse(card, virtual_memory)
         if not self._compiler:
-            return Outcome("", gap=f"only a real driver's compiler knows this card. {images.NAME_A_COMPILER}")
+            return Outcome(
+                "", gap=f"only a real driver's compiler knows this card. {images.NAME_A_COMPILER}"
+            )
         if not self._official:
             official = self._imported().rehearse(ADAPTED_FROM, adapted=True)
             if not official.passed:
                 why = official.gap or official.failure
-                return Outcome(official.log, gap=f"the official wheel gave no launches on {ADAPTED_FROM}: {why}")
+                return Outcome(
+                    official.log,
+                    gap=f"the official wheel gave no launches on {ADAPTED_FROM}: {why}",
+                )
             self._adapt()
             self._official = official
-        libraries = sorted(path for path in self._site.glob("tensorflow*/**/*.so*") if not path.is_symlink())
+        libraries = sorted(
+            path for path in self._site.glob("tensorflow*/**/*.so*") if not path.is_symlink()
+        )
         try:
-            cub_kernels = adapted.assemble_all(libraries, card, worker.assembler((), self._compiler))
+            cub_kernels = adapted.assemble_all(
+                libraries, card, worker.assembler((), self._compiler)
+            )
         except images.RefusalError as refusal:
             return Outcome("", failure=str(refusal))
         except images.GapError as gap:
@@ -75,19 +97,27 @@ class Keg(ExitStack):
 
     def _imported(self) -> worker.Worker:
         if not self._worker:
-            self._worker = self.enter_context(worker.opened(self._python, self._programs, self._compiler))
+            self._worker = self.enter_context(
+                worker.opened(self._python, self._programs, self._compiler)
+            )
         return self._worker
 
     def _adapt(self) -> None:
         self.close()
         self._worker = None
         if inspection.adapt(self._python, self._site) != self._lock.adapted:
-            raise TfgpuError("Adapting its wheel does not give the files that its lock pins. Run `tfgpu lock`.")
+            raise TfgpuError(
+                "Adapting its wheel does not give the files that its lock pins. Run `tfgpu lock`."
+            )
 
 
 @contextmanager
 def staged(
-    matrix: Matrix, name: Name, lock: Lock, assemblers: Iterable[Package], driver_compiler: Path | None = None
+    matrix: Matrix,
+    name: Name,
+    lock: Lock,
+    assemblers: Iterable[Package],
+    driver_compiler: Path | None = None,
 ) -> Iterator[Keg]:
     """The stack, installed. All is removed afterwards."""
     worker.require_linux()
@@ -95,7 +125,11 @@ def staged(
     stack = matrix.stacks[name]
     with ExitStack() as held:
         # Beside the clients' caches, from which the files can then be linked. /tmp is often too small.
-        folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="keg-", dir=worker.cache_folder())))
+        folder = Path(
+            held.enter_context(
+                tempfile.TemporaryDirectory(prefix="keg-", dir=worker.cache_folder())
+            )
+        )
         _install(matrix, name, lock, folder / "libexec")
         unpacked = [held.enter_context(clients.unpacked(stack, [each])) for each in assemblers]
         programs = [path for each in unpacked for path in each.glob("nvidia/*/bin/ptxas")]
@@ -110,7 +144,9 @@ def _install(matrix: Matrix, name: Name, lock: Lock, prefix: Path) -> None:
     python, site = _layout(matrix.stacks[name], prefix)
     clients.install_conda(lock.conda, prefix)
     clients.install_pip(lock.pip, python)
-    description = {stack_packages.DESCRIPTION: stack_packages.description(matrix, name, lock).encode()}
+    description = {
+        stack_packages.DESCRIPTION: stack_packages.description(matrix, name, lock).encode()
+    }
     for path, content in (stack_packages.code() | description).items():
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         (site / path).write_bytes(content)

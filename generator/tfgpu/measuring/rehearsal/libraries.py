@@ -38,7 +38,9 @@ class StandIns:
 def interface(library: Path, version: tuple[int, ...]) -> Interface:
     listing = _run("objdump", "--private-headers", "--dynamic-syms", library)
     functions = re.findall(r"^\w+ [gw ]+D\S+ +\.text\s.* (_*cu\w+)$", listing, re.MULTILINE)
-    return Interface(re.findall(r"SONAME +(\S+)", listing)[0], version, tuple(sorted(set(functions))))
+    return Interface(
+        re.findall(r"SONAME +(\S+)", listing)[0], version, tuple(sorted(set(functions)))
+    )
 
 
 def driver_interface(runtime: Path, version: tuple[int, ...]) -> Interface:
@@ -65,7 +67,13 @@ def _stand_in(name: str, real: Interface, cache: Path, *linked: Path) -> Path:
     lines = [*(f"#define VERSION_{part} {number}" for part, number in version), written]
     # TensorFlow exports functions of the same names. The real libraries ask for symbols by version.
     linking = f"-Wl,-Bsymbolic,--default-symver,-soname,{real.soname}"
-    return _compile("\n".join([*lines, *_completion(written, real.functions)]), real.soname, cache, linking, *linked)
+    return _compile(
+        "\n".join([*lines, *_completion(written, real.functions)]),
+        real.soname,
+        cache,
+        linking,
+        *linked,
+    )
 
 
 def _completion(source: str, functions: Iterable[str]) -> Iterable[str]:
@@ -74,7 +82,10 @@ def _completion(source: str, functions: Iterable[str]) -> Iterable[str]:
     for name in sorted({re.sub(r"_v[23]$", "", name) for name in functions} | written):
         if name not in written:
             yield f"{'CREATES' if _CREATES.search(name) else 'IDLE'}({name})"
-        yield from (f'__typeof__({name}) {name}{end} __attribute__((alias("{name}")));' for end in ("_v2", "_v3"))
+        yield from (
+            f'__typeof__({name}) {name}{end} __attribute__((alias("{name}")));'
+            for end in ("_v2", "_v3")
+        )
 
 
 def _compile(source: str, name: str, cache: Path, *options: str | Path) -> Path:
@@ -94,7 +105,11 @@ def _run(*command: str | Path) -> str:
     try:
         run = subprocess.run(command, capture_output=True, text=True, errors="replace")
     except FileNotFoundError:
-        raise TfgpuError(f"A rehearsal needs {command[0]}. Install a C compiler with its binutils.") from None
+        raise TfgpuError(
+            f"A rehearsal needs {command[0]}. Install a C compiler with its binutils."
+        ) from None
     if run.returncode:
-        raise TfgpuError(f"The rehearsal driver was not built, since {command[0]} failed:\n{run.stderr[-2000:]}")
+        raise TfgpuError(
+            f"The rehearsal driver was not built, since {command[0]} failed:\n{run.stderr[-2000:]}"
+        )
     return run.stdout

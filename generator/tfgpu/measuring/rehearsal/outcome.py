@@ -36,12 +36,20 @@ def read(status: int, log: str, record: Record, virtual_memory: bool) -> Outcome
     """`status` is the exit status of the workloads, or minus the signal that ended them."""
     if record.gaps:
         return Outcome(log, gap=record.gaps[0])
-    if record.refusals:  # TensorFlow ignores the error of some launches, and goes on with wrong values.
+    if (
+        record.refusals
+    ):  # TensorFlow ignores the error of some launches, and goes on with wrong values.
         return Outcome(log, failure=record.refusals[0])
     if status == 0:
-        return Outcome(log, from_ptx=record.from_ptx) if record.accepted else Outcome(log, gap="no kernel was loaded")
+        return (
+            Outcome(log, from_ptx=record.from_ptx)
+            if record.accepted
+            else Outcome(log, gap="no kernel was loaded")
+        )
     if status in (-signal.SIGALRM, -signal.SIGKILL):
-        return Outcome(log, gap="it ran out of time" if status == -signal.SIGALRM else "it was killed")
+        return Outcome(
+            log, gap="it ran out of time" if status == -signal.SIGALRM else "it was killed"
+        )
     if trouble := re.search(_TROUBLE, log):
         return Outcome(log, gap=trouble[0])
     # What an earlier workload logged and survived is not what ended the run.

@@ -14,7 +14,9 @@ Run = tuple[Capability, bool]  # a card, and whether it has virtual memory manag
 
 def cards_of(matrix: Matrix, stack: Stack, lock: Lock) -> list[Capability]:
     """The cards that the rules let through before any rehearsal is counted, and those that were tried before."""
-    verdicts = {card: rules.judge(matrix, stack, lock.kernels, card) for card in rules.cards(matrix)}
+    verdicts = {
+        card: rules.judge(matrix, stack, lock.kernels, card) for card in rules.cards(matrix)
+    }
     served = {card for card, verdict in verdicts.items() if isinstance(verdict, rules.Serves)}
     return sorted(served | {each.capability for each in lock.rehearsals})
 

@@ -28,14 +28,22 @@ _LIST_FOLDERS = "import json, sys; print(json.dumps([sys.prefix + '/lib', sys.pr
 class Worker:
     """A process that has imported TensorFlow, and waits to be told a card."""
 
-    def __init__(self, process: "subprocess.Popen[str]", scratch: Path, assembler: images.Assembler) -> None:
+    def __init__(
+        self, process: "subprocess.Popen[str]", scratch: Path, assembler: images.Assembler
+    ) -> None:
         self._process, self._scratch, self._assembler = process, scratch, assembler
 
-    def rehearse(self, card: Capability, virtual_memory: bool = True, adapted: bool = False) -> Outcome:
+    def rehearse(
+        self, card: Capability, virtual_memory: bool = True, adapted: bool = False
+    ) -> Outcome:
         """The workloads, and then the probes of `verify`. `adapted` adds those that an adapted wheel is held to."""
         address, log = self._scratch / "judge", self._scratch / "run.log"
         log.write_text("")
-        order: dict[str, object] = {"major": card.major, "minor": card.minor, "virtual_memory": virtual_memory}
+        order: dict[str, object] = {
+            "major": card.major,
+            "minor": card.minor,
+            "virtual_memory": virtual_memory,
+        }
         order |= {"adapted": adapted, "judge": str(address), "log": str(log)}
         with judge.listening(address, card, self._assembler) as record:
             # The probes set how the card's memory is taken, so they need a process of their own.
@@ -68,17 +76,28 @@ def require_linux() -> None:
 
 
 @contextmanager
-def opened(python: Path, assemblers: Sequence[Path] = (), driver_compiler: Path | None = None) -> Iterator[Worker]:
+def opened(
+    python: Path, assemblers: Sequence[Path] = (), driver_compiler: Path | None = None
+) -> Iterator[Worker]:
     """Of the machine's variables none is passed on. The driver tries `assemblers` before the Python's own ptxas."""
     require_linux()
-    listing = subprocess.run([python, "-I", "-c", _LIST_FOLDERS], capture_output=True, text=True, check=True, env={})
+    listing = subprocess.run(
+        [python, "-I", "-c", _LIST_FOLDERS], capture_output=True, text=True, check=True, env={}
+    )
     folders = [Path(each) for each in json.loads(listing.stdout)]
     stand_ins = _stand_ins(python, folders)
     own = [path for folder in folders for path in folder.glob("nvidia/*/bin/ptxas")]
     with tempfile.TemporaryDirectory(prefix="tfgpu-worker-") as name:
-        Path(name, "preload.so").symlink_to(stand_ins.blind)  # LD_PRELOAD cannot hold a path with a space.
+        Path(name, "preload.so").symlink_to(
+            stand_ins.blind
+        )  # LD_PRELOAD cannot hold a path with a space.
         places = {"HOME": name, "TMPDIR": name, "PATH": name, "LD_PRELOAD": "./preload.so"}
-        command: list[str | Path] = [python, "-I", Path(__file__).with_name("workloads.py"), *stand_ins.libraries]
+        command: list[str | Path] = [
+            python,
+            "-I",
+            Path(__file__).with_name("workloads.py"),
+            *stand_ins.libraries,
+        ]
         with (
             Path(name, "import.log").open("w") as log,
             subprocess.Popen(
@@ -93,7 +112,9 @@ def opened(python: Path, assemblers: Sequence[Path] = (), driver_compiler: Path 
             ) as process,
         ):
             try:
-                worker = Worker(process, Path(name), assembler([*assemblers, *own], driver_compiler))
+                worker = Worker(
+                    process, Path(name), assembler([*assemblers, *own], driver_compiler)
+                )
                 worker.answer()
                 yield worker
             finally:
@@ -111,10 +132,17 @@ def _stand_ins(python: Path, folders: list[Path]) -> libraries.StandIns:
     real = {}
     for name in libraries.REPLACED:
         patterns = (f"nvidia/*/lib/lib{name}.so.*", f"lib{name}.so.*")
-        if found := [path for pattern in patterns for folder in folders for path in sorted(folder.glob(pattern))]:
+        if found := [
+            path
+            for pattern in patterns
+            for folder in folders
+            for path in sorted(folder.glob(pattern))
+        ]:
             real[name] = found[0].resolve()
     if "cudart" not in real:
-        raise TfgpuError(f"{python} has no CUDA runtime, so there is nothing to rehearse. Install a stack into it.")
+        raise TfgpuError(
+            f"{python} has no CUDA runtime, so there is nothing to rehearse. Install a stack into it."
+        )
     driver = libraries.driver_interface(real["cudart"], _version(real["cudart"]))
     replaced = {name: libraries.interface(path, _version(path)) for name, path in real.items()}
     return libraries.build(driver, replaced, cache_folder() / "libraries")
@@ -124,5 +152,7 @@ def _version(library: Path) -> tuple[int, ...]:
     """A Python package has it in the name of its record, and a conda package in that of the file."""
     package = library.parents[1]
     records = package.parents[1].glob(f"nvidia_{package.name}_cu*.dist-info")
-    text = next((each.name.partition("-")[2] for each in records), library.name.partition(".so.")[2])
+    text = next(
+        (each.name.partition("-")[2] for each in records), library.name.partition(".so.")[2]
+    )
     return tuple(int(number) for number in re.findall(r"\d+", text))

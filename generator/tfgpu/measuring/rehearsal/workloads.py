@@ -19,7 +19,9 @@ from typing import Any
 
 SECONDS = 1200
 GPU = "/device:GPU:0"
-CUDA_LIBRARY = r"/.+/lib(?:cu(?:da|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc|nvidia)[^/\s]*"
+CUDA_LIBRARY = (
+    r"/.+/lib(?:cu(?:da|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc|nvidia)[^/\s]*"
+)
 
 
 class Workloads:
@@ -31,16 +33,22 @@ class Workloads:
         self.eager = int(self.tf.__version__.split(".")[0]) >= 2
         parameters = inspect.signature(self.tf.function).parameters if self.eager else ()
         # While XLA was experimental, a stack is not held to it unless it brings a ptxas. No package has CUDA 10's.
-        names = ("jit_compile", "experimental_compile") if shutil.which("ptxas") else ("jit_compile",)
+        names = (
+            ("jit_compile", "experimental_compile") if shutil.which("ptxas") else ("jit_compile",)
+        )
         self.xla = next(({name: True} for name in names if name in parameters), {})
         if self.xla:
-            os.environ["XLA_FLAGS"] = os.environ.get("XLA_FLAGS", "") + " --xla_gpu_autotune_level=0"
+            os.environ["XLA_FLAGS"] = (
+                os.environ.get("XLA_FLAGS", "") + " --xla_gpu_autotune_level=0"
+            )
         self.layers = self.tf.keras.layers  # Keras is imported at first use.
         # Some releases check each new variable by a value from the card, where nothing is computed.
         checks: Any = sys.modules.get("tensorflow.python.ops.gen_logging_ops")
         if self.eager and checks:
             real = checks._assert
-            checks._assert = lambda *given, **named: None if self.tf.executing_eagerly() else real(*given, **named)
+            checks._assert = lambda *given, **named: (
+                None if self.tf.executing_eagerly() else real(*given, **named)
+            )
 
     def run_all(self) -> None:
         tf, square, image, window = self.tf, (2, 2), (1, 3, 3, 1), (2, 2, 1, 1)
@@ -50,19 +58,26 @@ class Workloads:
         self.run("sum", lambda: self.compute(tf.reduce_sum, square))
         self.run("MatMul", lambda: self.compute(tf.matmul, square, square), launches=False)
         self.run(
-            "convolution", lambda: self.compute(lambda x, w: tf.nn.conv2d(x, w, [1] * 4, "VALID"), image, window)
+            "convolution",
+            lambda: self.compute(lambda x, w: tf.nn.conv2d(x, w, [1] * 4, "VALID"), image, window),
         )
         if self.xla:
-            compiled = tf.function(lambda x: tf.tanh(x) + tf.math.log(x), autograph=False, **self.xla)
+            compiled = tf.function(
+                lambda x: tf.tanh(x) + tf.math.log(x), autograph=False, **self.xla
+            )
             self.run("XLA function", lambda: self.compute(compiled, square))
         # Releases that generate kernels at run time do so for this one.
-        self.run("reciprocal square root", lambda: self.compute(getattr(tf, "math", tf).rsqrt, square))
+        self.run(
+            "reciprocal square root", lambda: self.compute(getattr(tf, "math", tf).rsqrt, square)
+        )
         if self.eager:
             tf.config.set_soft_device_placement(True)  # Keras leaves its input pipeline to that.
         model = self.run("Keras fit", lambda: self.fit(dense=True))
         # Keras 3 has turned XLA on by itself. Before it XLA is a choice, and one that cannot multiply matrices on
         # Kepler; that is no reason to deny those cards a release that trains on them.
-        if "jit_compile" in inspect.signature(model.compile).parameters and not getattr(model, "jit_compile", None):
+        if "jit_compile" in inspect.signature(model.compile).parameters and not getattr(
+            model, "jit_compile", None
+        ):
             self.run("Keras fit with XLA", lambda: self.fit(dense=False, jit_compile=True))
 
     def run_cub(self) -> None:
@@ -89,9 +104,15 @@ class Workloads:
         import speed
 
         tf = self.tf
-        ((device, _),) = self.run("verify: list of cards", lambda: placement.list_gpus(tf), launches=False)
+        ((device, _),) = self.run(
+            "verify: list of cards", lambda: placement.list_gpus(tf), launches=False
+        )
         for check in placement.checks(tf, adapted):
-            self.run("verify: " + check.name, functools.partial(placement.run, tf, check, device), launches=False)
+            self.run(
+                "verify: " + check.name,
+                functools.partial(placement.run, tf, check, device),
+                launches=False,
+            )
         self.run("verify: training step", lambda: speed.seconds_per_step(tf, device))
 
     def run(self, name: str, action: Any, launches: bool = True) -> Any:
@@ -125,7 +146,12 @@ class Workloads:
         features = layers.Flatten()(layers.Conv2D(2, 2)(inputs))
         model = self.tf.keras.models.Model(inputs, layers.Dense(2)(features) if dense else features)
         model.compile(optimizer="sgd", loss="mse", **options)
-        model.fit(ones((2, 4, 4, 1), "float32"), ones((2, *model.output_shape[1:]), "float32"), 2, verbose=0)
+        model.fit(
+            ones((2, 4, 4, 1), "float32"),
+            ones((2, *model.output_shape[1:]), "float32"),
+            2,
+            verbose=0,
+        )
         return model
 
 
@@ -134,7 +160,9 @@ def perform(workloads: Workloads, order: Any) -> int:
     os.dup2(log, 2)
     signal.alarm(SECONDS)
     driver, adapted = workloads.driver, order.get("adapted", False)
-    driver.rehearsal_set_card(order["major"], order["minor"], order["virtual_memory"], os.fsencode(order["judge"]))
+    driver.rehearsal_set_card(
+        order["major"], order["minor"], order["virtual_memory"], os.fsencode(order["judge"])
+    )
     if adapted:
         driver.rehearsal_give_counts()
     try:
@@ -172,9 +200,13 @@ def main() -> None:
         if not child:
             status = perform(workloads, json.loads(line))
             sys.stderr.flush()
-            os._exit(status)  # After a device has failed to start, TensorFlow can hang on its way out.
+            os._exit(
+                status
+            )  # After a device has failed to start, TensorFlow can hang on its way out.
         status = os.waitpid(child, 0)[1]
-        print(-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), file=answers)
+        print(
+            -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), file=answers
+        )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,9 @@ class Refusal(TfgpuError):
 
     def __init__(self, answer: Dict[str, Any]) -> None:
         nearest = console.section("The nearest that works", answer["nearest"])
-        super().__init__("\n".join([answer["error"], *(f"  {reason}" for reason in answer["reasons"]), *nearest]))
+        super().__init__(
+            "\n".join([answer["error"], *(f"  {reason}" for reason in answer["reasons"]), *nearest])
+        )
         self.answer = answer
 
     def to_json(self) -> Dict[str, Any]:
@@ -56,7 +58,9 @@ class Decision:
             raise self._refusal(reasons, "machine")
         release = spelling.release(self.table, arguments.tensorflow) or release
         try:
-            self.request = self._complete(Request((), formula, release, self.machine.os, stated=stated))
+            self.request = self._complete(
+                Request((), formula, release, self.machine.os, stated=stated)
+            )
         except spelling.Undecided as error:
             raise self._refusal(str(error).splitlines(), "undecided") from None
 
@@ -69,7 +73,9 @@ class Decision:
             console.warn(warning)
         if not self.choice.plan:
             codes = answer["codes"] + ["remembered"] * len(self._reminders)
-            raise Refusal({**answer, "reasons": answer["reasons"] + self._reminders, "codes": codes})
+            raise Refusal(
+                {**answer, "reasons": answer["reasons"] + self._reminders, "codes": codes}
+            )
         self.plan = plan = self.choice.plan
         if self._arguments.file and plan.oldest_driver and not self.request.driver:
             answer["warnings"].append(self.table.say("assumed_driver", oldest=plan.oldest_driver))
@@ -77,7 +83,12 @@ class Decision:
 
     def _refusal(self, reasons: List[str], code: str) -> Refusal:
         return Refusal(
-            {"error": self.table.say("refusal"), "reasons": reasons, "codes": [code] * len(reasons), "nearest": []}
+            {
+                "error": self.table.say("refusal"),
+                "reasons": reasons,
+                "codes": [code] * len(reasons),
+                "nearest": [],
+            }
         )
 
     def _complete(self, request: Request) -> Request:
@@ -85,9 +96,16 @@ class Decision:
         options, arguments, table = self._options, self._arguments, self.table
         pinned = options.cc or options.cuda or options.cudnn
         if arguments.without_cuda and (pinned or request.formula != "libtensorflow"):
-            raise InputError(table.say("contradiction" if request.formula == "libtensorflow" else "needs_cuda"))
+            raise InputError(
+                table.say("contradiction" if request.formula == "libtensorflow" else "needs_cuda")
+            )
         kept = self._stored(request.name)
-        if kept and not pinned and not arguments.without_cuda and (kept.source or not arguments.source):
+        if (
+            kept
+            and not pinned
+            and not arguments.without_cuda
+            and (kept.source or not arguments.source)
+        ):
             request = request._replace(cuda=kept.cuda, cudnn=kept.cudnn, source=kept.source)
         else:
             cuda = spelling.version(table, options.cuda, "CUDA")
@@ -97,7 +115,9 @@ class Decision:
         if arguments.without_cuda:
             cards: Tuple[str, ...] = ()
         elif options.cc and not auto:
-            cards = tuple(spelling.named_cards(table, options.cc, lambda: self.machine.detection.driver))
+            cards = tuple(
+                spelling.named_cards(table, options.cc, lambda: self.machine.detection.driver)
+            )
         elif kept and not auto and (kept.capabilities or not pinned):
             cards, self.origin = kept.capabilities, "as in the installed keg"
         else:
@@ -117,14 +137,22 @@ class Decision:
             raise
 
     def _detected(self, formula: str) -> Tuple[str, ...]:
-        here, place = self.machine.detection, "in that text" if self._arguments.file else "on this machine"
+        here, place = (
+            self.machine.detection,
+            "in that text" if self._arguments.file else "on this machine",
+        )
         if here.arm:
             raise spelling.Undecided(here.arm)
         if {len(gpu.capabilities) for gpu in here.gpus} != {1}:
             doubt = f"A card {place} could not be identified for sure."
             lines = [doubt if here.gpus else f"No NVIDIA card was found {place}."]
-            lines += [*here.notes, 'Name the card that it is for, as in --with-cc=8.6 or --with-cc="GTX 1080 Ti".']
-            lines += ["For the CPU alone, add --without-cuda."] if formula == "libtensorflow" else []
+            lines += [
+                *here.notes,
+                'Name the card that it is for, as in --with-cc=8.6 or --with-cc="GTX 1080 Ti".',
+            ]
+            lines += (
+                ["For the CPU alone, add --without-cuda."] if formula == "libtensorflow" else []
+            )
             raise spelling.Undecided("\n".join(lines))
         self.origin = f"found {place}: {self._names()}"
         return tuple(here.capabilities)
@@ -139,21 +167,35 @@ class Decision:
         for key, typed in (("driver", self._options.driver), ("virtual", self._options.virtual)):
             if typed and typed.lower() != "auto":
                 stated[key] = (
-                    spelling.version(table, typed, key) if key == "driver" else spelling.virtual(table, typed)
+                    spelling.version(table, typed, key)
+                    if key == "driver"
+                    else spelling.virtual(table, typed)
                 )
             elif kept and not typed and key in kept.stated:
                 stated[key] = getattr(kept, key)
-                self._reminders.append(table.say("remembered", variable=key.upper(), value=stated[key] or "none"))
+                self._reminders.append(
+                    table.say("remembered", variable=key.upper(), value=stated[key] or "none")
+                )
         known = [card for card in request.capabilities if here.capabilities and card in table.cards]
         absent = [card for card in known if card not in here.capabilities]
         if "driver" not in stated:
-            words = {"absent": " or ".join(absent), "names": self._names(), "cards": ", ".join(here.capabilities)}
+            words = {
+                "absent": " or ".join(absent),
+                "names": self._names(),
+                "cards": ", ".join(here.capabilities),
+            }
             self.warnings += [table.say("absent", **words)] if absent else []
             self.warnings += here.faults.values()
         if request.os == "macos":
             return request
         # A driver that has dropped a card which is not here says nothing about the machine that the plan is for.
-        dropped = any(numbers(here.driver or "0")[0] > last for last in table.last_drivers(absent).values())
-        values: Dict[str, Any] = {"driver": None if dropped else here.driver, "virtual": here.virtual, **stated}
+        dropped = any(
+            numbers(here.driver or "0")[0] > last for last in table.last_drivers(absent).values()
+        )
+        values: Dict[str, Any] = {
+            "driver": None if dropped else here.driver,
+            "virtual": here.virtual,
+            **stated,
+        }
         keys = [key for key in values if key in stated or (self._arguments.file and values[key])]
         return request._replace(stated=(*request.stated, *keys), **values)

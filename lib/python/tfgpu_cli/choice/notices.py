@@ -25,14 +25,24 @@ def _target(plan: Plan, origin: str) -> str:
         return "For the CPU alone."
     parts = [f"For compute capability {', '.join(request.capabilities)} ({origin})"]
     parts += filter(
-        None, [request.driver and f"driver {request.driver}", request.virtual and plan.table.say(request.virtual)]
+        None,
+        [
+            request.driver and f"driver {request.driver}",
+            request.virtual and plan.table.say(request.virtual),
+        ],
     )
-    needs = f" It needs driver {plan.oldest_driver} or newer." if plan.oldest_driver and not request.driver else ""
+    needs = (
+        f" It needs driver {plan.oldest_driver} or newer."
+        if plan.oldest_driver and not request.driver
+        else ""
+    )
     return f"{', '.join(parts)}.{needs}"
 
 
 def _download(plan: Plan) -> str:
-    size, more = (plan.stack.downloads[plan.request.edition][key] for key in ("bytes", "unmeasured"))
+    size, more = (
+        plan.stack.downloads[plan.request.edition][key] for key in ("bytes", "unmeasured")
+    )
     amount = f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"
     amount += f", and {more} archive{'s' * (more > 1)} of unrecorded size" if more else ""
     cache = "Homebrew's cache" if plan.table.reader.has_homebrew else "the cache"

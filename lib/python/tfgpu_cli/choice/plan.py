@@ -35,7 +35,13 @@ class Plan(NamedTuple):
     @property
     def evidence(self) -> str:
         """The weakest level among the cards."""
-        return str(min(self.cells("evidence").values(), key=self.table.levels.index, default=self.stack.evidence))
+        return str(
+            min(
+                self.cells("evidence").values(),
+                key=self.table.levels.index,
+                default=self.stack.evidence,
+            )
+        )
 
     @property
     def evidence_release(self) -> str:
@@ -52,17 +58,24 @@ class Plan(NamedTuple):
         adapted = list(self.cells("adapted"))
         others = [card for card in self.cells("compiles") if card not in adapted]
         subjects = {"adapted": adapted, "first_use_adapted": adapted, "first_use": others}
-        notes = [self.table.say(key, cards=" and ".join(cards)) for key, cards in subjects.items() if cards]
+        notes = [
+            self.table.say(key, cards=" and ".join(cards))
+            for key, cards in subjects.items()
+            if cards
+        ]
         if self.is_other_patch:
             key = "same_kernels" if self.evidence_release == self.stack.locked else "other_kernels"
-            notes.insert(0, self.table.say(key, locked=self.stack.locked, release=self.stack.tensorflow))
+            notes.insert(
+                0, self.table.say(key, locked=self.stack.locked, release=self.stack.tensorflow)
+            )
         return list(notes)
 
     @property
     def warnings(self) -> List[str]:
         say, failure = self.table.say, self.stack.virtual.get(self.request.virtual or "")
         found = [
-            say("warning", stack=self.title, card=card, warning=text) for card, text in self.cells("warning").items()
+            say("warning", stack=self.title, card=card, warning=text)
+            for card, text in self.cells("warning").items()
         ]
         found += [say("virtual_warning", stack=self.title, failure=failure)] if failure else []
         return [*found, *filter(None, [self.stack.caution])]
@@ -71,7 +84,12 @@ class Plan(NamedTuple):
     def needs_homebrew(self) -> bool:
         """Only a formula compiles, makes the C library, unpacks NVIDIA's own archives or serves a Mac."""
         stack = self.stack
-        return bool(stack.build or stack.archives or stack.os != "linux" or self.request.formula != "tensorflow-gpu")
+        return bool(
+            stack.build
+            or stack.archives
+            or stack.os != "linux"
+            or self.request.formula != "tensorflow-gpu"
+        )
 
     @property
     def command(self) -> str:
@@ -82,7 +100,9 @@ class Plan(NamedTuple):
 
     @property
     def brew_command(self) -> str:
-        variables = [f"HOMEBREW_TFGPU_{key.upper()}={value}" for key, value in self._stated().items()]
+        variables = [
+            f"HOMEBREW_TFGPU_{key.upper()}={value}" for key, value in self._stated().items()
+        ]
         # No variable says that a CPU lacks AVX, so there the release is named.
         named = self.request.release or "avx" in self.request.stated
         name = self.request.formula + (f"@{self.stack.series}" if named else "")
@@ -113,7 +133,10 @@ class Plan(NamedTuple):
             "cudnn": stack.cudnn if cards else None,
             "python": stack.python,
             "capabilities": list(cards),
-            **{key: getattr(self, key) for key in ("evidence", "oldest_driver", "warnings", "notes", "command")},
+            **{
+                key: getattr(self, key)
+                for key in ("evidence", "oldest_driver", "warnings", "notes", "command")
+            },
             **({"evidence_release": self.evidence_release} if self.is_other_patch else {}),
             "download": stack.downloads[self.request.edition],
             **(settings(stack.build, self.request.formula, cards) if stack.build else {}),
@@ -125,8 +148,16 @@ class Plan(NamedTuple):
 
     def _flags(self) -> List[str]:
         request, stack = self.request, self.stack
-        flags = [f"--with-cc={','.join(request.capabilities)}" if request.capabilities else "--without-cuda"]
-        flags += [f"--with-{key}={getattr(stack, key)}" for key in ("cuda", "cudnn") if getattr(request, key)]
+        flags = [
+            f"--with-cc={','.join(request.capabilities)}"
+            if request.capabilities
+            else "--without-cuda"
+        ]
+        flags += [
+            f"--with-{key}={getattr(stack, key)}"
+            for key in ("cuda", "cudnn")
+            if getattr(request, key)
+        ]
         return flags + (["--build-from-source"] if stack.build else [])
 
 
@@ -134,13 +165,24 @@ def settings(build: Mapping[str, Any], family: str, cards: Sequence[str]) -> Dic
     """A source plan's `configure` and `bazel_flags`. What only the build knows stays as <name>."""
     edition = build["editions"][family if cards else "without-cuda"]
     # `compute_` asks for PTX as well as machine code, so that cards after the newest can run the result.
-    prefixed = [("compute_" if card == cards[-1] else "sm_") + card.replace(".", "") for card in cards]
-    values = {**build["values"], "capabilities": ",".join(cards if build["syntax"] == "dotted" else prefixed)}
+    prefixed = [
+        ("compute_" if card == cards[-1] else "sm_") + card.replace(".", "") for card in cards
+    ]
+    values = {
+        **build["values"],
+        "capabilities": ",".join(cards if build["syntax"] == "dotted" else prefixed),
+    }
 
     def fill(text: str) -> str:
         return re.sub(r"<(\w+)>", lambda found: values.get(found[1], found[0]), text)
 
-    kept = {name: value for name, value in build["configure"].items() if name not in edition["omit"]}
-    flags = [flag for flag in (*build["flags"], *build["target_flags"][family]) if flag not in edition["omit"]]
+    kept = {
+        name: value for name, value in build["configure"].items() if name not in edition["omit"]
+    }
+    flags = [
+        flag
+        for flag in (*build["flags"], *build["target_flags"][family])
+        if flag not in edition["omit"]
+    ]
     configure = {name: fill(value) for name, value in {**kept, **edition["set"]}.items()}
     return {"configure": configure, "bazel_flags": [fill(flag) for flag in flags]}

@@ -33,4 +33,6 @@ class Request(NamedTuple):
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Request":
         known = {key: record[key] for key in cls._fields if record.get(key) is not None}
-        return cls(**known)._replace(capabilities=tuple(known["capabilities"]), stated=tuple(known.get("stated", ())))
+        return cls(**known)._replace(
+            capabilities=tuple(known["capabilities"]), stated=tuple(known.get("stated", ()))
+        )

@@ -27,10 +27,16 @@ class Choice:
 
     def __init__(self, table: Table, request: Request) -> None:
         self._table, self._request, self._say = table, request, table.say
-        self._cards = [card for card in request.capabilities if card in table.cards and not table.cards[card].instead]
+        self._cards = [
+            card
+            for card in request.capabilities
+            if card in table.cards and not table.cards[card].instead
+        ]
         self._wanted = Specifier(request.release) if request.release else None
         stacks = [s for s in table.stacks if s.os == request.os and request.edition in s.downloads]
-        self._offered = pool = [each for stack in stacks for each in patches.with_patches(table, request, stack)]
+        self._offered = pool = [
+            each for stack in stacks for each in patches.with_patches(table, request, stack)
+        ]
         self.reasons = list(filter(None, map(self._card_reason, request.capabilities)))
         if not pool:
             formula = request.formula + " without CUDA" * (not request.capabilities)
@@ -38,7 +44,9 @@ class Choice:
         for test in _TESTS if pool else ():
             passing = [stack for stack in pool if not self._objection(test, stack)]
             # A range avoids a release that is reported to fail, but takes it, with a warning, where it has no other.
-            self.reasons += [] if passing or (self._wanted and test in _WARNINGS) else self._reasons(test, pool)
+            self.reasons += (
+                [] if passing or (self._wanted and test in _WARNINGS) else self._reasons(test, pool)
+            )
             pool = passing or pool
         self.fitting = [] if self.reasons else pool
         self.plan = Plan(table, pool[0], request) if self.fitting else None
@@ -51,15 +59,27 @@ class Choice:
                 "passed_over": self._passed_over(self.plan),
                 "unlock": self._unlock(self.plan),
             }
-        codes, offers = [reason.code for reason in self.reasons], [self._offer(plan) for plan in self.nearest()]
-        return {"error": self._say("refusal"), "reasons": self.reasons, "codes": codes, "nearest": offers}
+        codes, offers = (
+            [reason.code for reason in self.reasons],
+            [self._offer(plan) for plan in self.nearest()],
+        )
+        return {
+            "error": self._say("refusal"),
+            "reasons": self.reasons,
+            "codes": codes,
+            "nearest": offers,
+        }
 
     def nearest(self) -> List[Plan]:
         """For a refused request, the least change that serves all the cards; failing that, one for each card."""
         if not self._cards and self._request.capabilities:
             return []
         together = self._relaxed(self._cards)
-        return [together] if together else list(filter(None, (self._relaxed([card]) for card in self._cards)))
+        return (
+            [together]
+            if together
+            else list(filter(None, (self._relaxed([card]) for card in self._cards)))
+        )
 
     def _card_reason(self, card: str) -> Optional[Sentence]:
         facts, driver = self._table.cards.get(card), self._request.driver
@@ -68,7 +88,9 @@ class Choice:
                 return self._say("is_cuda", card=card)
             served = [each for each, row in self._table.cards.items() if not row.instead]
             below = [each for each in served if numbers(each) < numbers(card)]
-            return self._say("unknown", card=card, near=" and ".join(below[-1:] + served[len(below) :][:1]))
+            return self._say(
+                "unknown", card=card, near=" and ".join(below[-1:] + served[len(below) :][:1])
+            )
         words = {"card": card, "architecture": facts.architecture}
         if facts.instead:
             return self._say("instead", instead=facts.instead, **words)
@@ -103,10 +125,19 @@ class Choice:
             return say("old_driver", oldest=self._oldest(stack), driver=request.driver)
         if test == "reported":
             for card, warning in stack.cells(self._cards, "warning").items():
-                return say("reported", card=card, warning=warning, formula=request.formula, series=stack.series)
+                return say(
+                    "reported",
+                    card=card,
+                    warning=warning,
+                    formula=request.formula,
+                    series=stack.series,
+                )
         if test == "virtual" and request.virtual in stack.virtual:
             return say(
-                "virtual", failure=stack.virtual[request.virtual], formula=request.formula, series=stack.series
+                "virtual",
+                failure=stack.virtual[request.virtual],
+                formula=request.formula,
+                series=stack.series,
             )
         return None
 
@@ -114,7 +145,9 @@ class Choice:
         """Mixed cards share one driver."""
         for card, last in self._table.last_drivers(self._cards).items():
             if numbers(self._oldest(stack))[0] > last:
-                return self._say("no_common_driver", oldest=self._oldest(stack), card=card, last=last)
+                return self._say(
+                    "no_common_driver", oldest=self._oldest(stack), card=card, last=last
+                )
         return None
 
     def _title(self, stack: Stack) -> str:
@@ -128,32 +161,79 @@ class Choice:
         if test == "release" and self._wanted:
             return self._no_release(self._wanted, pool)
         if test == "source":
-            return [say("no_source", formula=request.formula, release=_listed(_best_patches(pool), "tensorflow"))]
+            return [
+                say(
+                    "no_source",
+                    formula=request.formula,
+                    release=_listed(_best_patches(pool), "tensorflow"),
+                )
+            ]
         if test == "cards":
             return self._unserved(pool)
         if test in _LIBRARIES:
-            words = {"what": _LIBRARIES[test], "asked": getattr(request, test), "have": _listed(pool, test)}
-            whys = [self._objection("cards", stack) for stack in self._offered if not self._objection(test, stack)]
-            return [say("pin_declines", why=whys[0], **words) if whys and all(whys) else say("no_pin", **words)]
+            words = {
+                "what": _LIBRARIES[test],
+                "asked": getattr(request, test),
+                "have": _listed(pool, test),
+            }
+            whys = [
+                self._objection("cards", stack)
+                for stack in self._offered
+                if not self._objection(test, stack)
+            ]
+            return [
+                say("pin_declines", why=whys[0], **words)
+                if whys and all(whys)
+                else say("no_pin", **words)
+            ]
         if test == "avx":
             return [say("no_avx", stack=self._title(pool[0]))]
         if test == "driver":
             stack = min(pool, key=lambda each: numbers(self._oldest(each)))
-            return [say("no_driver", driver=request.driver, stack=self._title(stack), oldest=self._oldest(stack))]
-        return [say("no_default", stack=self._title(pool[0]), objection=self._objection(test, pool[0]))]
+            return [
+                say(
+                    "no_driver",
+                    driver=request.driver,
+                    stack=self._title(stack),
+                    oldest=self._oldest(stack),
+                )
+            ]
+        return [
+            say("no_default", stack=self._title(pool[0]), objection=self._objection(test, pool[0]))
+        ]
 
     def _no_release(self, wanted: Specifier, pool: List[Stack]) -> List[Sentence]:
         """A request for a patch is shown the patches of that series, and any other the locked releases."""
         request = self._request
-        others = {each.version: each for stack in pool for each in patches.others(self._table, request, stack)}
+        others = {
+            each.version: each
+            for stack in pool
+            for each in patches.others(self._table, request, stack)
+        }
         left_out = [each for each in others.values() if each.version in wanted and each.left_out]
         if left_out:
-            return [self._say("left_out", release=each.version, why=each.left_out) for each in left_out]
+            return [
+                self._say("left_out", release=each.version, why=each.left_out) for each in left_out
+            ]
         series = Specifier(".".join(wanted.anchor.split(".")[:2]))
-        served = [stack.tensorflow for stack in pool] + [v for v, each in others.items() if not each.left_out]
-        near = {version for version in served if version in series} if others and wanted.is_exact else set()
+        served = [stack.tensorflow for stack in pool] + [
+            v for v, each in others.items() if not each.left_out
+        ]
+        near = (
+            {version for version in served if version in series}
+            if others and wanted.is_exact
+            else set()
+        )
         have = ", ".join(sorted(near or {stack.tensorflow for stack in pool}, key=sort_key))
-        return [self._say("no_release", formula=request.formula, release=request.release, os=request.os, have=have)]
+        return [
+            self._say(
+                "no_release",
+                formula=request.formula,
+                release=request.release,
+                os=request.os,
+                have=have,
+            )
+        ]
 
     def _unserved(self, pool: List[Stack]) -> List[Sentence]:
         request, best = self._request, pool[0]
@@ -161,7 +241,9 @@ class Choice:
         scope += f" of {request.formula}" + (f" {request.release}" if request.release else "")
         cards = [card for card in self._cards if all(stack.verdicts[card].why for stack in pool)]
         reasons = [
-            self._say("no_card", scope=scope, card=c, stack=self._title(best), why=best.verdicts[c].why)
+            self._say(
+                "no_card", scope=scope, card=c, stack=self._title(best), why=best.verdicts[c].why
+            )
             for c in cards
         ]
         advice = dict.fromkeys(best.cells(cards, "advice").values() if request.release else ())
@@ -173,12 +255,19 @@ class Choice:
         entries = []
         ahead = itertools.takewhile(lambda each: each is not plan.stack, self._offered)
         allowed = [
-            each for each in ahead if not (self._objection("release", each) or self._objection("source", each))
+            each
+            for each in ahead
+            if not (self._objection("release", each) or self._objection("source", each))
         ]
         for stack in _best_patches(allowed):
             whys = list(filter(None, (self._objection(test, stack) for test in _TESTS)))
             entries.append(
-                {"stack": self._title(stack), "id": stack.id, "why": "; ".join(whys), "code": whys[0].code}
+                {
+                    "stack": self._title(stack),
+                    "id": stack.id,
+                    "why": "; ".join(whys),
+                    "code": whys[0].code,
+                }
             )
         return entries
 
@@ -190,18 +279,33 @@ class Choice:
 
     def _relaxed(self, cards: List[str]) -> Optional[Plan]:
         pins = [pin for pin in _UNPINNED if getattr(self._request, pin)]
-        subsets = [subset for count in range(len(pins) + 1) for subset in itertools.combinations(pins, count)]
+        subsets = [
+            subset
+            for count in range(len(pins) + 1)
+            for subset in itertools.combinations(pins, count)
+        ]
         for driver, dropped in itertools.product((self._request.driver, None), subsets):
             changes = {pin: _UNPINNED[pin] for pin in dropped}
-            choice = Choice(self._table, self._request._replace(capabilities=tuple(cards), driver=driver, **changes))
+            choice = Choice(
+                self._table,
+                self._request._replace(capabilities=tuple(cards), driver=driver, **changes),
+            )
             if choice.plan:
-                return self._closest(choice.plan, choice.fitting) if "release" in dropped else choice.plan
+                return (
+                    self._closest(choice.plan, choice.fitting)
+                    if "release" in dropped
+                    else choice.plan
+                )
         return None
 
     def _closest(self, default: Plan, stacks: List[Stack]) -> Plan:
         """Code that was written for one release runs best on the next: its series, a later one, else an earlier."""
         asked = numbers(Specifier(str(self._request.release)).anchor)[:2]
-        later = [stack for stack in stacks if stack.route == default.stack.route and numbers(stack.series) >= asked]
+        later = [
+            stack
+            for stack in stacks
+            if stack.route == default.stack.route and numbers(stack.series) >= asked
+        ]
         stack = min(later, key=lambda each: numbers(each.series), default=default.stack)
         return (
             default
@@ -212,7 +316,9 @@ class Choice:
     def _offer(self, plan: Plan) -> str:
         last = min(self._table.last_drivers(plan.request.capabilities).values(), default=None)
         key = (
-            ("driver_range" if last else "driver_from") if plan.oldest_driver else ("driver_until" if last else None)
+            ("driver_range" if last else "driver_from")
+            if plan.oldest_driver
+            else ("driver_until" if last else None)
         )
         changed = self._request.driver != plan.request.driver
         driver = self._say(key, oldest=plan.oldest_driver, last=last) if key and changed else ""
@@ -222,10 +328,16 @@ class Choice:
 def after(table: Table, request: Request, failed: str) -> Optional[Plan]:
     """The plan to try when that stack has failed on the machine of this request, with a command that chooses it."""
     free = request._replace(**_UNPINNED)
-    later = [stack.id for stack in itertools.dropwhile(lambda stack: stack.id != failed, table.stacks)][1:]
+    later = [
+        stack.id for stack in itertools.dropwhile(lambda stack: stack.id != failed, table.stacks)
+    ][1:]
     for stack in (stack for stack in Choice(table, free).fitting if stack.id in later):
         named = free._replace(release=stack.series, source=bool(stack.build))
-        for each in (named, named._replace(cuda=stack.cuda), named._replace(cuda=stack.cuda, cudnn=stack.cudnn)):
+        for each in (
+            named,
+            named._replace(cuda=stack.cuda),
+            named._replace(cuda=stack.cuda, cudnn=stack.cudnn),
+        ):
             plan = Choice(table, each).plan
             if plan and plan.stack.id == stack.id:
                 return plan
@@ -234,7 +346,10 @@ def after(table: Table, request: Request, failed: str) -> Optional[Plan]:
 
 def _matches(asked: str, version: str) -> bool:
     """12 and 12.5.82 both match 12.5."""
-    return all(a == b for a, b in zip(numbers(asked), numbers(version if "." in version else f"{version}.0")))
+    return all(
+        a == b
+        for a, b in zip(numbers(asked), numbers(version if "." in version else f"{version}.0"))
+    )
 
 
 def _older(driver: str, oldest: str) -> bool:

@@ -42,17 +42,35 @@ def capabilities(table: Table, text: str) -> List[str]:
     return in_order(_capability(table, word) for word in words)
 
 
-def named_cards(table: Table, text: str, driver: Callable[[], Optional[str]] = lambda: None) -> List[str]:
+def named_cards(
+    table: Table, text: str, driver: Callable[[], Optional[str]] = lambda: None
+) -> List[str]:
     """Capabilities, the names of cards, or both. `driver` is asked only to settle a name of several chips."""
-    typed = "".join(each for each in squeeze(text) if unicodedata.category(each) not in ("Cc", "Cf"))
-    pieces = [piece.strip() for part in _JOINER.split(typed) for piece in _AMONG_NAMES.split(part) if piece.strip()]
-    spelt = [piece for piece in pieces if _AMONG_NAMES.fullmatch(piece) or _NUMBERS.fullmatch(piece)]
+    typed = "".join(
+        each for each in squeeze(text) if unicodedata.category(each) not in ("Cc", "Cf")
+    )
+    pieces = [
+        piece.strip()
+        for part in _JOINER.split(typed)
+        for piece in _AMONG_NAMES.split(part)
+        if piece.strip()
+    ]
+    spelt = [
+        piece for piece in pieces if _AMONG_NAMES.fullmatch(piece) or _NUMBERS.fullmatch(piece)
+    ]
     phrases = [piece for piece in pieces if piece not in spelt]
     if not any(re.search("[0-9]{3}", phrase) or cards.named(phrase) for phrase in phrases):
-        return capabilities(table, _JOINER.sub(lambda joiner: "," if joiner[0] == "," else ";", typed))
+        return capabilities(
+            table, _JOINER.sub(lambda joiner: "," if joiner[0] == "," else ";", typed)
+        )
     found = capabilities(table, ",".join(spelt)) if spelt else []
     return in_order(
-        found + [_card(table, name, driver) for phrase in phrases for name in _names(table, phrase, typed)]
+        found
+        + [
+            _card(table, name, driver)
+            for phrase in phrases
+            for name in _names(table, phrase, typed)
+        ]
     )
 
 
@@ -105,16 +123,26 @@ def formula(table: Wording, text: str) -> Tuple[str, Optional[str]]:
 
 
 def _capability(table: Table, word: str) -> str:
-    match = re.fullmatch(r"(?:(sm|compute)[_-]?)?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})[af]?(?:\+ptx)?", word)
+    match = re.fullmatch(
+        r"(?:(sm|compute)[_-]?)?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})[af]?(?:\+ptx)?", word
+    )
     if not match:
         raise InputError(table.say("unreadable", text=word))
     prefix, number = match.groups()
-    known = number if "." in number else table.spellings.get(f"{prefix}_{number}") or table.spellings.get(number)
+    known = (
+        number
+        if "." in number
+        else table.spellings.get(f"{prefix}_{number}") or table.spellings.get(number)
+    )
     return known or (f"{number}.0" if int(number) < 20 else f"{number[:-1]}.{number[-1]}")
 
 
 def _names(table: Table, phrase: str, typed: str) -> List[str]:
-    if phrase.endswith(cards.CUT_OFF) and len(re.findall(r"\d\d+", phrase)) < 2 and cards.named(phrase):
+    if (
+        phrase.endswith(cards.CUT_OFF)
+        and len(re.findall(r"\d\d+", phrase)) < 2
+        and cards.named(phrase)
+    ):
         return [phrase]
     found, unread = cards.names().read(phrase)
     # In "TITAN RTX 3060", the RTX may belong to either name.
@@ -125,12 +153,16 @@ def _names(table: Table, phrase: str, typed: str) -> List[str]:
         part = phrase[unread[0].start : unread[-1].end] if found else phrase
     else:
         return [phrase[card.words[0].start : card.words[-1].end] for card in found]
-    raise InputError(table.say("not_a_card", part=part, where="" if part == typed else f" in '{typed}'"))
+    raise InputError(
+        table.say("not_a_card", part=part, where="" if part == typed else f" in '{typed}'")
+    )
 
 
 def _card(table: Table, name: str, driver: Callable[[], Optional[str]]) -> str:
     arm = cards.arm(name)
     found = cards.named(name) if arm or len(cards.named(name)) == 1 else cards.named(name, driver())
     if arm or len(found) != 1:
-        raise Undecided(arm or table.say("several_chips", name=name, capabilities=", and with ".join(found)))
+        raise Undecided(
+            arm or table.say("several_chips", name=name, capabilities=", and with ".join(found))
+        )
     return found[0]

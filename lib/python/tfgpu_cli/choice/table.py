@@ -65,7 +65,11 @@ class Stack(NamedTuple):
 
     def cells(self, cards: Iterable[str], part: str) -> Dict[str, Any]:
         """Card => that part of its verdict, where it has one."""
-        return {card: getattr(self.verdicts[card], part) for card in cards if getattr(self.verdicts[card], part)}
+        return {
+            card: getattr(self.verdicts[card], part)
+            for card in cards
+            if getattr(self.verdicts[card], part)
+        }
 
 
 class Card(NamedTuple):

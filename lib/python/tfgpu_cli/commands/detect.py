@@ -25,12 +25,19 @@ def run(arguments: Namespace) -> int:
     for number, gpu in enumerate(found.gpus):
         memory = f", {gpu.memory_mb} MiB" if gpu.memory_mb else ""
         capability = " or ".join(gpu.capabilities) or "unknown"
-        print(paint(f"GPU {number}:", "bold"), f"{gpu.name}, compute capability {capability}{memory}")
+        print(
+            paint(f"GPU {number}:", "bold"), f"{gpu.name}, compute capability {capability}{memory}"
+        )
     if not found.gpus and saved:
         print("The text names no NVIDIA card. The output of `nvidia-smi -q` or `lspci -nn` would.")
     elif not found.gpus:
-        print("No NVIDIA card was found. To install for another machine, name its card, as in --with-cc=6.1.")
-    print(paint("Driver:", "bold"), (found.driver or "not found") + _VIRTUAL.get(found.virtual or "", ""))
+        print(
+            "No NVIDIA card was found. To install for another machine, name its card, as in --with-cc=6.1."
+        )
+    print(
+        paint("Driver:", "bold"),
+        (found.driver or "not found") + _VIRTUAL.get(found.virtual or "", ""),
+    )
     for note in found.notes:
         print(paint("Note:", "yellow"), note)
     if found.capabilities and not found.ambiguous and not found.arm:

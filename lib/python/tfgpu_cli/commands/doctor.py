@@ -15,9 +15,13 @@ COLORS = {"healthy": "green", "unknown": "yellow"}
 
 
 def options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("log", nargs="?", metavar="LOG", help="What a program printed; - for standard input.")
     parser.add_argument(
-        "--python", metavar="PATH", help="Examine this interpreter, or the environment in this folder."
+        "log", nargs="?", metavar="LOG", help="What a program printed; - for standard input."
+    )
+    parser.add_argument(
+        "--python",
+        metavar="PATH",
+        help="Examine this interpreter, or the environment in this folder.",
     )
     parser.add_argument("--json", action="store_true", help="Print the answer as JSON.")
 
@@ -26,7 +30,9 @@ def run(arguments: argparse.Namespace) -> int:
     """Name the cause of a failure and its fix, from a log or from this machine. Without a log, examine the active
     Python environment too, or else what Homebrew has installed, and exit 1 on a fault."""
     if arguments.log is None:
-        report = Checkup(Machine(), variables.settings(os.environ)).report(_environment(arguments.python))
+        report = Checkup(Machine(), variables.settings(os.environ)).report(
+            _environment(arguments.python)
+        )
     elif arguments.python is None:
         report = log.diagnose(text.read(arguments.log))
     else:
@@ -37,7 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         for cause in causes:
             print(
-                "\n" * (cause is not causes[0]) + console.paint(cause.title, COLORS.get(cause.id, "red")),
+                "\n" * (cause is not causes[0])
+                + console.paint(cause.title, COLORS.get(cause.id, "red")),
                 f"({cause.id})",
             )
             lines = [

@@ -25,15 +25,27 @@ _EXTRA = """\
 
 
 def options(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR", help="a new folder in your project, or an earlier export")
+    parser.add_argument(
+        "folder", metavar="DIR", help="a new folder in your project, or an earlier export"
+    )
     request_options.declare(parser, formula=True)
     for action in parser._actions:
-        if action.dest in ("without_cuda", "formula", "source"):  # They lead only to a refusal that says why.
+        if action.dest in (
+            "without_cuda",
+            "formula",
+            "source",
+        ):  # They lead only to a refusal that says why.
             action.help = SUPPRESS
         elif action.dest == "name":
-            action.help = "tensorflow-gpu (the default), or a series of it such as tensorflow-gpu@2.14"
-    parser.add_argument("--cuda-extra", action="store_true", help="install CUDA only with the extra `cuda`")
-    parser.add_argument("--matrix", type=Path, metavar="DIR", help="for maintainers: a matrix that is not rendered")
+            action.help = (
+                "tensorflow-gpu (the default), or a series of it such as tensorflow-gpu@2.14"
+            )
+    parser.add_argument(
+        "--cuda-extra", action="store_true", help="install CUDA only with the extra `cuda`"
+    )
+    parser.add_argument(
+        "--matrix", type=Path, metavar="DIR", help="for maintainers: a matrix that is not rendered"
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -44,7 +56,9 @@ def run(arguments: Namespace) -> int:
         raise InputError(SENTENCES["no_python"])
     table, find = Table.default(), package.find
     # In the folder of another tap, the installed generator takes that tap's matrix.
-    in_other_tap = "tfgpu" in sys.modules and Path("matrix/tap.yaml").is_file() and Path.cwd() != data.ROOT
+    in_other_tap = (
+        "tfgpu" in sys.modules and Path("matrix/tap.yaml").is_file() and Path.cwd() != data.ROOT
+    )
     if arguments.matrix or in_other_tap:
         generator = generator_module("tfgpu.cli.commands.export", "--matrix")
         table, find = generator.from_matrix(arguments.matrix or Path("matrix"))
@@ -59,10 +73,16 @@ def run(arguments: Namespace) -> int:
     for warning in plan.warnings:
         console.warn(warning)
     named = os.path.join(os.curdir, folder)
-    print(SENTENCES["done"].format(title=plan.title, pythons=", ".join(allowed.pythons), folder=shlex.quote(named)))
+    print(
+        SENTENCES["done"].format(
+            title=plan.title, pythons=", ".join(allowed.pythons), folder=shlex.quote(named)
+        )
+    )
     if arguments.cuda_extra:
         extra = shlex.quote(f"{named}[cuda]")
-        print(f"That leaves CUDA out. Where there is a card, ask for the extra:\n{_EXTRA.format(extra)}")
+        print(
+            f"That leaves CUDA out. Where there is a card, ask for the extra:\n{_EXTRA.format(extra)}"
+        )
     if "*" in allowed.specifier:
         print(
             f"\nYour project may pin any {plan.stack.series} release; if it does not, your tool takes the newest. "
@@ -76,11 +96,16 @@ def _served(cards: Dict[str, str], machines: List[str]) -> List[str]:
     by_driver: Dict[str, List[str]] = {}
     for card, driver in cards.items():
         by_driver.setdefault(driver, []).append(card)
-    kinds = ", ".join(name if kind in machines else f"not {name}" for kind, name in export.MACHINES.items())
+    kinds = ", ".join(
+        name if kind in machines else f"not {name}" for kind, name in export.MACHINES.items()
+    )
     return [
         *console.section(
             f"It serves these compute capabilities on x86_64 Linux ({kinds})",
-            [f"{', '.join(each)} with driver {driver} or newer" for driver, each in by_driver.items()],
+            [
+                f"{', '.join(each)} with driver {driver} or newer"
+                for driver, each in by_driver.items()
+            ],
         ),
         "For colleagues with other machines, export again with all the cards (--with-cc), "
         "the oldest --driver, and --virtual.",
@@ -90,5 +115,7 @@ def _served(cards: Dict[str, str], machines: List[str]) -> List[str]:
 def _refusal(plan: Plan, cause: str) -> str:
     if plan.command == plan.brew_command:
         formula = f"tensorflow-gpu@{plan.stack.series}" if "@" in plan.command else "tensorflow-gpu"
-        return SENTENCES["refused"].format(title=plan.title, cause=cause, install=plan.command, formula=formula)
+        return SENTENCES["refused"].format(
+            title=plan.title, cause=cause, install=plan.command, formula=formula
+        )
     return f"{plan.title} cannot be a Python package: {cause}. This makes an environment with it:\n  {plan.command}"

@@ -40,7 +40,10 @@ def run(arguments: Namespace) -> int:
         if plan.stack.libraries == "pip":
             export = reader.command("export", "tfgpu-stack", *plan.options)
             ways += ["Or, as a package for uv, pip or Poetry:", f"  {export}"]
-    print(f"{console.paint(plan.title, 'bold')}, with Python {plan.stack.python}. " + "\n".join(ways), end="\n\n")
+    print(
+        f"{console.paint(plan.title, 'bold')}, with Python {plan.stack.python}. " + "\n".join(ways),
+        end="\n\n",
+    )
     print("\n".join(notices.describe(decision)))
     return 0
 
@@ -50,7 +53,9 @@ def _take_project(arguments: Namespace) -> Optional[str]:
     cards = (arguments.cc or [[]])[-1]
     word: str = arguments.name or (cards[-1] if len(cards) > 1 else "")
     is_formula = re.match(r"(lib)?tensorflow(-gpu)?(@|$)", word.rpartition("/")[2])
-    if is_formula or not (os.path.exists(word) or word.endswith((".txt", ".toml", ".yml", ".yaml"))):
+    if is_formula or not (
+        os.path.exists(word) or word.endswith((".txt", ".toml", ".yml", ".yaml"))
+    ):
         return None
     if not arguments.name:
         cards.pop()
@@ -62,9 +67,16 @@ def _as_setup(arguments: Namespace, project: str) -> int:
     words = [project] if os.path.isdir(project) else [".", f"--requirements={project}"]
     venv = os.path.join(words[0], ".venv")
     if os.path.exists(venv) and not os.path.exists(os.path.join(venv, "tfgpu-setup.json")):
-        words.append(f"--venv={venv}-gpu")  # setup refuses to replace an environment that it did not make
+        words.append(
+            f"--venv={venv}-gpu"
+        )  # setup refuses to replace an environment that it did not make
     # setup repeats its command line in its advice, and to start itself again with another Python.
-    sys.argv[1:] = ["setup", *words, "--dry-run", *(word for word in sys.argv[2:] if word != project)]
+    sys.argv[1:] = [
+        "setup",
+        *words,
+        "--dry-run",
+        *(word for word in sys.argv[2:] if word != project),
+    ]
     parser = ArgumentParser()
     setup.options(parser)
     return setup.run(parser.parse_args([*words, "--dry-run"], arguments))

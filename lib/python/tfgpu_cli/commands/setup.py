@@ -23,16 +23,39 @@ _RESTARTED = "TFGPU_SETUP_RESTARTED"
 
 def options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", nargs="?", default=".", metavar="DIR", help="the project; by default, this folder")
     add(
-        "-r", "--requirements", action="append", metavar="FILE", help="follow this file, of any kind that setup reads"
+        "folder", nargs="?", default=".", metavar="DIR", help="the project; by default, this folder"
     )
-    add("--group", action="append", metavar="NAME", help="also install this extra or dependency group")
+    add(
+        "-r",
+        "--requirements",
+        action="append",
+        metavar="FILE",
+        help="follow this file, of any kind that setup reads",
+    )
+    add(
+        "--group",
+        action="append",
+        metavar="NAME",
+        help="also install this extra or dependency group",
+    )
     add("--venv", metavar="PATH", help="make the environment here; by default, DIR/.venv")
     add("--python", metavar="X.Y", help="this Python and no other")
-    add("--nearest", action="store_true", help="take the nearest release that runs, and loosen the pins in its way")
-    add("--as-of", metavar="DATE", help="take unpinned packages from this day, such as 2022-05-15, or from today")
-    add("--dry-run", action="store_true", help="say what would be done; nothing is downloaded or written")
+    add(
+        "--nearest",
+        action="store_true",
+        help="take the nearest release that runs, and loosen the pins in its way",
+    )
+    add(
+        "--as-of",
+        metavar="DATE",
+        help="take unpinned packages from this day, such as 2022-05-15, or from today",
+    )
+    add(
+        "--dry-run",
+        action="store_true",
+        help="say what would be done; nothing is downloaded or written",
+    )
     add("--no-verify", action="store_true", help="do not run verify at the end")
     add("--json", action="store_true", help="print the result as JSON")
     request_options.declare(parser)
@@ -42,7 +65,9 @@ def run(arguments: argparse.Namespace) -> int:
     """Read what a project asks for, and make an environment with the Python, TensorFlow, CUDA and other packages
     that run it on your card. It needs no Homebrew, root or conda, and edits none of the project's files.
     """
-    missing = [package for module, package in DEPENDENCIES.items() if not importlib.util.find_spec(module)]
+    missing = [
+        package for module, package in DEPENDENCIES.items() if not importlib.util.find_spec(module)
+    ]
     if sys.version_info < (3, 11):
         _restart("this is Python {}.{}".format(*sys.version_info))
     elif missing:
@@ -56,7 +81,11 @@ def _restart(cause: str) -> None:
     """With a Python and dependencies that uv supplies."""
     uv = shutil.which("uv") or shutil.which("uv", path=reader.search_path())
     if not uv or os.environ.get(_RESTARTED):
-        install = "brew install uv" if reader.current().has_homebrew else "pipx install uv, or pip install uv"
+        install = (
+            "brew install uv"
+            if reader.current().has_homebrew
+            else "pipx install uv, or pip install uv"
+        )
         raise TfgpuError(
             f"setup needs Python 3.11 or later with tfgpu's dependencies, and {cause}. "
             f"uv can supply both: install it ({install}), and run the same command again."
@@ -67,7 +96,12 @@ def _restart(cause: str) -> None:
         "UV_DEFAULT_INDEX": given("PIP_INDEX_URL") or given("HOMEBREW_PIP_INDEX_URL"),
         "SSL_CERT_FILE": given("HOMEBREW_TFGPU_CA_BUNDLE"),
     }
-    variables = {**variables, **os.environ, _RESTARTED: "1", "TFGPU_PROGRAM": reader.current().program}
+    variables = {
+        **variables,
+        **os.environ,
+        _RESTARTED: "1",
+        "TFGPU_PROGRAM": reader.current().program,
+    }
     command = [uv, "run", "--no-project", "--isolated", "--python", ">=3.11"]
     command += [f"--with={package}" for package in DEPENDENCIES.values()]
     command += ["python", "-BI", str(data.ROOT / "lib/python/tfgpu_cli"), *sys.argv[1:]]

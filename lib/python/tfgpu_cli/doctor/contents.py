@@ -21,7 +21,9 @@ NAMED = 5
 
 def changes(keg: Keg) -> List[Finding]:
     """A replaced package changes many files, which are then not listed."""
-    metadata = glob.glob(f"{glob.escape(keg.path)}/libexec/lib/python*/site-packages/*.dist-info/METADATA")
+    metadata = glob.glob(
+        f"{glob.escape(keg.path)}/libexec/lib/python*/site-packages/*.dist-info/METADATA"
+    )
     infos = {os.path.realpath(os.path.dirname(file)) for file in metadata}
     now = _versions(f"{info}/METADATA" for info in infos)
     if os.path.exists(os.path.join(keg.path, LIST)):
@@ -39,13 +41,17 @@ def changes(keg: Keg) -> List[Finding]:
     if packages:
         return [Finding("changed-package", f"In {keg.formula}, {_some(packages)}.", keg.formula)]
     with ThreadPoolExecutor(4) as pool:
-        found = zip(expected, pool.map(_checksum, (os.path.join(keg.path, file) for file in expected)))
+        found = zip(
+            expected, pool.map(_checksum, (os.path.join(keg.path, file) for file in expected))
+        )
     files = [
         f"{file} {'has changed' if digest else 'is missing'}"
         for file, digest in found
         if digest not in expected[file]
     ]
-    return [Finding("changed-file", f"In {keg.path}, {_some(files)}.", keg.formula)] if files else []
+    return (
+        [Finding("changed-file", f"In {keg.path}, {_some(files)}.", keg.formula)] if files else []
+    )
 
 
 def _some(items: List[str]) -> str:
@@ -83,7 +89,9 @@ def _locked(keg: Keg) -> Dict[str, str]:
 
 def _versions(paths: Iterable[str]) -> Dict[str, str]:
     found: Dict[str, List[str]] = {}
-    for name, version in re.findall(r"(?m)/site-packages/([^/-]+)-([^/]+)\.dist-info/METADATA$", "\n".join(paths)):
+    for name, version in re.findall(
+        r"(?m)/site-packages/([^/-]+)-([^/]+)\.dist-info/METADATA$", "\n".join(paths)
+    ):
         found.setdefault(re.sub(r"[_.]+", "-", name.lower()), []).append(version)
     return {name: " and ".join(sorted(versions)) for name, versions in found.items()}
 

@@ -30,4 +30,6 @@ def cached(soname: str, root: str) -> Dict[str, str]:
     """The same for the file that the loader's cache has."""
     ldconfig = shutil.which("ldconfig", path=f"{root}/sbin:{root}/usr/sbin")
     listing = process.capture([ldconfig, "-p"], 10).stdout if ldconfig else ""
-    return dict.fromkeys(re.findall(rf"\s{re.escape(soname)} \(.*64.*\) => (.+)", listing), "the loader's cache")
+    return dict.fromkeys(
+        re.findall(rf"\s{re.escape(soname)} \(.*64.*\) => (.+)", listing), "the loader's cache"
+    )

@@ -27,7 +27,11 @@ class _Log:
         self.known = data.load("diagnoses")
         self.text = Text(text, self.known["keywords"])
         self.stack = LoggedStack(text)
-        self.shown = [row for row in self.known["signatures"] if self.shows(row, self.known["causes"][row["cause"]])]
+        self.shown = [
+            row
+            for row in self.known["signatures"]
+            if self.shows(row, self.known["causes"][row["cause"]])
+        ]
 
     def report(self) -> Report:
         faults = [row for row in self.shown if row["cause"] not in ("healthy", "unknown")]
@@ -37,12 +41,21 @@ class _Log:
             findings = [*map(self.finding, strong), Finding(verdict.cause, verdict.sentence)]
         else:
             notes += [verdict.sentence] if verdict else []
-            findings = [*map(self.finding, strong or weak[:1] or self.shown_of("unknown"))] or self.unknown_fault()
+            findings = [
+                *map(self.finding, strong or weak[:1] or self.shown_of("unknown"))
+            ] or self.unknown_fault()
             findings = findings or [*map(self.finding, self.shown_of("healthy"))]
         readers = self.known["readers"].items()
-        signs = [name for name, row in readers if self.text.has(row["signs"]) and not self.text.has(row["absent"])]
+        signs = [
+            name
+            for name, row in readers
+            if self.text.has(row["signs"]) and not self.text.has(row["absent"])
+        ]
         return Report(
-            findings or [Finding("unknown")], notes + [NO_PROOF] * (not findings), signs, self.stack.request
+            findings or [Finding("unknown")],
+            notes + [NO_PROOF] * (not findings),
+            signs,
+            self.stack.request,
         )
 
     def settles(self, verdict: Verdict, strong: bool, weak: bool) -> bool:
@@ -59,20 +72,34 @@ class _Log:
         return self.text.find_line(self.known["symptoms"]) is not None
 
     def shows(self, row: Signature, *conditions: Dict[str, Any]) -> bool:
-        needs, absent = ([p for each in (row, *conditions) for p in each[key]] for key in ("needs", "absent"))
-        return all(self.text.has([pattern]) for pattern in [*needs, row["pattern"]]) and not self.text.has(absent)
+        needs, absent = (
+            [p for each in (row, *conditions) for p in each[key]] for key in ("needs", "absent")
+        )
+        return all(
+            self.text.has([pattern]) for pattern in [*needs, row["pattern"]]
+        ) and not self.text.has(absent)
 
     def shown_of(self, cause: str) -> List[Signature]:
         return [row for row in self.shown if row["cause"] == cause]
 
     def finding(self, row: Signature) -> Finding:
-        return Finding(row["cause"], self.text.quote(self.text.find(row["pattern"]) or 0), fix=row["fix"])
+        return Finding(
+            row["cause"], self.text.quote(self.text.find(row["pattern"]) or 0), fix=row["fix"]
+        )
 
     def unknown_fault(self) -> List[Finding]:
         """The first line that speaks against a healthy run, once the harmless messages are struck out."""
-        present = [row for row in self.known["signatures"] if row["cause"] == "healthy" or not row["needs"]]
-        harmless = [row["pattern"] for row in present if row["cause"] == "healthy" and self.shows(row)]
-        others = [row["pattern"] for row in present if row["cause"] != "healthy" and self.text.has([row["pattern"]])]
+        present = [
+            row for row in self.known["signatures"] if row["cause"] == "healthy" or not row["needs"]
+        ]
+        harmless = [
+            row["pattern"] for row in present if row["cause"] == "healthy" and self.shows(row)
+        ]
+        others = [
+            row["pattern"]
+            for row in present
+            if row["cause"] != "healthy" and self.text.has([row["pattern"]])
+        ]
         at = self.text.find_line(self.known["alarms"] + others, harmless)
         return [] if at is None else self.exception(at) or [Finding("unknown", self.text.quote(at))]
 
@@ -85,9 +112,15 @@ class _Log:
                 if re.search(r"\b(?:except|raise) [\w.(, ]*(?:Error|Exception):?$", said):
                     continue
                 quotes = [said, quote(node)] if node > 0 else [said]
-                fixes = [row["fix"] for row in self.known["exceptions"] if re.search(row["pattern"], said)]
+                fixes = [
+                    row["fix"]
+                    for row in self.known["exceptions"]
+                    if re.search(row["pattern"], said)
+                ]
                 return [
-                    Finding("unknown", each, fix=fixes[0] if fixes and not self.has_symptom() else None)
+                    Finding(
+                        "unknown", each, fix=fixes[0] if fixes and not self.has_symptom() else None
+                    )
                     for each in quotes
                 ]
         return []

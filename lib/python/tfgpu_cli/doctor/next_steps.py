@@ -19,25 +19,41 @@ HIDDEN_VARIABLES = (
 )
 
 
-def after_failure(outcome: Outcome, *, in_keg: bool, machine: Machine, variables: Dict[str, str]) -> List[str]:
+def after_failure(
+    outcome: Outcome, *, in_keg: bool, machine: Machine, variables: Dict[str, str]
+) -> List[str]:
     facts, detection, on_gpu = outcome.facts, machine.detection, not outcome.skip
     if outcome.changed:
         return []
     if not facts.get("stack") and (outcome.library_fault or not facts["libraries"]):
         keg = "\nTo verify a keg instead, name it: " + reader.command("verify", "tensorflow-gpu")
-        return [f"tfgpu did not make this environment. {_any_stack()}{keg * reader.current().has_homebrew}"]
+        return [
+            f"tfgpu did not make this environment. {_any_stack()}{keg * reader.current().has_homebrew}"
+        ]
     hidden = on_gpu and re.match(r"\s*(-|NoDevFiles|$)", variables.get("CUDA_VISIBLE_DEVICES", "0"))
     no_card = on_gpu and not (facts["devices"] or detection.gpus or detection.faults)
-    findings = [Finding("gpu-hidden" if hidden else "no-gpu")] if hidden or no_card else in_log(outcome)
-    report = Report(
-        findings, [], [] if facts.get("formula") else ["no_homebrew"], request(machine), facts.get("stack")
+    findings = (
+        [Finding("gpu-hidden" if hidden else "no-gpu")] if hidden or no_card else in_log(outcome)
     )
-    steps: List[Optional[str]] = [f"{cause.title}. {cause.fix}".strip() for cause in report.causes[:1]]
+    report = Report(
+        findings,
+        [],
+        [] if facts.get("formula") else ["no_homebrew"],
+        request(machine),
+        facts.get("stack"),
+    )
+    steps: List[Optional[str]] = [
+        f"{cause.title}. {cause.fix}".strip() for cause in report.causes[:1]
+    ]
     steps += [reinstall(facts)] if outcome.library_fault else []
     steps += detection.notes if on_gpu else []
-    steps += [HIDDEN_VARIABLES] if on_gpu and not hidden and reader.current() == reader.HOMEBREW else []
+    steps += (
+        [HIDDEN_VARIABLES] if on_gpu and not hidden and reader.current() == reader.HOMEBREW else []
+    )
     if no_card:
-        steps.append("To check only the libraries and the values on the CPU, set HOMEBREW_TFGPU_NO_GPU=1.")
+        steps.append(
+            "To check only the libraries and the values on the CPU, set HOMEBREW_TFGPU_NO_GPU=1."
+        )
     elif on_gpu and not (hidden or detection.faults):
         steps.append(_next_stack(outcome, in_keg, machine))
     return [*filter(None, steps), f"`{reader.command('doctor')}` examines this machine."]
@@ -46,7 +62,11 @@ def after_failure(outcome: Outcome, *, in_keg: bool, machine: Machine, variables
 def in_log(outcome: Outcome) -> List[Finding]:
     vague = ["healthy", "unknown"] + ["library-not-found"] * outcome.library_fault
     findings = log.diagnose(text.plain("\n".join([outcome.log, *outcome.faults]))).findings
-    return [each._replace(formula=outcome.facts.get("formula")) for each in findings if each.id not in vague]
+    return [
+        each._replace(formula=outcome.facts.get("formula"))
+        for each in findings
+        if each.id not in vague
+    ]
 
 
 def reinstall(facts: Dict[str, Any]) -> str:
@@ -70,7 +90,11 @@ def request(machine: Machine) -> Request:
     """For the machine as it is today, whichever one a stack was chosen for."""
     found = machine.detection
     return Request(
-        tuple(found.capabilities), os=machine.os, driver=found.driver, virtual=found.virtual, avx=machine.avx
+        tuple(found.capabilities),
+        os=machine.os,
+        driver=found.driver,
+        virtual=found.virtual,
+        avx=machine.avx,
     )
 
 
@@ -83,10 +107,14 @@ def _next_stack(outcome: Outcome, in_keg: bool, machine: Machine) -> Optional[st
     if not facts.get("stack"):
         return f"The stack that tfgpu plans for this machine may work. {_any_stack()}"
     planned, formula = facts.get("capabilities") or [], facts.get("formula")
-    cards = [card for card in planned if card in wanted.capabilities] or wanted.capabilities or planned
+    cards = (
+        [card for card in planned if card in wanted.capabilities] or wanted.capabilities or planned
+    )
     if not cards:
         return None
-    wanted = wanted._replace(capabilities=tuple(cards), formula=(formula or wanted.formula).partition("@")[0])
+    wanted = wanted._replace(
+        capabilities=tuple(cards), formula=(formula or wanted.formula).partition("@")[0]
+    )
     plan = search.after(Table.default(), wanted, facts["stack"])
     if not plan:
         return "No other stack of the tap could work on this machine."

@@ -52,13 +52,27 @@ class Report(NamedTuple):
         findings = [each for each in self.findings if each.id == name]
         formulae = list(dict.fromkeys(each.formula for each in findings if each.formula))
         known = data.load("diagnoses")["readers"]
-        homebrew = bool(formulae) or (reader.current().has_homebrew and "no_homebrew" not in self.readers)
-        readers = [key for key in known if (not homebrew if key == "no_homebrew" else key in self.readers)]
-        fixes = [*(each.fix for each in findings), *map(entry["fix_for"].get, readers), entry["fix"]]
-        step = " ".join(self._next_stack(entry["virtual"], formula, homebrew) for formula in formulae or [FORMULA])
+        homebrew = bool(formulae) or (
+            reader.current().has_homebrew and "no_homebrew" not in self.readers
+        )
+        readers = [
+            key for key in known if (not homebrew if key == "no_homebrew" else key in self.readers)
+        ]
+        fixes = [
+            *(each.fix for each in findings),
+            *map(entry["fix_for"].get, readers),
+            entry["fix"],
+        ]
+        step = " ".join(
+            self._next_stack(entry["virtual"], formula, homebrew)
+            for formula in formulae or [FORMULA]
+        )
         offered = [fix.replace("{stack}", step) for fix in fixes if fix]
         # The most particular fix that the reader can follow, or else what we tell every such reader.
-        blocked = [[key for key in readers if any(lack in fix for lack in known[key]["lacks"])] for fix in offered]
+        blocked = [
+            [key for key in readers if any(lack in fix for lack in known[key]["lacks"])]
+            for fix in offered
+        ]
         fix = offered[blocked.index([])] if [] in blocked else known[blocked[-1][0]]["fix"]
         fix = re.sub(REINSTALL, " ".join(formulae or [FORMULA]), fix).replace("{stack}", step)
         evidence = dict.fromkeys(each.evidence for each in findings if each.evidence)
@@ -67,19 +81,30 @@ class Report(NamedTuple):
     def _next_stack(self, virtual: Optional[str], formula: str, homebrew: bool) -> str:
         if not (self.request and self.request.capabilities):
             variable, option = (
-                (f"HOMEBREW_TFGPU_VIRTUAL={virtual} ", f" --virtual={virtual}") if virtual else ("", "")
+                (f"HOMEBREW_TFGPU_VIRTUAL={virtual} ", f" --virtual={virtual}")
+                if virtual
+                else ("", "")
             )
-            anywhere: str = data.load("diagnoses")["next_stack"]["homebrew" if homebrew else "no_homebrew"]
+            anywhere: str = data.load("diagnoses")["next_stack"][
+                "homebrew" if homebrew else "no_homebrew"
+            ]
             return anywhere.format(variable=variable, option=option)
         family, _, release = formula.partition("@")
-        request = self.request._replace(virtual=virtual, stated=("virtual",)) if virtual else self.request
+        request = (
+            self.request._replace(virtual=virtual, stated=("virtual",)) if virtual else self.request
+        )
         same, newest = (
-            Choice(Table.default(), request._replace(formula=family, release=r)) for r in (release or None, None)
+            Choice(Table.default(), request._replace(formula=family, release=r))
+            for r in (release or None, None)
         )
         plan, cards = same.plan or newest.plan, " and ".join(request.capabilities)
         if not plan:
-            return " ".join(["No stack serves this card with this driver.", *map(str, newest.reasons)])
-        advice = f"The plan for compute capability {cards} is {plan.title}. {how_to_get(plan, homebrew)}"
+            return " ".join(
+                ["No stack serves this card with this driver.", *map(str, newest.reasons)]
+            )
+        advice = (
+            f"The plan for compute capability {cards} is {plan.title}. {how_to_get(plan, homebrew)}"
+        )
         return "" if plan.stack.id == self.failed else advice
 
 

@@ -26,7 +26,13 @@ class Text:
 
     def __init__(self, text: str, keywords: Dict[str, List[List[str]]]) -> None:
         self.lines = text.encode("utf-8", "replace")
-        for run, one in ((b"\t", b" "), (b"  ", b" "), (b" \n", b"\n"), (b"\n ", b"\n"), (b"\n\n", b"\n")):
+        for run, one in (
+            (b"\t", b" "),
+            (b"  ", b" "),
+            (b" \n", b"\n"),
+            (b"\n ", b"\n"),
+            (b"\n\n", b"\n"),
+        ):
             while run in self.lines:
                 self.lines = self.lines.replace(run, one)
         self.flat = self.lines.replace(b"\n", b" ")
@@ -34,14 +40,21 @@ class Text:
         self._found: Dict[str, Optional[int]] = {}
         self._blocks: Dict[str, List[int]] = {}
         for start in range(0, len(self.lines), BLOCK):
-            shapes = b" ".join(set(self.lines[start : start + BLOCK + REACH].translate(DIGITS).split(b"\n")))
-            words = b" ".join(sorted({*shapes.translate(LETTERS).split(), *shapes.translate(MARKS).split()})).decode()
+            shapes = b" ".join(
+                set(self.lines[start : start + BLOCK + REACH].translate(DIGITS).split(b"\n"))
+            )
+            words = b" ".join(
+                sorted({*shapes.translate(LETTERS).split(), *shapes.translate(MARKS).split()})
+            ).decode()
             self._blocks.setdefault(f" {words} ", []).append(start)
 
     def find(self, pattern: str) -> Optional[int]:
         """Where the message first stands, on one line or several."""
         if pattern not in self._found:
-            places = (_first(each, self.flat, start) for start, each in self._candidates([pattern]).items())
+            places = (
+                _first(each, self.flat, start)
+                for start, each in self._candidates([pattern]).items()
+            )
             self._found[pattern] = next((at for at in places if at is not None), None)
         return self._found[pattern]
 
@@ -65,7 +78,8 @@ class Text:
     def quote(self, at: int) -> str:
         """The line around that place, without TensorFlow's time stamp and source file."""
         line = (
-            self.lines[max(at - REACH, 0) : at].rpartition(b"\n")[2] + self.lines[at : at + REACH].partition(b"\n")[0]
+            self.lines[max(at - REACH, 0) : at].rpartition(b"\n")[2]
+            + self.lines[at : at + REACH].partition(b"\n")[0]
         )
         message = re.sub(LOG_PREFIX, "", line.decode("utf-8", "ignore")).strip()
         return message if len(message) <= 240 else message[:237] + "..."
@@ -74,8 +88,16 @@ class Text:
         """The start of each block in which some of the patterns may match, in order, with those patterns."""
         found: Dict[int, List[Pattern[bytes]]] = {}
         for words, starts in self._blocks.items():
-            possible = [p for p in patterns if any(all(word in words for word in way) for way in self._keywords[p])]
-            found.update((start, [re.compile(p.encode(), re.M) for p in possible]) for start in starts if possible)
+            possible = [
+                p
+                for p in patterns
+                if any(all(word in words for word in way) for way in self._keywords[p])
+            ]
+            found.update(
+                (start, [re.compile(p.encode(), re.M) for p in possible])
+                for start in starts
+                if possible
+            )
         return dict(sorted(found.items()))
 
 
@@ -87,4 +109,7 @@ def _strike(rest: bytearray, regex: Pattern[bytes], text: bytes) -> None:
 def _first(regexes: List[Pattern[bytes]], text: bytes, start: int) -> Optional[int]:
     """A match that begins after the block may have been cut short, and is left to the next."""
     matches = (regex.search(text, start, start + BLOCK + REACH) for regex in regexes)
-    return min((match.start() for match in matches if match and match.start() < start + BLOCK), default=None)
+    return min(
+        (match.start() for match in matches if match and match.start() < start + BLOCK),
+        default=None,
+    )

@@ -13,7 +13,10 @@ from tfgpu_cli.text import read_if_any
 LISTS = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 NAMES = [*LISTS, "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "TF_MIN_GPU_MULTIPROCESSOR_COUNT"]
 NAMES += ["CUDA_CACHE_PATH", "CUDA_CACHE_MAXSIZE", "CUDA_CACHE_DISABLE"]
-PROFILES = {"bash": [".profile", ".bash_profile", ".bashrc"], "zsh": [".zshenv", ".zprofile", ".zshrc"]}
+PROFILES = {
+    "bash": [".profile", ".bash_profile", ".bashrc"],
+    "zsh": [".zshenv", ".zprofile", ".zshrc"],
+}
 ASSIGNMENT = r"""(\s*)(?:export\s+)?(\w+)=((?:"[^"]*"|'[^']*'|[^\s;"'])*)\s*(?:[;#]|$)"""
 
 
@@ -21,10 +24,14 @@ class Setting(NamedTuple):
     name: str
     value: str
     origin: str
-    certain: bool = True  # A condition or a function may keep an indented line of a profile from running.
+    certain: bool = (
+        True  # A condition or a function may keep an indented line of a profile from running.
+    )
 
 
-def settings(env: Mapping[str, str], root: str = "/", parent: Optional[int] = None) -> List[Setting]:
+def settings(
+    env: Mapping[str, str], root: str = "/", parent: Optional[int] = None
+) -> List[Setting]:
     """Every place that sets one of the variables, the strongest first. HOMEBREW_TFGPU_<NAME> is final."""
     stated = {name: f"HOMEBREW_TFGPU_{name}" for name in NAMES if f"HOMEBREW_TFGPU_{name}" in env}
     hidden = "HOMEBREW_LIBRARY" in env
@@ -35,19 +42,27 @@ def settings(env: Mapping[str, str], root: str = "/", parent: Optional[int] = No
     return final + [each for each in found if each.name in NAMES and each.name not in stated]
 
 
-def user_variables(env: Mapping[str, str], root: str = "/", parent: Optional[int] = None) -> Dict[str, str]:
+def user_variables(
+    env: Mapping[str, str], root: str = "/", parent: Optional[int] = None
+) -> Dict[str, str]:
     """The variables to run a program with."""
     values: Dict[str, List[str]] = {}
     for each in filter(lambda each: each.certain, settings(env, root, parent)):
         values.setdefault(each.name, []).extend(
             filter(None, each.value.split(":")) if each.name in LISTS else [each.value]
         )
-    return {name: ":".join(dict.fromkeys(parts)) if name in LISTS else parts[0] for name, parts in values.items()}
+    return {
+        name: ":".join(dict.fromkeys(parts)) if name in LISTS else parts[0]
+        for name, parts in values.items()
+    }
 
 
 def _of_caller(root: str, process: str) -> Dict[str, str]:
     """Those that the nearest process outside Homebrew was started with: a batch job, a container, a script."""
-    found = dict(entry.partition("=")[::2] for entry in read_if_any(root, "proc", process, "environ").split("\0"))
+    found = dict(
+        entry.partition("=")[::2]
+        for entry in read_if_any(root, "proc", process, "environ").split("\0")
+    )
     above = re.search(r"^PPid:\s*(\d+)", read_if_any(root, "proc", process, "status"), re.MULTILINE)
     return _of_caller(root, above[1]) if above and "HOMEBREW_LIBRARY" in found else found
 
@@ -55,7 +70,9 @@ def _of_caller(root: str, process: str) -> Dict[str, str]:
 def _of_profiles(env: Mapping[str, str]) -> Iterator[Setting]:
     """Plain assignments only. The profiles are read and never run."""
     known = {"HOME": env["HOME"]}
-    for profile in PROFILES.get(os.path.basename(env.get("SHELL", "")), PROFILES["bash"] + PROFILES["zsh"]):
+    for profile in PROFILES.get(
+        os.path.basename(env.get("SHELL", "")), PROFILES["bash"] + PROFILES["zsh"]
+    ):
         for number, line in enumerate(read_if_any(env["HOME"], profile).split("\n"), 1):
             match = re.match(ASSIGNMENT, line)
             if not match or re.search(r"\$\(|`|\0", match[3]):
@@ -72,4 +89,6 @@ def _expand(value: str, known: Dict[str, str]) -> str:
     """A variable that is not known here stays as it is written."""
     value = re.sub(r"""["']|\$\{\w+:\+:?\$\{?\w+\}?:?\}""", "", value)
     value = re.sub(r"(?<![^:])~", "${HOME}", value)
-    return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda match: known.get(match[1] or match[2], match[0]), value)
+    return re.sub(
+        r"\$\{(\w+)\}|\$(\w+)", lambda match: known.get(match[1] or match[2], match[0]), value
+    )

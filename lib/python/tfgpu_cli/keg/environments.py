@@ -15,7 +15,9 @@ NAMES = ("python", "python3")
 
 class KegGone(TfgpuError):
     def __init__(self, prefix: str, formula: str) -> None:
-        super().__init__(f"{prefix} shares the keg of {formula}, which was uninstalled. Run: brew install {formula}")
+        super().__init__(
+            f"{prefix} shares the keg of {formula}, which was uninstalled. Run: brew install {formula}"
+        )
         self.formula = formula
 
 
@@ -25,10 +27,14 @@ def chosen(named: Optional[str]) -> Optional[str]:
     if named is None:
         # Homebrew withholds VIRTUAL_ENV and CONDA_PREFIX, but every activation puts its Python first on PATH.
         python = _first(*(os.path.join(folder, name) for folder in folders for name in NAMES))
-        return python if python and _is_environment(os.path.dirname(os.path.dirname(python))) else None
+        return (
+            python if python and _is_environment(os.path.dirname(os.path.dirname(python))) else None
+        )
     path = os.path.abspath(os.path.expanduser(named))
     commands = [os.path.join(folder, named) for folder in folders if "/" not in named]
-    python = _first(*commands, path, *(os.path.join(path, sub, name) for sub in ("bin", "") for name in NAMES))
+    python = _first(
+        *commands, path, *(os.path.join(path, sub, name) for sub in ("bin", "") for name in NAMES)
+    )
     if not (python and named.strip()):
         raise InputError(
             f'--python "{named}" is no Python that can be run. '
@@ -62,4 +68,8 @@ def _is_environment(prefix: str) -> bool:
     def has(pattern: str) -> bool:
         return bool(glob.glob(os.path.join(glob.escape(prefix), pattern)))
 
-    return has("lib/python*/site-packages/tensorflow") if has("condabin") else has("pyvenv.cfg") or has("conda-meta")
+    return (
+        has("lib/python*/site-packages/tensorflow")
+        if has("condabin")
+        else has("pyvenv.cfg") or has("conda-meta")
+    )

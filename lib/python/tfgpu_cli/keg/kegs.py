@@ -54,18 +54,27 @@ class Keg(NamedTuple):
                 return plan
         except (OSError, ValueError, LookupError, TypeError):
             pass
-        raise TfgpuError(f"{self.plan_path} is damaged, so the keg's capability is not known. Please {again}")
+        raise TfgpuError(
+            f"{self.plan_path} is damaged, so the keg's capability is not known. Please {again}"
+        )
 
 
 def installed() -> List[Keg]:
     """The keg in use of each of the tap's formulae."""
     racks = sorted(map(os.path.basename, _in_cellar("*")))
-    kegs = [current(name) for name in racks if name.partition("@")[0] in ("tensorflow-gpu", "libtensorflow")]
+    kegs = [
+        current(name)
+        for name in racks
+        if name.partition("@")[0] in ("tensorflow-gpu", "libtensorflow")
+    ]
     return [keg for keg in kegs if keg]
 
 
 def current(formula: str) -> Optional[Keg]:
-    kegs = [Keg(formula, os.path.dirname(file)) for file in _in_cellar(f"{glob.escape(formula)}/*/{PLAN_FILE}")]
+    kegs = [
+        Keg(formula, os.path.dirname(file))
+        for file in _in_cellar(f"{glob.escape(formula)}/*/{PLAN_FILE}")
+    ]
     kegs.sort(key=lambda keg: (keg.whole, os.path.getmtime(keg.plan_path), keg.usable))
     return kegs[-1] if kegs else None
 
@@ -84,8 +93,12 @@ def find(formula: Optional[str], family: str = "") -> Keg:
     if not name.startswith(family):
         raise TfgpuError(f"This works with {family} or one of its versions, and not with {name}.")
     if not reader.current().has_homebrew:
-        raise TfgpuError(f"{name} is not installed, and needs Homebrew. Without it, run: {reader.command('setup')}")
-    raise TfgpuError(f"{name} is not installed. Run: brew install {data.load('verdicts')['tap']}/{name}")
+        raise TfgpuError(
+            f"{name} is not installed, and needs Homebrew. Without it, run: {reader.command('setup')}"
+        )
+    raise TfgpuError(
+        f"{name} is not installed. Run: brew install {data.load('verdicts')['tap']}/{name}"
+    )
 
 
 def _in_cellar(pattern: str) -> List[str]:
@@ -96,7 +109,11 @@ def _in_cellar(pattern: str) -> List[str]:
 
 def _is_sound(request: Dict[str, Any]) -> bool:
     cards = request["capabilities"]
-    pins = [request[key] for key in ("release", "driver", "cuda", "cudnn") if request.get(key) is not None]
+    pins = [
+        request[key]
+        for key in ("release", "driver", "cuda", "cudnn")
+        if request.get(key) is not None
+    ]
     return (
         request.get("virtual") in (None, "wsl2", "vgpu")
         and set(request.get("stated") or []) <= {"driver", "virtual"}

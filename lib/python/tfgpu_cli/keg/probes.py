@@ -49,12 +49,19 @@ class Outcome(NamedTuple):
 
 
 def examine(
-    target: Union[Keg, str], variables: Dict[str, str], skip: Optional[str] = None, speed: bool = False
+    target: Union[Keg, str],
+    variables: Dict[str, str],
+    skip: Optional[str] = None,
+    speed: bool = False,
 ) -> Outcome:
     """`target` is a keg or an interpreter, and `skip` a reason to leave placement untested."""
     if isinstance(target, Keg):
         what = Subject(target.plan, target.path, [], os.path.join(target.path, "libexec"))
-        python = None if target.formula.startswith("libtensorflow") else os.path.join(target.path, "bin/tf-python")
+        python = (
+            None
+            if target.formula.startswith("libtensorflow")
+            else os.path.join(target.path, "bin/tf-python")
+        )
     else:
         what, python = Subject({}, None, [], target), target
     skip = verify.why_not_on_gpu(what) or skip

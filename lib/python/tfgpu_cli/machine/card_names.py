@@ -20,7 +20,9 @@ _ASIDE = (
     r"|(?-i:\ba(?= [a-z]))"
 )
 # A word ends with its number: "GTX1660S" is "gtx1660" and "s".
-_WORD = re.compile(rf"({_ASIDE})|nvidia|geforce|(?:ti|super)(?=\d)|[a-z]+\d*|\d+(?:\.\d+)*|[^\W_]+", re.I)
+_WORD = re.compile(
+    rf"({_ASIDE})|nvidia|geforce|(?:ti|super)(?=\d)|[a-z]+\d*|\d+(?:\.\d+)*|[^\W_]+", re.I
+)
 # What may be a card, a capability, or the label of a number that is neither.
 _TELLING = re.compile(r"\d\d|^[a-z]?\d|^(?:cuda|cudnn|driver)$")
 
@@ -70,7 +72,10 @@ class CardNames:
             for name in chip.cards:
                 words = _words(name)
                 self._exact.setdefault(_key(words), []).append(Product(name, chip))
-                for key in {_key(words), _key(word for word in words if word.text not in self._architectures)}:
+                for key in {
+                    _key(words),
+                    _key(word for word in words if word.text not in self._architectures),
+                }:
                     self._loose.setdefault(_SERIES.sub("", key), []).append(Product(name, chip))
             for suffix in ("", "b", "m", "gl", "glm"):
                 self._loose.setdefault(chip.name.lower() + suffix, [Product(chip.name, chip)])
@@ -96,7 +101,11 @@ class CardNames:
     def starting_with(self, phrase: str) -> List[Product]:
         """For a name that nvidia-smi has cut. "NVIDIA GeForce RTX ..." tells nothing."""
         stem = _key(_words(phrase))
-        keys = [key for key in self._exact if key.startswith(stem)] if re.search(r"\d|tit", stem) else []
+        keys = (
+            [key for key in self._exact if key.startswith(stem)]
+            if re.search(r"\d|tit", stem)
+            else []
+        )
         return [product for key in keys for product in self._exact[key]]
 
     def _is_known(self, word: Word) -> bool:
@@ -112,7 +121,11 @@ class CardNames:
             products = self._products(key, [word.text for word in words[:start] + after])
             if products:
                 bare = _SERIES.sub("", key)
-                rivals = [each for name in (bare, f"{bare}m", f"pro{bare}") for each in self._loose.get(name, [])]
+                rivals = [
+                    each
+                    for name in (bare, f"{bare}m", f"pro{bare}")
+                    for each in self._loose.get(name, [])
+                ]
                 return Card(words[:end] + after, products, rivals)
         return None
 
@@ -126,25 +139,40 @@ class CardNames:
         keys += [f"{key}series"] if re.fullmatch(r"[gr]tx\d\d", key) else []
         for each in keys:
             for listed in (self._exact.get(each, []), self._loose.get(_SERIES.sub("", each), [])):
-                fitting = [product for product in listed if architectures <= {product.chip.architecture.lower()}]
+                fitting = [
+                    product
+                    for product in listed
+                    if architectures <= {product.chip.architecture.lower()}
+                ]
                 if fitting:
                     return fitting
         return []
 
     def _is_telling(self, word: Word, cards: List[Card]) -> bool:
         known = self._is_known(word)
-        if (_TELLING.search(word.text) and not known) or word.text in self._loose or word.text in self._architectures:
+        if (
+            (_TELLING.search(word.text) and not known)
+            or word.text in self._loose
+            or word.text in self._architectures
+        ):
             return True
         if not cards:
             return not known or word.text in _MOBILE or word.text == "pro"
-        return any({p.chip.capability for p in c.rivals} - {p.chip.capability for p in c.products} for c in cards)
+        return any(
+            {p.chip.capability for p in c.rivals} - {p.chip.capability for p in c.products}
+            for c in cards
+        )
 
 
 def _words(phrase: str) -> List[Word]:
     found = (("" if match[1] else match[0].lower(), match) for match in _WORD.finditer(phrase))
-    return [Word("series" if text in ("xx", "x0") else text, *match.span()) for text, match in found]
+    return [
+        Word("series" if text in ("xx", "x0") else text, *match.span()) for text, match in found
+    ]
 
 
 def _key(words: Iterable[Word]) -> str:
     """Spaces do not count, except between two numbers."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(w.text for w in words if w.text and w.text not in _MAKER))
+    return re.sub(
+        r"(?<!\d) | (?!\d)", "", " ".join(w.text for w in words if w.text and w.text not in _MAKER)
+    )

@@ -35,7 +35,11 @@ def products(name: Optional[str]) -> List[Product]:
 def named(name: Optional[str], driver: Optional[str] = None) -> List[str]:
     """Every capability that a card of this name can have. A driver rules out the chips that it no longer drives."""
     found = [product.chip for product in products(name)]
-    driven = [chip for chip in found if not chip.last_driver or numbers(driver or "0")[0] <= chip.last_driver]
+    driven = [
+        chip
+        for chip in found
+        if not chip.last_driver or numbers(driver or "0")[0] <= chip.last_driver
+    ]
     return in_order(chip.capability for chip in driven or found)
 
 
@@ -48,12 +52,17 @@ def arm(name: str) -> Optional[str]:
 
 def chip_with_id(device_id: str) -> Optional[Chip]:
     """For a device id of vendor 10de, such as "0fe9"."""
-    return next((chip for chip in chips() for ids in chip.ids if ids[:4] <= device_id.lower() <= ids[-4:]), None)
+    return next(
+        (chip for chip in chips() for ids in chip.ids if ids[:4] <= device_id.lower() <= ids[-4:]),
+        None,
+    )
 
 
 def chip_called(code: str) -> Optional[Chip]:
     """For a code name with any suffix, such as "GK107M"."""
-    return next((chip for chip in chips() if re.fullmatch(f"{chip.name}B?(?:GL)?M?", code.upper())), None)
+    return next(
+        (chip for chip in chips() if re.fullmatch(f"{chip.name}B?(?:GL)?M?", code.upper())), None
+    )
 
 
 def chip_with_capability(capability: Optional[str]) -> Optional[Chip]:

@@ -24,22 +24,34 @@ class Detection:
 
     def __init__(self, found: GpuInventory) -> None:
         self.driver, self.faults = found.driver, found.faults
-        self.gpus = [Gpu(r.label, r.candidates(found.driver), r.memory_mb, r.pci_id) for r in found.records]
-        self.capabilities = in_order(capability for gpu in self.gpus for capability in gpu.capabilities)
+        self.gpus = [
+            Gpu(r.label, r.candidates(found.driver), r.memory_mb, r.pci_id) for r in found.records
+        ]
+        self.capabilities = in_order(
+            capability for gpu in self.gpus for capability in gpu.capabilities
+        )
         self.ambiguous = any(len(gpu.capabilities) > 1 for gpu in self.gpus)
         shared = any(cards.VIRTUAL_PROFILE.search(gpu.name) for gpu in self.gpus)
         self.virtual = found.virtual or ("vgpu" if shared else None)
         self.wsl = self.virtual == "wsl2"
         self.arm = next(filter(None, (cards.arm(gpu.name) for gpu in self.gpus)), None)
         doubts = [_doubt(gpu) for gpu in self.gpus if len(gpu.capabilities) != 1]
-        self.notes = list(dict.fromkeys(filter(None, [*found.faults.values(), *found.notes, self.arm, *doubts])))
+        self.notes = list(
+            dict.fromkeys(filter(None, [*found.faults.values(), *found.notes, self.arm, *doubts]))
+        )
 
     @classmethod
     def of_machine(
-        cls, path: Optional[str] = None, root: str = "/", timeout: float = 10, libcuda: Optional[str] = None
+        cls,
+        path: Optional[str] = None,
+        root: str = "/",
+        timeout: float = 10,
+        libcuda: Optional[str] = None,
     ) -> "Detection":
         libcuda = libcuda or ("libcuda.so.1" if root == "/" else None)
-        return cls(Scan(reader.search_path() if path is None else path, root, timeout, libcuda).found)
+        return cls(
+            Scan(reader.search_path() if path is None else path, root, timeout, libcuda).found
+        )
 
     @classmethod
     def of_text(cls, plain_text: str) -> "Detection":
@@ -47,7 +59,10 @@ class Detection:
 
     def to_json(self) -> Dict[str, Any]:
         keys = ("capabilities", "driver", "ambiguous", "wsl", "virtual", "notes")
-        return {"gpus": [gpu._asdict() for gpu in self.gpus], **{key: getattr(self, key) for key in keys}}
+        return {
+            "gpus": [gpu._asdict() for gpu in self.gpus],
+            **{key: getattr(self, key) for key in keys},
+        }
 
 
 def _doubt(gpu: Gpu) -> str:

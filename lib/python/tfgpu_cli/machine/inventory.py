@@ -35,7 +35,9 @@ class GpuRecord(NamedTuple):
         """The driver's word counts most, then the silicon, then the name on the box."""
         if self.capability:
             return [self.capability]
-        chip = (self.device_id and cards.chip_with_id(self.device_id)) or (self.chip and cards.chip_called(self.chip))
+        chip = (self.device_id and cards.chip_with_id(self.device_id)) or (
+            self.chip and cards.chip_called(self.chip)
+        )
         return [chip.capability] if chip else cards.named(self.name, driver)
 
     @property
@@ -47,7 +49,9 @@ class GpuRecord(NamedTuple):
         if self.name:
             return self.name
         chip = cards.chip_with_id(self.device_id or "")
-        return f"NVIDIA {self.chip or (chip.name if chip else 'GPU')}" + f" [{self.pci_id}]" * bool(self.pci_id)
+        return f"NVIDIA {self.chip or (chip.name if chip else 'GPU')}" + f" [{self.pci_id}]" * bool(
+            self.pci_id
+        )
 
     def contradicts(self, other: "GpuRecord") -> bool:
         """By their names, or by their chips. A name does not speak against a chip: some were sold on several."""
@@ -86,11 +90,16 @@ class GpuInventory:
         others = []
         for new in source:
             possible = set(new.candidates())
-            placed = [(at, old) for at, (old, _) in free.items() if new.address and old.address == new.address]
+            placed = [
+                (at, old)
+                for at, (old, _) in free.items()
+                if new.address and old.address == new.address
+            ]
             same = [at for at, old in placed if not (self._saved and old.contradicts(new))] or [
                 at
                 for at, (old, known) in free.items()
-                if not (old.address and new.address) and (not known or not possible or known & possible)
+                if not (old.address and new.address)
+                and (not known or not possible or known & possible)
             ]
             if same:
                 self.records[same[0]] = free.pop(same[0])[0].merge(new)

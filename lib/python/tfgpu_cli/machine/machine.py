@@ -24,7 +24,12 @@ class Machine:
     @classmethod
     def described_in(cls, file: Optional[str], os: str = "linux") -> "Machine":
         """Another machine, taken to be x86_64 with AVX, of which only the saved output in `file` is known."""
-        return cls(os, "x86_64", True, Detection.of_text(text.read(file)) if file else Detection(GpuInventory()))
+        return cls(
+            os,
+            "x86_64",
+            True,
+            Detection.of_text(text.read(file)) if file else Detection(GpuInventory()),
+        )
 
     @property
     def detection(self) -> Detection:
@@ -34,7 +39,9 @@ class Machine:
     @property
     def avx(self) -> bool:
         if self._avx is None:
-            self._avx = "avx" in (find("^flags.*", text.read_if_any("/proc/cpuinfo")) or "avx").split()
+            self._avx = (
+                "avx" in (find("^flags.*", text.read_if_any("/proc/cpuinfo")) or "avx").split()
+            )
         return self._avx
 
     def reasons(self, cuda: bool = True) -> List[str]:
@@ -46,11 +53,20 @@ class Machine:
 
     def _mac_reasons(self, cuda: bool) -> List[str]:
         # Also true under Rosetta, where uname says x86_64.
-        if process.capture(["/usr/sbin/sysctl", "-n", "hw.optional.arm64"], 30).stdout.strip() == "1":
+        if (
+            process.capture(["/usr/sbin/sysctl", "-n", "hw.optional.arm64"], 30).stdout.strip()
+            == "1"
+        ):
             return [data.say("apple_silicon")]
         reasons, served = [], data.load("macos")["releases"]
-        release = find(r"^\d+\.\d+", process.capture(["/usr/bin/sw_vers", "-productVersion"], 30).stdout)
+        release = find(
+            r"^\d+\.\d+", process.capture(["/usr/bin/sw_vers", "-productVersion"], 30).stdout
+        )
         if release and release not in served:
             key = "old_macos" if numbers(release) < numbers(served[0]) else "new_macos"
             reasons.append(data.say(key, release=release, oldest=served[0], newest=served[-1]))
-        return [*reasons, data.say("mac_without_card")] if cuda and not self.detection.gpus else reasons
+        return (
+            [*reasons, data.say("mac_without_card")]
+            if cuda and not self.detection.gpus
+            else reasons
+        )

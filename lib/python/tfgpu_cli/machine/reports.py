@@ -19,14 +19,21 @@ def tensorflow(text: str) -> Records:
     for section in _sections(text, start, 600):
         head = find(r"\A.*(?:\n\s*(?:major|pciBusID).*){0,2}", section)
         name = find(r"name: (.{1,80}?)(?:, pci bus id| major:| computeCap| ?$)", head)
-        level = find(r"(?i)(?:compute capability:?|computeCapability:|major:) (\d{1,2}(?:\.| minor: )\d)", head)
+        level = find(
+            r"(?i)(?:compute capability:?|computeCapability:|major:) (\d{1,2}(?:\.| minor: )\d)",
+            head,
+        )
         memory = _megabytes(find(r"(?i)(?:total ?memory|deviceMemorySize): (.{1,20})", section))
         if name:
-            yield GpuRecord(name, level and re.sub(r"\D+", ".", level), memory_mb=memory, address=address(head))
+            yield GpuRecord(
+                name, level and re.sub(r"\D+", ".", level), memory_mb=memory, address=address(head)
+            )
 
 
 def xla(text: str) -> Records:
-    pattern = r"StreamExecutor device \((\d{1,3})\): ([^,\n]{1,80}), Compute Capability (\d{1,2}\.\d)"
+    pattern = (
+        r"StreamExecutor device \((\d{1,3})\): ([^,\n]{1,80}), Compute Capability (\d{1,2}\.\d)"
+    )
     return (GpuRecord(row[2], row[3], serial=row[1]) for row in re.finditer(pattern, text, re.A))
 
 
@@ -40,12 +47,19 @@ def device_query(text: str) -> Records:
     for section in _sections(text, r'Device \d{1,3}: "[^"\n]{1,80}"', 1000):
         serial, name, _ = section.split('"', 2)
         capability = find(r"Major/Minor version number:\s+(\d{1,2}\.\d)", section)
-        yield GpuRecord(name, capability, memory_mb=_megabytes(find("global memory:(.*)", section)), serial=serial)
+        yield GpuRecord(
+            name,
+            capability,
+            memory_mb=_megabytes(find("global memory:(.*)", section)),
+            serial=serial,
+        )
 
 
 def smi_query(text: str) -> Records:
     """nvidia-smi -q. The address stands on a line above the name, and again far below it."""
-    for section in _sections(text, rf"GPU {ADDRESS}\s{{1,200}}Product Name|Product Name(?= {{2,80}}:)", 8000):
+    for section in _sections(
+        text, rf"GPU {ADDRESS}\s{{1,200}}Product Name|Product Name(?= {{2,80}}:)", 8000
+    ):
         name = _field(section, "Product Name")
         device_id = find(f"(?i)^0x({HEX}{{4}})10DE", _field(section, "Device Id"))
         memory = _megabytes(find(r"FB Memory Usage\s+Total +:(.*)", section))
@@ -55,11 +69,17 @@ def smi_query(text: str) -> Records:
 
 
 def smi_list(text: str) -> Records:
-    return (GpuRecord(row[2], serial=row[1]) for row in re.finditer(r"GPU (\d{1,3}): (.{1,80}?) \(UUID", text))
+    return (
+        GpuRecord(row[2], serial=row[1])
+        for row in re.finditer(r"GPU (\d{1,3}): (.{1,80}?) \(UUID", text)
+    )
 
 
 def smi_table(text: str) -> Records:
-    first = r"\| {1,4}\d{1,3} {1,3}(\S.{0,60}?) {1,40}(?:On|Off|TCC|WDDM|MCDM) {0,4}\| {1,8}" + f"({ADDRESS}|N.A)"
+    first = (
+        r"\| {1,4}\d{1,3} {1,3}(\S.{0,60}?) {1,40}(?:On|Off|TCC|WDDM|MCDM) {0,4}\| {1,8}"
+        + f"({ADDRESS}|N.A)"
+    )
     for row in re.finditer(first + r".{0,80}(?:\n.{0,90}?MiB . {0,8}(\d{1,7})MiB)?", text, re.A):
         yield GpuRecord(row[1], address=address(row[2]), memory_mb=int(row[3]) if row[3] else None)
 
@@ -83,10 +103,19 @@ def system_profiler(text: str) -> Records:
 
 def lspci(text: str) -> Records:
     """Audio and USB functions carry the vendor's name too, so only display classes count."""
-    display = rf"(?:VGA compatible|3D|Display) controller|03(?<=\.\d 03){HEX}{{2}}:|Class 03{HEX}{{2}}"
-    for row in re.finditer(f"(?:{display})" + "(.{0,20}?(?:NVIDIA|nVidia|10de).{0,200})", text, re.A):
-        rest, place = row[1], find(rf'({ADDRESS}) "?\Z', text[max(row.start() - 20, 0) : row.start()])
-        device_id = find(rf'10de(?::|\]" ".*?\[)({HEX}{{4}})\b', rest) or find(rf"Device ({HEX}{{4}})\b", rest)
+    display = (
+        rf"(?:VGA compatible|3D|Display) controller|03(?<=\.\d 03){HEX}{{2}}:|Class 03{HEX}{{2}}"
+    )
+    for row in re.finditer(
+        f"(?:{display})" + "(.{0,20}?(?:NVIDIA|nVidia|10de).{0,200})", text, re.A
+    ):
+        rest, place = (
+            row[1],
+            find(rf'({ADDRESS}) "?\Z', text[max(row.start() - 20, 0) : row.start()]),
+        )
+        device_id = find(rf'10de(?::|\]" ".*?\[)({HEX}{{4}})\b', rest) or find(
+            rf"Device ({HEX}{{4}})\b", rest
+        )
         name = find(rf"\[(?!{HEX}{{4}}(?::{HEX}{{4}})?\]|VGA|disabled)([^\]]+)\]", rest)
         name = name or find(r"(?:GeForce|Quadro|Tesla) [\w ]+\w", rest)
         yield GpuRecord(name, device_id=device_id, chip=find(CHIP, rest), address=address(place))

@@ -29,12 +29,21 @@ class Scan:
     """`root` stands for / in every path but those of `path`. `timeout` covers all programs together."""
 
     def __init__(self, path: str, root: str, timeout: float, libcuda: Optional[str]) -> None:
-        self._path = ":".join(filter(None, [*path.split(":"), *(os.path.join(root, f) for f in _USUAL_FOLDERS)]))
+        self._path = ":".join(
+            filter(None, [*path.split(":"), *(os.path.join(root, f) for f in _USUAL_FOLDERS)])
+        )
         self._root, self._timeout, self._deadline = root, timeout, time.monotonic() + timeout
         self.found = found = GpuInventory()
-        if "microsoft" in (self._read("proc/sys/kernel/osrelease") + self._read("proc/version")).lower():
+        if (
+            "microsoft"
+            in (self._read("proc/sys/kernel/osrelease") + self._read("proc/version")).lower()
+        ):
             found.virtual = "wsl2"
-        for arguments in (*([f"--query-gpu={query}", "--format=csv,noheader"] for query in _QUERIES), ["-q"], []):
+        for arguments in (
+            *([f"--query-gpu={query}", "--format=csv,noheader"] for query in _QUERIES),
+            ["-q"],
+            [],
+        ):
             if not found.faults:
                 self._ask("nvidia-smi", *arguments)
         if libcuda and {len(record.candidates()) for record in found.records} != {1}:
@@ -43,7 +52,9 @@ class Scan:
             self._run("The CUDA driver library", [sys.executable, "-IS", program, libcuda])
         # The loaded module's version stays readable when the libraries no longer match it.
         module = self._read("proc/driver/nvidia/version")
-        found.driver = found.driver or find(transcript.VERSION, module + self._read("sys/module/nvidia/version"))
+        found.driver = found.driver or find(
+            transcript.VERSION, module + self._read("sys/module/nvidia/version")
+        )
         self._read_bus()
         # A Jetson's GPU is not on the PCI bus.
         board = self._read("proc/device-tree/model").strip()
@@ -52,9 +63,15 @@ class Scan:
         self._ask("system_profiler", "SPDisplaysDataType")
         self._ask("lspci", "-nn")
         if find("NVRM version:(?!.*Open Kernel)", module):
-            chips = [cards.chip_with_capability(each) for record in found.records for each in record.candidates()]
+            chips = [
+                cards.chip_with_capability(each)
+                for record in found.records
+                for each in record.candidates()
+            ]
             for chip in (chip for chip in chips if chip and chip.open_module_only):
-                found.faults["driver-not-loaded"] = data.say("closed_module", architecture=chip.architecture)
+                found.faults["driver-not-loaded"] = data.say(
+                    "closed_module", architecture=chip.architecture
+                )
 
     def _ask(self, name: str, *arguments: str) -> None:
         """A tool is asked only while no card is known."""
@@ -80,21 +97,36 @@ class Scan:
     def _read_bus(self) -> None:
         found, devices, owners = self.found, [], []
         for folder in self._glob("sys/bus/pci/devices/*"):
-            if self._read(f"{folder}/vendor").strip() == "0x10de" and self._read(f"{folder}/class")[:4] == "0x03":
+            if (
+                self._read(f"{folder}/vendor").strip() == "0x10de"
+                and self._read(f"{folder}/class")[:4] == "0x03"
+            ):
                 device_id = find("^0x([0-9a-f]{4})", self._read(f"{folder}/device"))
-                devices.append(GpuRecord(device_id=device_id, address=address(os.path.basename(folder))))
+                devices.append(
+                    GpuRecord(device_id=device_id, address=address(os.path.basename(folder)))
+                )
                 if os.path.islink(f"{folder}/driver"):
                     owners.append(os.path.basename(os.readlink(f"{folder}/driver")))
         if found.records:
             for label in (record.label for record in found.complete(devices)):
-                found.notes.append(f"{label} is on the PCI bus, but the driver does not offer it, so it is left out.")
+                found.notes.append(
+                    f"{label} is on the PCI bus, but the driver does not offer it, so it is left out."
+                )
             return
         # These files are the driver's own, and a hung driver never answers a read.
-        files = [] if "driver-hung" in found.faults else self._glob("proc/driver/nvidia/gpus/*/information")
-        found.add(record for file in files for record in transcript.listed(self._read(file)).records)
+        files = (
+            []
+            if "driver-hung" in found.faults
+            else self._glob("proc/driver/nvidia/gpus/*/information")
+        )
+        found.add(
+            record for file in files for record in transcript.listed(self._read(file)).records
+        )
         found.add(devices)
         if owners and "nvidia" not in owners:
-            found.faults["driver-not-loaded"] = f"The card is held by {owners[0]}, which has no CUDA."
+            found.faults["driver-not-loaded"] = (
+                f"The card is held by {owners[0]}, which has no CUDA."
+            )
         elif devices and not owners and not found.driver:
             found.faults.setdefault("driver-not-loaded", "No NVIDIA driver is loaded.")
 

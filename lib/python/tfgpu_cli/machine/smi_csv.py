@@ -40,12 +40,18 @@ def rows(text: str) -> Iterator[Row]:
         if copies[content] > _MAX_EQUAL_ROWS:
             continue
         line = find(r'--query-gpu[= ]"?([\w.,]+)', match[0]) or match[0]
-        cells = [cell.strip() for cell in re.split("[,;\t]", re.sub('["`]', "", line).rstrip(",;\t"))]
-        headings = [_COLUMNS.get(re.sub(r"^gpu|\[.*|[\W_]", "", cell.lower()), cell) for cell in cells]
+        cells = [
+            cell.strip() for cell in re.split("[,;\t]", re.sub('["`]', "", line).rstrip(",;\t"))
+        ]
+        headings = [
+            _COLUMNS.get(re.sub(r"^gpu|\[.*|[\W_]", "", cell.lower()), cell) for cell in cells
+        ]
         if {"name", "compute_cap", "driver_version"}.intersection(headings):
             columns = headings
             continue
-        row = _by_column(dict(zip(columns, cells))) if len(cells) == len(columns) else _by_form(cells)
+        row = (
+            _by_column(dict(zip(columns, cells))) if len(cells) == len(columns) else _by_form(cells)
+        )
         if row:
             yield {"index": str(copies[content]), **row}
 
@@ -53,12 +59,18 @@ def rows(text: str) -> Iterator[Row]:
 def records(table: List[Row]) -> Iterator[GpuRecord]:
     """A name alone is left to `mentions`, since any line of prose may start with one."""
     for row in table:
-        name, device_id, place = row.get("name"), row.get("pci.device_id", "")[2:6], address(row.get("pci.bus_id"))
+        name, device_id, place = (
+            row.get("name"),
+            row.get("pci.device_id", "")[2:6],
+            address(row.get("pci.bus_id")),
+        )
         beside_others = len(row) > 2 and find("^[A-Za-z]{3,} |-", name) and cards.named(name)
         if "compute_cap" in row or device_id or (name and "driver_version" in row) or beside_others:
             memory = int(row["memory.total"].split()[0]) if "memory.total" in row else None
             serial = None if place else row["index"]
-            yield GpuRecord(name, row.get("compute_cap"), device_id or None, None, memory, place, serial)
+            yield GpuRecord(
+                name, row.get("compute_cap"), device_id or None, None, memory, place, serial
+            )
 
 
 def _fits(column: str, cell: str) -> bool:
@@ -76,9 +88,14 @@ def _by_form(cells: List[str]) -> Row:
     """Empty for other lists of names and versions than nvidia-smi's. Of several sizes, the largest is the total."""
     ordered = sorted(cells, key=lambda cell: -int(find(r"^\d+", cell) or 0))
     row = {column: cell for cell in reversed(ordered) for column in _FORMS if _fits(column, cell)}
-    if "pci.device_id" in row or ("driver_version" in row and cards.chip_with_capability(row.get("compute_cap"))):
+    if "pci.device_id" in row or (
+        "driver_version" in row and cards.chip_with_capability(row.get("compute_cap"))
+    ):
         return {"name": cells[0], **row} if find(_ANY_NAME, cells[0]) else row
     name = row.get("name")
     return (
-        row if find("^(?:NVIDIA|GeForce) (?!.*(?:CUDA|cuDNN|[Dd]river|Toolkit))", name) or cards.named(name) else {}
+        row
+        if find("^(?:NVIDIA|GeForce) (?!.*(?:CUDA|cuDNN|[Dd]river|Toolkit))", name)
+        or cards.named(name)
+        else {}
     )

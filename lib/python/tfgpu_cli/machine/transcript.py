@@ -20,14 +20,18 @@ _DRIVER = (
 )
 # A narrow terminal or a mail program may wrap the line before any word.
 _BREAK = r"[ \t]{0,80}(?:\n[ \t]{0,80})?"
-_LOGGED_DRIVER = r"(?:kernel (?:reported version is:|version)|insufficient driver version:)" + _BREAK + VERSION
+_LOGGED_DRIVER = (
+    r"(?:kernel (?:reported version is:|version)|insufficient driver version:)" + _BREAK + VERSION
+)
 # Other tools and people: a labelled version, inxi, OpenGL, and the first line of gpustat.
 _MENTIONED_DRIVER = (
     r"""(?:(?i:driver(?:[ _]?version|info)?[\s:=*"'(]{1,40}(?:(?:nvidia|v|version|is)[\s:]{0,20}){0,2})"""
     r"|\d\.\d\s{1,40}NVIDIA\s{1,40}|:\d\d 20\d\d {1,4}(?=[\d.]+$))" + VERSION
 )
 # A driver that is asked for or on offer is not the loaded one.
-_WISHED = r"(?i)\b(?:need|requir|minimum|recommend|upgrad|downgrad|tried|availab|latest)| or [lnh]|\d\+"
+_WISHED = (
+    r"(?i)\b(?:need|requir|minimum|recommend|upgrad|downgrad|tried|availab|latest)| or [lnh]|\d\+"
+)
 
 _WSL = (
     r"Microsoft Corporation (?:Basic Render|Device 008e)|/usr/lib/wsl/|microsoft-standard|/dev/dxg",
@@ -55,14 +59,20 @@ def listed(text: str) -> GpuInventory:
     found, table = GpuInventory(saved=True), list(smi_csv.rows(text))
     for source in (smi_csv.records(table), *(report(text) for report in reports.ALL)):
         found.add(_distinct(source, found.notes))
-    drivers = [each for label in _DRIVER for each in re.findall(label + _BREAK + VERSION, text, re.A)]
-    drivers += [row["driver_version"] for row in table if "driver_version" in row] + _labelled_drivers(text)
+    drivers = [
+        each for label in _DRIVER for each in re.findall(label + _BREAK + VERSION, text, re.A)
+    ]
+    drivers += [
+        row["driver_version"] for row in table if "driver_version" in row
+    ] + _labelled_drivers(text)
     _take_oldest(found, drivers + _logged_drivers(text))
     if any(find(pattern, text) for pattern in _WSL):
         found.virtual = "wsl2"
     elif find("(?i)Virtualization Mode {0,80}: VGPU", text):
         found.virtual = "vgpu"
-    found.faults.update((cause, data.say(cause)) for cause, words in _FAULTS.items() if words in text)
+    found.faults.update(
+        (cause, data.say(cause)) for cause, words in _FAULTS.items() if words in text
+    )
     found.notes += [note for pattern, note in _NOTES.items() if find(pattern, text)]
     return found
 
@@ -79,17 +89,28 @@ def read(text: str) -> GpuInventory:
             found.complete(source)
         known = {capability for record in found.records for capability in record.candidates()}
         others = [record for record in source if has_list and known.isdisjoint(record.candidates())]
-        found.notes += [f"The text also names {each.label}. No tool lists it, so it is left out." for each in others]
+        found.notes += [
+            f"The text also names {each.label}. No tool lists it, so it is left out."
+            for each in others
+        ]
     return found
 
 
 def _distinct(source: Iterable[GpuRecord], notes: List[str]) -> Iterable[GpuRecord]:
     found: Dict[object, GpuRecord] = {}
     for record in source:
-        key = (record.name, record.device_id, record.chip, record.capability, record.address or record.serial)
+        key = (
+            record.name,
+            record.device_id,
+            record.chip,
+            record.capability,
+            record.address or record.serial,
+        )
         found[key] = found[key].merge(record) if key in found else record
         if len(found) == _MAX_GPUS:
-            notes.append(f"The text lists too many GPUs for one machine; the first {_MAX_GPUS} were read.")
+            notes.append(
+                f"The text lists too many GPUs for one machine; the first {_MAX_GPUS} were read."
+            )
             break
     return found.values()
 
@@ -108,13 +129,19 @@ def _labelled_drivers(text: str) -> List[str]:
 
 def _logged_drivers(text: str) -> List[str]:
     """TensorFlow drops leading zeros and pads to three parts: 450.203.8 is 450.203.08, 384.130.0 is 384.130."""
-    logged = (re.sub(r"(\.\d+)\.0$", r"\1", each) for each in set(re.findall(_LOGGED_DRIVER, text, re.A)))
+    logged = (
+        re.sub(r"(\.\d+)\.0$", r"\1", each) for each in set(re.findall(_LOGGED_DRIVER, text, re.A))
+    )
     return [".".join(part.zfill(2) for part in each.split(".")) for each in logged]
 
 
 def _mentioned_drivers(text: str) -> List[str]:
     matches = itertools.islice(re.finditer(_MENTIONED_DRIVER, text, re.A | re.M), 2000)
-    return [m[1] for m in matches if not find(_WISHED, m[0].join(mentions.line_around(text, m.start(), m.end())))]
+    return [
+        m[1]
+        for m in matches
+        if not find(_WISHED, m[0].join(mentions.line_around(text, m.start(), m.end())))
+    ]
 
 
 def _take_oldest(found: GpuInventory, drivers: List[str]) -> None:

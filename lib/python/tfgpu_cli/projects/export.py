@@ -48,14 +48,19 @@ cache-keys = [{{ file = "pyproject.toml" }}, {{ file = "tfgpu_stack.pth" }}, {{ 
 def allowed_by(plan: Plan, stack: Package) -> patches.Allowed:
     """The plan's whole series, unless the request tells its patches apart."""
     series, asked, releases = plan.stack.series, plan.request.release, plan.table.releases()
-    versions = [f"{series}.999", *(each.version for each in releases.values() if each.series == series)]
+    versions = [
+        f"{series}.999",
+        *(each.version for each in releases.values() if each.series == series),
+    ]
     whole = not asked or all(version in Specifier(asked) for version in versions)
     if whole and not plan.is_other_patch:
         return patches.series(stack, plan.request.capabilities, releases)
     return patches.one(stack, plan.stack.tensorflow, releases)
 
 
-def describe(plan: Plan, stack: Package, allowed: patches.Allowed, cuda_extra: bool) -> Dict[str, Any]:
+def describe(
+    plan: Plan, stack: Package, allowed: patches.Allowed, cuda_extra: bool
+) -> Dict[str, Any]:
     """The stack's description, with whom it serves. A reported failure counts against all but those who asked."""
     request, description = plan.request, stack.description
     cards = {
@@ -63,10 +68,18 @@ def describe(plan: Plan, stack: Package, allowed: patches.Allowed, cuda_extra: b
         for card, cell in plan.stack.verdicts.items()
         if card in request.capabilities or not (cell.why or cell.warning)
     }
-    machines = [kind for kind in MACHINES if kind == request.virtual or kind not in plan.stack.virtual]
+    machines = [
+        kind for kind in MACHINES if kind == request.virtual or kind not in plan.stack.virtual
+    ]
     if plan.is_other_patch:
-        description.update(tensorflow=plan.stack.tensorflow, title=plan.title, rehearsed=plan.stack.locked)
-    asked = {"capabilities": list(request.capabilities), "driver": request.driver, "virtual": request.virtual}
+        description.update(
+            tensorflow=plan.stack.tensorflow, title=plan.title, rehearsed=plan.stack.locked
+        )
+    asked = {
+        "capabilities": list(request.capabilities),
+        "driver": request.driver,
+        "virtual": request.virtual,
+    }
     return {
         **description,
         "constraints": allowed.bounds,
@@ -76,7 +89,9 @@ def describe(plan: Plan, stack: Package, allowed: patches.Allowed, cuda_extra: b
     }
 
 
-def texts(description: Mapping[str, Any], allowed: patches.Allowed, revision: int) -> Dict[str, str]:
+def texts(
+    description: Mapping[str, Any], allowed: patches.Allowed, revision: int
+) -> Dict[str, str]:
     """The package's files, but for its code."""
     always = [description["package"] + allowed.specifier, *allowed.bounds]
     cuda = [f"{name}=={pin}; {_MARKER}" for name, pin in description["nvidia"].items()]
@@ -91,9 +106,15 @@ def texts(description: Mapping[str, Any], allowed: patches.Allowed, revision: in
         title=json.dumps(description["title"]),
         pythons=", ".join(allowed.pythons),
         oldest_python=allowed.pythons[0],
-        requirements="\n".join(f"{key} = {json.dumps(each, indent=2)}" for key, each in lists.items()),
+        requirements="\n".join(
+            f"{key} = {json.dumps(each, indent=2)}" for key, each in lists.items()
+        ),
     )
-    return {DESCRIPTION: package.description_text(description), ".gitignore": _GITIGNORE, "pyproject.toml": project}
+    return {
+        DESCRIPTION: package.description_text(description),
+        ".gitignore": _GITIGNORE,
+        "pyproject.toml": project,
+    }
 
 
 def write(contents: Mapping[str, str], folder: Path) -> None:
@@ -107,7 +128,9 @@ def write(contents: Mapping[str, str], folder: Path) -> None:
             target.claim_unrecorded(files)
         target.update(files, optional=[".gitignore"])
     except OSError as error:
-        raise TfgpuError(SENTENCES["unwritable"].format(folder=folder, cause=error.strerror)) from None
+        raise TfgpuError(
+            SENTENCES["unwritable"].format(folder=folder, cause=error.strerror)
+        ) from None
 
 
 def _is_export(folder: Path) -> bool:

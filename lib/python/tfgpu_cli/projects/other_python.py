@@ -23,8 +23,12 @@ def find(wanted: str, plan: Dict[str, Any], versions: List[str]) -> Optional[Pyt
     if "/" in wanted:
         found = _ask(os.path.expanduser(wanted))
         if not found:
-            raise InputError(f"{wanted} is no Python 3. Give --python a version, such as {plan['python']}.")
-    typed = re.fullmatch(r"(?:python ?)?(\d+\.\d+)(?:\.\d+)?", found.version if found else wanted.strip().lower())
+            raise InputError(
+                f"{wanted} is no Python 3. Give --python a version, such as {plan['python']}."
+            )
+    typed = re.fullmatch(
+        r"(?:python ?)?(\d+\.\d+)(?:\.\d+)?", found.version if found else wanted.strip().lower()
+    )
     if not typed:
         raise InputError(f"--python takes a version, such as {plan['python']}, or a path.")
     version = typed.group(1)
@@ -37,7 +41,10 @@ def find(wanted: str, plan: Dict[str, Any], versions: List[str]) -> Optional[Pyt
 
 
 def _search(version: str) -> Python:
-    folders = [*reader.search_path().split(os.pathsep), f"{reader.homebrew_prefix()}/opt/python@{version}/bin"]
+    folders = [
+        *reader.search_path().split(os.pathsep),
+        f"{reader.homebrew_prefix()}/opt/python@{version}/bin",
+    ]
     for manager in (".local/share/uv/python/cpython-", ".pyenv/versions/"):
         folders += sorted(map(str, Path.home().glob(f"{manager}{version}.*/bin")))
     for folder in [*folders, "/usr/bin", "/usr/local/bin"]:

@@ -48,7 +48,9 @@ def code() -> Dict[str, bytes]:
 
 def description_text(description: Mapping[str, object]) -> str:
     """With a key on each line, so that diffs stay readable."""
-    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in description.items())
+    lines = ",\n".join(
+        f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in description.items()
+    )
     return f"{{\n{lines}\n}}\n"
 
 

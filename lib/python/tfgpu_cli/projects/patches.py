@@ -21,7 +21,9 @@ def one(stack: Package, version: str, releases: Mapping[str, Release]) -> Allowe
     bounds = stack.description["constraints"]
     if version == stack.description["tensorflow"]:
         return Allowed(f"=={version}", bounds, stack.pythons)
-    return Allowed(f"=={version}", _merged([*bounds, *releases[version].bounds]), releases[version].pythons)
+    return Allowed(
+        f"=={version}", _merged([*bounds, *releases[version].bounds]), releases[version].pythons
+    )
 
 
 def series(stack: Package, cards: Iterable[str], releases: Mapping[str, Release]) -> Allowed:
@@ -31,24 +33,37 @@ def series(stack: Package, cards: Iterable[str], releases: Mapping[str, Release]
     if not patches:
         return one(stack, locked, releases)
     served = [each for each in patches if each.version == locked or _serves(each, name, cards)]
-    clauses = [f"=={patches[0].series}.*", *(f"!={each.version}" for each in patches if each not in served)]
+    clauses = [
+        f"=={patches[0].series}.*",
+        *(f"!={each.version}" for each in patches if each not in served),
+    ]
     # The locked patch has each of these ceilings already, and a project may pin any other.
-    bounds = [*stack.description["constraints"], *(bound for each in served for bound in each.bounds)]
+    bounds = [
+        *stack.description["constraints"],
+        *(bound for each in served for bound in each.bounds),
+    ]
     return Allowed(",".join(clauses), _merged(bounds), stack.pythons)
 
 
 def constraints(stack: Package, allowed: Allowed) -> List[str]:
     """Both names install the same module. Beside a single release the other name would only overwrite it."""
     package = stack.description["package"]
-    if stack.constraints == allowed.bounds:  # A compiled wheel is not pinned: its version has a suffix of its own.
+    if (
+        stack.constraints == allowed.bounds
+    ):  # A compiled wheel is not pinned: its version has a suffix of its own.
         return allowed.bounds
     other = allowed.specifier if "*" in allowed.specifier else "<0"
-    return [*(name + (allowed.specifier if name == package else other) for name in _NAMES), *allowed.bounds]
+    return [
+        *(name + (allowed.specifier if name == package else other) for name in _NAMES),
+        *allowed.bounds,
+    ]
 
 
 def _serves(release: Release, stack: str, cards: Iterable[str]) -> bool:
     differing = release.stacks[stack].get("verdicts", {})
-    return not release.left_out and not any({"why", "warning"} & set(differing.get(card, ())) for card in cards)
+    return not release.left_out and not any(
+        {"why", "warning"} & set(differing.get(card, ())) for card in cards
+    )
 
 
 def _merged(bounds: Iterable[str]) -> List[str]:

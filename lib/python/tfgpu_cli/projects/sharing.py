@@ -56,7 +56,9 @@ def unchanged_files(package: Package, made_at: Path) -> Iterator[Path]:
     for path in map(Path, package.files()):
         if path.is_symlink():
             yield from (path, path.with_name(".keep"))
-        elif path.is_file() and (path.parent == Path(package.info) or path.read_bytes() in commands):
+        elif path.is_file() and (
+            path.parent == Path(package.info) or path.read_bytes() in commands
+        ):
             yield path
 
 
@@ -64,13 +66,20 @@ def own_roots(available: Iterable[Package]) -> Dict[str, Set[Path]]:
     """The highest paths that are one package's alone: numpy, but nvidia/cublas."""
     contents = {package.name: list(paths_of(package)) for package in available}
     owners: Dict[Path, Set[str]] = collections.defaultdict(set)
-    lineages = {path: [*reversed(path.parents), path][1:] for paths in contents.values() for path in paths}
+    lineages = {
+        path: [*reversed(path.parents), path][1:] for paths in contents.values() for path in paths
+    }
     for name, paths in contents.items():
         for path in paths:
             for part in lineages[path]:
                 owners[part].add(name)
-    firsts = {path: [part for part in lineage if len(owners[part]) == 1][:1] for path, lineage in lineages.items()}
-    return {name: {root for path in paths for root in firsts[path]} for name, paths in contents.items()}
+    firsts = {
+        path: [part for part in lineage if len(owners[part]) == 1][:1]
+        for path, lineage in lineages.items()
+    }
+    return {
+        name: {root for path in paths for root in firsts[path]} for name, paths in contents.items()
+    }
 
 
 def paths_of(package: Package) -> Iterator[Path]:
@@ -78,10 +87,14 @@ def paths_of(package: Package) -> Iterator[Path]:
     site = os.path.dirname(package.info)
     listed = [row[0] for row in csv.reader(package.text("RECORD").splitlines()) if row]
     if not listed:  # conda's setuptools is an egg.
-        listed = [each + end for each in package.text("top_level.txt").split() for end in ("", ".py")]
+        listed = [
+            each + end for each in package.text("top_level.txt").split() for end in ("", ".py")
+        ]
         listed += ["distutils-precedence.pth"] * (package.name == "setuptools")
     for parts in {tuple(path.split("/")[:2]) for path in listed}:
-        foreign = parts[0] in ("", "..") or parts[0].endswith(".dist-info") or "__pycache__" in parts
+        foreign = (
+            parts[0] in ("", "..") or parts[0].endswith(".dist-info") or "__pycache__" in parts
+        )
         if not foreign and os.path.exists(os.path.join(site, *parts)):
             yield Path(*parts)
 
@@ -91,9 +104,13 @@ def scripts(package: Package, venv: Path) -> Dict[str, bytes]:
     entries.optionxform = str  # type: ignore[assignment,method-assign]
     entries.read_string(package.text("entry_points.txt"))
     texts, python = {}, shlex.quote(str(venv / "bin/python"))
-    for command, target in entries.items("console_scripts") if entries.has_section("console_scripts") else []:
+    for command, target in (
+        entries.items("console_scripts") if entries.has_section("console_scripts") else []
+    ):
         module, _, function = (part.strip() for part in target.split("[")[0].partition(":"))
-        text = SCRIPT.format(python=python, module=module, name=function.split(".")[0], function=function)
+        text = SCRIPT.format(
+            python=python, module=module, name=function.split(".")[0], function=function
+        )
         texts[f"bin/{command}"] = os.fsencode(text)
     return texts
 
@@ -104,9 +121,16 @@ def dist_info(package: Package, site: str, own: Iterable[str]) -> Dict[str, byte
         "INSTALLER": f"{INSTALLER}\n",
         "METADATA": package.text("METADATA") or package.text("PKG-INFO"),
         "WHEEL": package.text("WHEEL") or WHEEL,
-        **{name: package.text(name) for name in ("entry_points.txt", "top_level.txt") if package.text(name)},
+        **{
+            name: package.text(name)
+            for name in ("entry_points.txt", "top_level.txt")
+            if package.text(name)
+        },
     }
     record = io.StringIO()
     listed = [*own, *(f"{info}/{name}" for name in [*texts, "RECORD"])]
     csv.writer(record).writerows([os.path.relpath(path, site), "", ""] for path in listed)
-    return {f"{info}/{name}": text.encode() for name, text in {**texts, "RECORD": record.getvalue()}.items()}
+    return {
+        f"{info}/{name}": text.encode()
+        for name, text in {**texts, "RECORD": record.getvalue()}.items()
+    }

@@ -49,10 +49,15 @@ def files(venv: Path, mark: Dict[str, Any], old_settings: bytes) -> Dict[str, Co
                 f"{python} could not make an environment: {cause}\n"
                 f"Fix that and run this again. If the keg is damaged: brew reinstall {mark['formula']}"
             )
-        made = {str(path.relative_to(folder)): written.read(path) for path in sorted(written.files_in(folder))}
+        made = {
+            str(path.relative_to(folder)): written.read(path)
+            for path in sorted(written.files_in(folder))
+        }
         settings = (folder / SETTINGS).read_bytes()
     # Python resolves Homebrew's opt link and writes the Cellar's path, which the next revision removes.
-    settings = settings.replace(os.fsencode(os.path.realpath(mark["keg"])), os.fsencode(mark["keg"]))
+    settings = settings.replace(
+        os.fsencode(os.path.realpath(mark["keg"])), os.fsencode(mark["keg"])
+    )
     links = {"bin/python": python, "bin/python3": "python", f"bin/python{mark['python']}": "python"}
     made.update({name: Link(target) for name, target in links.items()})
     return {**made, SETTINGS: _merged(settings, old_settings)}
@@ -67,6 +72,10 @@ def constrain_uv(activate: Content, url: str) -> bytes:
 
 def _merged(new: bytes, old: bytes) -> bytes:
     """The lines that say which Python it is are ours, and all others the user's."""
-    lines = [line for line in new.splitlines() if _ABOUT_PYTHON.match(line) and not line.startswith(b"command")]
+    lines = [
+        line
+        for line in new.splitlines()
+        if _ABOUT_PYTHON.match(line) and not line.startswith(b"command")
+    ]
     lines += [line for line in (old or new).splitlines() if not _ABOUT_PYTHON.match(line)]
     return b"\n".join([*lines, b""])

@@ -54,17 +54,29 @@ def make(venv: Path, keg: Keg, python: Optional[str]) -> None:
     stack, wanted = package.find(plan["stack"]), python or before.get("interpreter")
     # Only the keg's own wheel is adapted, and not that of another patch or another Python.
     adapted = plan.get("adapted")
-    other = other_python.find(wanted, plan, [plan["python"]] if adapted else stack.pythons) if wanted else None
-    allowed = patches.series(stack, plan["request"]["capabilities"], {} if adapted else releases.load())
+    other = (
+        other_python.find(wanted, plan, [plan["python"]] if adapted else stack.pythons)
+        if wanted
+        else None
+    )
+    allowed = patches.series(
+        stack, plan["request"]["capabilities"], {} if adapted else releases.load()
+    )
     mark = {"format": FORMAT, "keg": keg.opt, "formula": plan["formula"], "stack": plan["stack"]}
-    mark.update(python=other.version if other else plan["python"], interpreter=other.path if other else None)
+    mark.update(
+        python=other.version if other else plan["python"], interpreter=other.path if other else None
+    )
     try:
         _write(venv, _own_files(venv, _site(mark), stack, allowed), mark, before)
     except OSError as error:
-        raise TfgpuError(package.SENTENCES["unwritable"].format(folder=venv, cause=error.strerror)) from None
+        raise TfgpuError(
+            package.SENTENCES["unwritable"].format(folder=venv, cause=error.strerror)
+        ) from None
     if before.get("python", mark["python"]) != mark["python"]:
         old = shlex.quote(str(venv / _site(before)))
-        print(f"Python has changed from {before['python']} to {mark['python']}, so install your packages again.")
+        print(
+            f"Python has changed from {before['python']} to {mark['python']}, so install your packages again."
+        )
         print(f"This lists them:\n  pip freeze --path {old}")
     present = packages.in_folder(str(venv / _site(mark)))
     if "pip" not in present:
@@ -73,32 +85,58 @@ def make(venv: Path, keg: Keg, python: Optional[str]) -> None:
         name = stack.description["package"]
         fits = name in present and present[name].version in releases.Specifier(allowed.specifier)
         pin = f"{name}=={present[name].version if fits else plan['tensorflow']}"
-        _install(venv, "TensorFlow", ["pip", "install", "--disable-pip-version-check", pin, *allowed.bounds])
+        _install(
+            venv,
+            "TensorFlow",
+            ["pip", "install", "--disable-pip-version-check", pin, *allowed.bounds],
+        )
     check = process.capture([venv / "bin/python", "-I", "-B", "-c", _FAULTS], timeout=600)
     if check.stdout or check.returncode != 0:
         faults = check.stdout.splitlines() or check.stderr.splitlines()[-1:]
-        raise TfgpuError("\n  ".join([f"{venv} is up to date, but TensorFlow will not work in it yet:", *faults]))
+        raise TfgpuError(
+            "\n  ".join([f"{venv} is up to date, but TensorFlow will not work in it yet:", *faults])
+        )
 
 
 def _site(mark: Dict[str, Any]) -> str:
     return f"lib/python{mark['python']}/site-packages"
 
 
-def _write(venv: Path, own_files: Dict[str, bytes], mark: Dict[str, Any], before: Dict[str, Any]) -> None:
+def _write(
+    venv: Path, own_files: Dict[str, bytes], mark: Dict[str, Any], before: Dict[str, Any]
+) -> None:
     site, keg_site = _site(mark), packages.keg_site(mark["keg"])
-    present = [each for path in venv.glob(_SITES) for each in packages.in_folder(str(path)).values()]
+    present = [
+        each for path in venv.glob(_SITES) for each in packages.in_folder(str(path)).values()
+    ]
     shared = [each for each in present if sharing.is_shared(each)]
-    own = [each for each in present if each not in shared and each.text("METADATA") + each.text("PKG-INFO")]
+    own = [
+        each
+        for each in present
+        if each not in shared and each.text("METADATA") + each.text("PKG-INFO")
+    ]
     replaced = {each.name for each in own if Path(each.info).parent == venv / site}
     # NVIDIA's packages are the same for every Python.
-    names = [name for name in packages.in_folder(keg_site) if name.startswith("nvidia-") or not mark["interpreter"]]
+    names = [
+        name
+        for name in packages.in_folder(keg_site)
+        if name.startswith("nvidia-") or not mark["interpreter"]
+    ]
 
     # Format 1 reached the keg through a setting in this file.
     settings = "" if before.get("format") == 1 else packages.text(str(venv / skeleton.SETTINGS))
     files = skeleton.files(venv, mark, settings.encode())
-    files["bin/activate"] = skeleton.constrain_uv(files["bin/activate"], (venv / CONSTRAINTS).as_uri())
-    files.update(sharing.files(venv, site, keg_site, [name for name in names if name not in replaced]))
-    scripts = [name for name in files if name.startswith("bin/") and not isinstance(files[name], written.Link)]
+    files["bin/activate"] = skeleton.constrain_uv(
+        files["bin/activate"], (venv / CONSTRAINTS).as_uri()
+    )
+    files.update(
+        sharing.files(venv, site, keg_site, [name for name in names if name not in replaced])
+    )
+    scripts = [
+        name
+        for name in files
+        if name.startswith("bin/") and not isinstance(files[name], written.Link)
+    ]
     files.update(own_files)
     files[MARK] = json.dumps({**mark, "pins": packages.pins(keg_site)}, indent=2).encode() + b"\n"
 
@@ -117,10 +155,14 @@ def _write(venv: Path, own_files: Dict[str, bytes], mark: Dict[str, Any], before
     folder.update(files, optional={"pip.conf", ".gitignore", *scripts})
 
 
-def _own_files(venv: Path, site: str, stack: package.Package, allowed: patches.Allowed) -> Dict[str, bytes]:
+def _own_files(
+    venv: Path, site: str, stack: package.Package, allowed: patches.Allowed
+) -> Dict[str, bytes]:
     """No RECORD names these, so `uv sync` leaves them."""
     start_up = package.site_files({**stack.description, "constraints": allowed.bounds})
-    start_up["tfgpu_venv/__init__.py"] = (data.ROOT / "lib/python/tfgpu_venv/__init__.py").read_bytes()
+    start_up["tfgpu_venv/__init__.py"] = (
+        data.ROOT / "lib/python/tfgpu_venv/__init__.py"
+    ).read_bytes()
     texts = {
         # Editors and type checkers read the first line.
         f"{site}/00-tfgpu.pth": f"{os.path.relpath(SHARED, site)}\nimport tfgpu_venv; tfgpu_venv.share()\n",
@@ -137,13 +179,18 @@ def _pip_settings(venv: Path) -> str:
 
 
 def _claim_what_varies(
-    folder: written.Folder, mark: Dict[str, Any], before: Dict[str, Any], shared: List[packages.Package]
+    folder: written.Folder,
+    mark: Dict[str, Any],
+    before: Dict[str, Any],
+    shared: List[packages.Package],
 ) -> None:
     """What the releases that kept no record wrote for one environment, which may have been moved since."""
     venv = folder.path
     url = re.search(f"file://(/.*)/{CONSTRAINTS}", packages.text(str(venv / "pip.conf")))
     made_at = Path(urllib.parse.unquote(url.group(1))) if url else venv
-    pins = "".join(f"{name}=={version}\n" for name, version in before.get("pins", {}).items())  # in format 1
+    pins = "".join(
+        f"{name}=={version}\n" for name, version in before.get("pins", {}).items()
+    )  # in format 1
     texts = {"pip.conf": _pip_settings(made_at).encode(), CONSTRAINTS: pins.encode()}
     for name, content in {**skeleton.files(made_at, mark, b""), **texts}.items():
         folder.ours[name].add(written.checksum(content))
@@ -156,8 +203,16 @@ def _claim_what_varies(
 def _install(venv: Path, what: str, arguments: List[str]) -> None:
     """pip prints its own progress."""
     names = {"PIP_INDEX_URL": "HOMEBREW_PIP_INDEX_URL", "PIP_CERT": "HOMEBREW_TFGPU_CA_BUNDLE"}
-    env = {**os.environ, **{name: os.environ[brews] for name, brews in names.items() if os.environ.get(brews)}}
+    env = {
+        **os.environ,
+        **{name: os.environ[brews] for name, brews in names.items() if os.environ.get(brews)},
+    }
     if subprocess.call(
-        [str(venv / "bin/python"), "-I", "-m", *arguments], env=env, stdin=subprocess.DEVNULL, stdout=2
+        [str(venv / "bin/python"), "-I", "-m", *arguments],
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=2,
     ):
-        raise TfgpuError(f"{what} could not be installed, for the reason above. Run this again once it can.")
+        raise TfgpuError(
+            f"{what} could not be installed, for the reason above. Run this again once it can."
+        )

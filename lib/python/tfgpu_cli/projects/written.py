@@ -48,7 +48,11 @@ def files_in(folder: Path) -> Iterator[Path]:
 
 def is_free(folder: Path) -> bool:
     """New, empty, or left by a run that was cut short."""
-    return not folder.exists() or (folder / ASIDE).is_dir() or (folder.is_dir() and not any(files_in(folder)))
+    return (
+        not folder.exists()
+        or (folder / ASIDE).is_dir()
+        or (folder.is_dir() and not any(files_in(folder)))
+    )
 
 
 class Folder:
@@ -80,15 +84,25 @@ class Folder:
 
         Any other that we would replace is named in an error, before anything is written.
         """
-        stale = [name for name in self.ours if name not in files and self._present(name, set()) in self.ours[name]]
+        stale = [
+            name
+            for name in self.ours
+            if name not in files and self._present(name, set()) in self.ours[name]
+        ]
         record = {name: checksum(content) for name, content in files.items()}
         found = {name: self._present(name, set(stale)) for name in files}
         different = [name for name in files if found[name] != record[name]]
         theirs = [name for name in different if found[name] and found[name] not in self.ours[name]]
-        in_the_way = [name for name in theirs if name not in optional and record[name] != self.recorded.get(name)]
+        in_the_way = [
+            name
+            for name in theirs
+            if name not in optional and record[name] != self.recorded.get(name)
+        ]
         if in_the_way:
             raise TfgpuError(
-                "\n  ".join([f"These files in {self.path} have changes that would be lost:", *in_the_way])
+                "\n  ".join(
+                    [f"These files in {self.path} have changes that would be lost:", *in_the_way]
+                )
                 + "\nNothing was written. Move them away, run this again, and then carry your changes over."
             )
         changed = {name: files[name] for name in different if name not in theirs}
@@ -97,15 +111,23 @@ class Folder:
             self._replace({**changed, RECORD: text.encode()}, stale)
         shutil.rmtree(self.path / ASIDE, ignore_errors=True)
         if theirs:
-            console.warn(f"Kept your own {', '.join(theirs)}. To get ours, delete the file and run this again.")
+            console.warn(
+                f"Kept your own {', '.join(theirs)}. To get ours, delete the file and run this again."
+            )
 
     def _read_record(self, path: Path) -> Dict[str, str]:
         """Without a sound record, as after a merge conflict, no file is taken for ours by mistake."""
         try:
             record = json.loads(path.read_bytes())
             if record["format"] > FORMAT:
-                raise TfgpuError(f"A newer release of tfgpu wrote {self.path}. Upgrade tfgpu, and run this again.")
-            return {name: str(each) for name, each in record["files"].items() if not {"", ".."} & {*name.split("/")}}
+                raise TfgpuError(
+                    f"A newer release of tfgpu wrote {self.path}. Upgrade tfgpu, and run this again."
+                )
+            return {
+                name: str(each)
+                for name, each in record["files"].items()
+                if not {"", ".."} & {*name.split("/")}
+            }
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return {}
 
@@ -115,7 +137,11 @@ class Folder:
         if not os.path.lexists(path) or any(str(parent) in stale for parent in Path(name).parents):
             return None
         if path.is_dir() and not path.is_symlink():
-            return "folder" if any(str(each.relative_to(self.path)) not in stale for each in files_in(path)) else None
+            return (
+                "folder"
+                if any(str(each.relative_to(self.path)) not in stale for each in files_in(path))
+                else None
+            )
         return checksum(read(path))
 
     def _replace(self, files: Mapping[str, Content], stale: List[str]) -> None:

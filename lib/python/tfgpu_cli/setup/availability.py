@@ -32,7 +32,10 @@ class Dates:
         if not self.as_of:
             return []
         # The pip of the time would not know today's wheels.
-        own = [f"--exclude-newer-package={name}={_end(day)}" for name, day in {**self.own, "pip": None}.items()]
+        own = [
+            f"--exclude-newer-package={name}={_end(day)}"
+            for name, day in {**self.own, "pip": None}.items()
+        ]
         return [f"--exclude-newer={_end(self.as_of)}", *own]
 
 
@@ -46,11 +49,15 @@ class Availability:
     source_only: list[str] = field(default_factory=list)
 
 
-def best(candidates: list[Pins], as_of: Date | None, automatic: bool, clients: Clients) -> Availability:
+def best(
+    candidates: list[Pins], as_of: Date | None, automatic: bool, clients: Clients
+) -> Availability:
     """Of the same requirements on several Pythons, the first with the fewest packages missing or to be compiled."""
     tried = []
     for pins in candidates:
-        tried.append(found := _look_up(pins, release_dates(pins, as_of, automatic), automatic, clients))
+        tried.append(
+            found := _look_up(pins, release_dates(pins, as_of, automatic), automatic, clients)
+        )
         if not found.missing and not found.source_only:
             break
     return min(tried, key=lambda each: (len(each.missing), len(each.source_only)))
@@ -64,16 +71,21 @@ def release_dates(pins: Pins, as_of: Date | None, automatic: bool) -> Dates:
     if not release.until:
         return Dates()
     if release.date > release.until:
-        return Dates(Date.fromisoformat(release.date), f"when TensorFlow {release.version} came out")
+        return Dates(
+            Date.fromisoformat(release.date), f"when TensorFlow {release.version} came out"
+        )
     return Dates(
-        Date.fromisoformat(release.until), f"the last day on which TensorFlow {release.series} was the newest"
+        Date.fromisoformat(release.until),
+        f"the last day on which TensorFlow {release.series} was the newest",
     )
 
 
 def named_in(message: str, wanted: list[Wanted]) -> list[Wanted]:
     """Those that uv blames, in the order in which it names them."""
     text = " ".join(message.partition("hint:")[0].split())
-    blamed = re.findall(r"(?:[Yy]ou require|Failed to (?:download and )?build `)\s*([A-Za-z0-9][\w.-]*)", text)
+    blamed = re.findall(
+        r"(?:[Yy]ou require|Failed to (?:download and )?build `)\s*([A-Za-z0-9][\w.-]*)", text
+    )
     blamed += re.findall(r"[Yy]ou require \S+ and ([A-Za-z0-9][\w.-]*)", text)
     blamed += re.findall(r"([A-Za-z0-9][\w.-]*)(?:\[[^]]*\])?[=<>]", text)
     order = dict.fromkeys(canonicalize_name(name.rstrip(".")) for name in blamed)
@@ -88,11 +100,15 @@ def _look_up(pins: Pins, dates: Dates, automatic: bool, clients: Clients) -> Ava
     missing: list[Wanted] = []
     while True:
         try:
-            oldest = _ask([tensorflow, *map(str, asked)], pins, clients, "--resolution=lowest-direct")
+            oldest = _ask(
+                [tensorflow, *map(str, asked)], pins, clients, "--resolution=lowest-direct"
+            )
             break
         except UnresolvedError as error:
             if not (blamed := named_in(str(error), asked)):
-                raise TfgpuError(f"The Python index lacks {tensorflow}. Check your mirror.\n{error}") from None
+                raise TfgpuError(
+                    f"The Python index lacks {tensorflow}. Check your mirror.\n{error}"
+                ) from None
             missing.append(blamed[0])
             asked.remove(blamed[0])
     if dates.as_of:
@@ -107,7 +123,12 @@ def _look_up(pins: Pins, dates: Dates, automatic: bool, clients: Clients) -> Ava
         newest = _ask([*map(str, asked)], pins, clients, *dates.options()) if asked else {}
     except UnresolvedError:  # Resolving says more about it.
         newest = {}
-    return Availability(pins, dates, missing, [name for name, package in newest.items() if not package.get("wheels")])
+    return Availability(
+        pins,
+        dates,
+        missing,
+        [name for name, package in newest.items() if not package.get("wheels")],
+    )
 
 
 def _allow_for(
@@ -115,7 +136,9 @@ def _allow_for(
 ) -> None:
     """A pin moves the date of all. An unpinned package that is younger than the date gets one of its own."""
     for each in asked if automatic else ():
-        has_floor = any(clause.operator not in ("<", "<=", "!=") for clause in each.requirement.specifier)
+        has_floor = any(
+            clause.operator not in ("<", "<=", "!=") for clause in each.requirement.specifier
+        )
         if has_floor and (day := uploads[each.name]) and dates.as_of and day > dates.as_of:
             dates.as_of, dates.why = day, f"since {each} ({each.place}) needs that"
     until = Date.fromisoformat(pins.release.until) if automatic and pins.release.until else None
@@ -134,8 +157,15 @@ def _allow_for(
             dates.own[each.name] = until
 
 
-def _ask(requirements: list[str], pins: Pins, clients: Clients, *options: str) -> dict[str, dict[str, Any]]:
-    target = [f"--python-version={pins.python}.99", "--no-deps", "--format=pylock.toml", "--no-header"]
+def _ask(
+    requirements: list[str], pins: Pins, clients: Clients, *options: str
+) -> dict[str, dict[str, Any]]:
+    target = [
+        f"--python-version={pins.python}.99",
+        "--no-deps",
+        "--format=pylock.toml",
+        "--no-header",
+    ]
     answer = tomllib.loads(clients.pip("compile", requirements, sys.executable, *target, *options))
     return {package["name"]: package for package in answer.get("packages", [])}
 
@@ -143,7 +173,9 @@ def _ask(requirements: list[str], pins: Pins, clients: Clients, *options: str) -
 def _first_upload(package: dict[str, Any]) -> Date | None:
     """Of its first wheel for this Python, if it has any: some came long after the source."""
     files = package.get("wheels") or [package.get("sdist", {})]
-    return min((file["upload-time"].date() for file in files if "upload-time" in file), default=None)
+    return min(
+        (file["upload-time"].date() for file in files if "upload-time" in file), default=None
+    )
 
 
 def _end(day: Date | None) -> str:

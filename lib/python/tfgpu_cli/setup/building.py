@@ -30,7 +30,9 @@ Package = dict[str, Any]
 class Build:
     """`folder` is moved to `final` afterwards, so nothing in it may keep its own path."""
 
-    def __init__(self, plan: Plan, resolver: Resolver, clients: Clients, folder: Path, final: Path) -> None:
+    def __init__(
+        self, plan: Plan, resolver: Resolver, clients: Clients, folder: Path, final: Path
+    ) -> None:
         self._plan, self._resolver, self._clients = plan, resolver, clients
         self._folder, self._final, self._step = folder, final, clients.progress.step
         self._lock = _lock(plan.stack.id)
@@ -38,7 +40,11 @@ class Build:
         self._site = folder / f"lib/python{self._pins.python}/site-packages"
         self._nvidia = [each for each in self._lock["pip"] if each["name"].startswith("nvidia-")]
         # On another Python than the lock's, only NVIDIA's files are the same.
-        self._locked = self._lock["pip"] if self._lock["inputs"]["python"] == self._pins.python else self._nvidia
+        self._locked = (
+            self._lock["pip"]
+            if self._lock["inputs"]["python"] == self._pins.python
+            else self._nvidia
+        )
         self.warnings: list[str] = []
 
     def fill(self, addresses: list[str], pinned: bool) -> None:
@@ -67,28 +73,40 @@ class Build:
     def prepare_to_move(self) -> None:
         """uv's scripts find the environment by themselves, but its Python is named by its path."""
         configuration = self._folder / "pyvenv.cfg"
-        configuration.write_bytes(configuration.read_bytes().replace(bytes(self._folder), bytes(self._final)))
+        configuration.write_bytes(
+            configuration.read_bytes().replace(bytes(self._folder), bytes(self._final))
+        )
         for link in (self._folder / "bin").glob("python*"):
             if link.is_symlink() and (target := link.readlink()).is_relative_to(self._folder):
                 link.unlink()
                 link.symlink_to(os.path.relpath(target, link.parent))
 
-    def _install_packages(self, pool: ThreadPoolExecutor, addresses: list[str], pinned: bool) -> None:
+    def _install_packages(
+        self, pool: ThreadPoolExecutor, addresses: list[str], pinned: bool
+    ) -> None:
         self._step("Choosing the versions of packages")
         own = {each["name"]: each["version"] for each in self._locked}
         lines = self._resolver.resolve(self._python, self._folder.parent, addresses, own, pinned)
         stack, rivals = self._plan.stack, [name for name in lines if names.is_cuda(name)]
-        self._step(f"Installing TensorFlow {stack.tensorflow}, CUDA {stack.cuda} and {len(lines) - 1} more packages")
+        self._step(
+            f"Installing TensorFlow {stack.tensorflow}, CUDA {stack.cuda} and {len(lines) - 1} more packages"
+        )
         cuda = None if rivals else pool.submit(self._install_cuda)
         while True:
             try:
                 self._clients.pip(
-                    "install", self._with_hashes(lines), self._python, "--no-deps", *self._resolver.dates.options()
+                    "install",
+                    self._with_hashes(lines),
+                    self._python,
+                    "--no-deps",
+                    *self._resolver.dates.options(),
                 )
                 break
             except UnresolvedError as error:
                 self._resolver.give_way(error, pinned)
-                lines = self._resolver.resolve(self._python, self._folder.parent, addresses, own, pinned)
+                lines = self._resolver.resolve(
+                    self._python, self._folder.parent, addresses, own, pinned
+                )
         if rivals:
             self.warnings.append(
                 f"A package (PyTorch or JAX, as a rule) brings a CUDA of its own: {', '.join(rivals)}. Where files "
@@ -113,12 +131,16 @@ class Build:
             self._plan.stack,
             *(each for each in self._plan.table.stacks if each.os == "linux" and not each.build),
         ]
-        lender = next((each for each in stacks if _locked_python(each.id) == self._pins.python), None)
+        lender = next(
+            (each for each in stacks if _locked_python(each.id) == self._pins.python), None
+        )
         lent = _lock(lender.id)["conda"] if lender else []
         packages = {each["name"]: each for each in self._lock["conda"] if each["name"] != "python"}
         packages |= {each["name"]: each for each in lent if not names.is_cuda(each["name"])}
         # pip and what it needs would lie outside the environment's own site-packages.
-        wanted = [each for each in packages.values() if not re.match(r"noarch/.*-py[^-]*$", each["file"])]
+        wanted = [
+            each for each in packages.values() if not re.match(r"noarch/.*-py[^-]*$", each["file"])
+        ]
         wanted = [each for each in wanted if with_cuda or not names.is_cuda(each["name"])]
         specs = [] if lender else [f"python {self._pins.python}.*"]
         cache = f"cuda-{self._plan.stack.cuda}" if with_cuda else "python"
@@ -127,8 +149,19 @@ class Build:
     def _install_cuda(self) -> None:
         """With --target, uv does not wait for the environment's lock."""
         if self._nvidia:
-            lines = [f"{each['name']}=={each['version']} --hash=sha256:{each['sha256']}" for each in self._nvidia]
-            self._clients.pip("install", lines, self._python, "--no-deps", "--require-hashes", "--target", self._site)
+            lines = [
+                f"{each['name']}=={each['version']} --hash=sha256:{each['sha256']}"
+                for each in self._nvidia
+            ]
+            self._clients.pip(
+                "install",
+                lines,
+                self._python,
+                "--no-deps",
+                "--require-hashes",
+                "--target",
+                self._site,
+            )
         if self._conda_cuda():
             self._install_conda(with_cuda=True)
 
@@ -142,12 +175,22 @@ class Build:
         return [" --hash=".join([line, *hashes.get(name, ())]) for name, line in lines.items()]
 
     def _link_cuda(self) -> None:
-        cuda_links.link_python(str(self._folder / _CUDA), str(self._site), str(self._folder / _BASE))
+        cuda_links.link_python(
+            str(self._folder / _CUDA), str(self._site), str(self._folder / _BASE)
+        )
 
     def _adapt(self) -> None:
         self._step("Adapting TensorFlow's kernels to the card")
-        tool = [f"{self._folder}/{_BASE}/bin/python", "-BSm", "tfgpu_keg", "adapt", f"{self._folder.parent}/memo"]
-        if failure := _failure([*tool, self._plan.lock_path, self._site], PYTHONPATH=str(data.ROOT / "lib/python")):
+        tool = [
+            f"{self._folder}/{_BASE}/bin/python",
+            "-BSm",
+            "tfgpu_keg",
+            "adapt",
+            f"{self._folder.parent}/memo",
+        ]
+        if failure := _failure(
+            [*tool, self._plan.lock_path, self._site], PYTHONPATH=str(data.ROOT / "lib/python")
+        ):
             raise TfgpuError(f"The wheel could not be adapted: {failure}")
 
     def _import_tensorflow(self) -> None:
@@ -186,7 +229,9 @@ def is_sound(folder: Path, mark: environment.Mark) -> bool:
 
 
 def lacks_driver(folder: Path) -> bool:
-    return _NO_DRIVER in _failure([folder / "bin/python", "-I", "-c", "import tensorflow"], **_QUIET)
+    return _NO_DRIVER in _failure(
+        [folder / "bin/python", "-I", "-c", "import tensorflow"], **_QUIET
+    )
 
 
 def _lock(stack: str) -> dict[str, Any]:
@@ -201,8 +246,13 @@ def _failure(command: list[str | Path], **variables: str) -> str:
     """What a program said as it failed. Empty if it did not."""
     try:
         run = subprocess.run(
-            command, capture_output=True, errors="replace", env=settings.plain_variables() | variables
+            command,
+            capture_output=True,
+            errors="replace",
+            env=settings.plain_variables() | variables,
         )
     except OSError as error:
         return str(error)
-    return (run.stderr.strip() or f"It ended with status {run.returncode}.") if run.returncode else ""
+    return (
+        (run.stderr.strip() or f"It ended with status {run.returncode}.") if run.returncode else ""
+    )

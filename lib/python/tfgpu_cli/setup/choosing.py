@@ -38,7 +38,9 @@ class Selection:
 class Chooser:
     """`python` is that of --python, and `again` the arguments that repeat the command."""
 
-    def __init__(self, project: Project, decision: Decision, python: str | None, again: list[str]) -> None:
+    def __init__(
+        self, project: Project, decision: Decision, python: str | None, again: list[str]
+    ) -> None:
         self._project, self._decision, self._python, self._again = project, decision, python, again
         self._releases = decision.table.releases()
         self._tensorflows = [each for each in project.wanted if each.is_tensorflow]
@@ -46,7 +48,9 @@ class Chooser:
         pythons = in_order([*measured, *(stack.python for stack in decision.table.stacks)])[::-1]
         self._all_pythons = pythons
         # Where markers ask for TensorFlow on some Pythons only, those are the ones to use.
-        self._pythons = [python] if python else [each for each in pythons if self._asked(each)] or pythons
+        self._pythons = (
+            [python] if python else [each for each in pythons if self._asked(each)] or pythons
+        )
 
     def choose(self, nearest: bool) -> Selection:
         """Leaves its plan in the decision too. Raises a Refusal."""
@@ -54,7 +58,9 @@ class Chooser:
         by_specifier: dict[str, list[str]] = {}
         for python in self._pythons:
             by_specifier.setdefault(named or str(self._specifier(python)), []).append(python)
-        fitting = [each for text, pythons in by_specifier.items() for each in self._fitting(text, pythons)]
+        fitting = [
+            each for text, pythons in by_specifier.items() for each in self._fitting(text, pythons)
+        ]
         fitting.sort(key=lambda each: numbers(each[0].stack.series), reverse=True)
         why = "--tensorflow asks for another"
         if not fitting:
@@ -70,9 +76,13 @@ class Chooser:
             request = request._replace(release=f"=={best.plan.stack.tensorflow}")
         self._decision.choose(request)
         clauses = [clause for each in best.asked for clause in each.requirement.specifier]
-        is_open = clauses and not named and all(clause.operator in (">", ">=") for clause in clauses)
+        is_open = (
+            clauses and not named and all(clause.operator in (">", ">=") for clause in clauses)
+        )
         oldest = fitting[-1][0].stack.series
-        return replace(best, oldest=oldest) if is_open and oldest != best.plan.stack.series else best
+        return (
+            replace(best, oldest=oldest) if is_open and oldest != best.plan.stack.series else best
+        )
 
     def _best(self, selections: Iterator[Selection]) -> Selection:
         """As pip would, it goes back to an earlier release where that suits the project's Python and other pins."""
@@ -92,7 +102,9 @@ class Chooser:
 
     def _specifier(self, python: str) -> SpecifierSet:
         asked = self._asked(python)
-        specifier = functools.reduce(operator.and_, (each.requirement.specifier for each in asked), SpecifierSet())
+        specifier = functools.reduce(
+            operator.and_, (each.requirement.specifier for each in asked), SpecifierSet()
+        )
         lines = [f"  {each.place}: {each}" for each in asked]
         try:
             releases.Specifier(str(specifier) or "0")
@@ -102,7 +114,13 @@ class Chooser:
             ) from None
         if specifier.is_unsatisfiable():
             raise InputError(
-                "\n".join(["No release of TensorFlow meets all of:", *lines, "Name one with --tensorflow."])
+                "\n".join(
+                    [
+                        "No release of TensorFlow meets all of:",
+                        *lines,
+                        "Name one with --tensorflow.",
+                    ]
+                )
             )
         return specifier
 
@@ -113,8 +131,12 @@ class Chooser:
         """Each plan that setup can install, with those of the Pythons that it has a wheel for."""
         found = []
         for stack in self._choice(text).fitting:
-            plan = Plan(self._decision.table, stack, self._decision.request._replace(release=text or None))
-            if not plan.needs_homebrew and (usable := [each for each in self._pythons_of(plan) if each in pythons]):
+            plan = Plan(
+                self._decision.table, stack, self._decision.request._replace(release=text or None)
+            )
+            if not plan.needs_homebrew and (
+                usable := [each for each in self._pythons_of(plan) if each in pythons]
+            ):
                 found.append((plan, usable))
         return found
 
@@ -127,18 +149,26 @@ class Chooser:
         """One that has not been measured yet has no date, and its needs are left to uv."""
         stack = plan.stack
         name = package.find(stack.id).description["package"]
-        unmeasured = releases.Release(stack.tensorflow, name, [stack.python], "", None, False, 0, [], [], None, {})
+        unmeasured = releases.Release(
+            stack.tensorflow, name, [stack.python], "", None, False, 0, [], [], None, {}
+        )
         return self._releases.get(stack.tensorflow, unmeasured)
 
     def _selection(self, plan: Plan, pythons: list[str], why: str) -> Selection:
         release, changes = self._release(plan), []
         for specifier, place in self._project.pythons:
-            if allowed := [each for each in pythons if not (specifier & f"=={each}.*").is_unsatisfiable()]:
+            if allowed := [
+                each for each in pythons if not (specifier & f"=={each}.*").is_unsatisfiable()
+            ]:
                 pythons = allowed
             else:
                 cause = f"TensorFlow {release.version} is served on Python {', '.join(in_order(pythons))}"
                 changes.append(
-                    Change(f"python{specifier}", place, "--python asks for another" if self._python else cause)
+                    Change(
+                        f"python{specifier}",
+                        place,
+                        "--python asks for another" if self._python else cause,
+                    )
                 )
         asked = self._asked(pythons[0])
         pin = f"{release.package}=={release.version}"
@@ -147,9 +177,14 @@ class Chooser:
             for each in asked
             if release.version not in each.requirement.specifier
         ]
-        moved = any((each.requirement.specifier & f"=={release.series}.*").is_unsatisfiable() for each in asked)
+        moved = any(
+            (each.requirement.specifier & f"=={release.series}.*").is_unsatisfiable()
+            for each in asked
+        )
         stack_bounds = package.find(plan.stack.id).constraints[1:]
-        candidates = [Pins(self._project.wanted, release, python, stack_bounds, moved) for python in pythons]
+        candidates = [
+            Pins(self._project.wanted, release, python, stack_bounds, moved) for python in pythons
+        ]
         return Selection(plan, candidates, asked, changes)
 
     def _nearest(self, text: str) -> list[tuple[Plan, list[str]]]:
@@ -164,17 +199,37 @@ class Chooser:
         if not (plan := choice.plan):
             return choice.answer()
         if plan.needs_homebrew:
-            code, reason = "needs_homebrew", f"{plan.title} is installed only by Homebrew: {plan.brew_command}"
+            code, reason = (
+                "needs_homebrew",
+                f"{plan.title} is installed only by Homebrew: {plan.brew_command}",
+            )
         else:
-            have, wanted = (", ".join(in_order(each)) for each in (self._pythons_of(plan), self._pythons))
-            code, reason = "other_python", f"{plan.title} is served on Python {have}, and not on {wanted}."
+            have, wanted = (
+                ", ".join(in_order(each)) for each in (self._pythons_of(plan), self._pythons)
+            )
+            code, reason = (
+                "other_python",
+                f"{plan.title} is served on Python {have}, and not on {wanted}.",
+            )
         return {"error": say("refusal"), "reasons": [reason], "codes": [code], "nearest": []}
 
     def _offering(self, refusal: dict[str, Any], nearest: list[tuple[Plan, list[str]]]) -> Refusal:
-        offers = [f"{plan.title}: {reader.command('setup', *self._again, '--nearest')}" for plan, _ in nearest]
+        offers = [
+            f"{plan.title}: {reader.command('setup', *self._again, '--nearest')}"
+            for plan, _ in nearest
+        ]
         asked = [] if self._decision.request.release else self._asked(self._pythons[0])
-        heading = "".join(f"{each.place} asks for {each}. " for each in asked) + str(refusal["error"])
-        return Refusal({**refusal, "error": heading, "nearest": offers or refusal["nearest"], **source_of(asked)})
+        heading = "".join(f"{each.place} asks for {each}. " for each in asked) + str(
+            refusal["error"]
+        )
+        return Refusal(
+            {
+                **refusal,
+                "error": heading,
+                "nearest": offers or refusal["nearest"],
+                **source_of(asked),
+            }
+        )
 
 
 def source_of(asked: list[Wanted]) -> dict[str, object]:

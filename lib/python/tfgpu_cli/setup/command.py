@@ -35,7 +35,9 @@ def set_up(arguments: Namespace) -> int:
             result = run.preview() if arguments.dry_run else run.make()
         except OSError as error:
             advice = "Fix that, or put the environment elsewhere with --venv."
-            raise TfgpuError(f"{error.filename or run.venv} cannot be written: {error.strerror}. {advice}") from None
+            raise TfgpuError(
+                f"{error.filename or run.venv} cannot be written: {error.strerror}. {advice}"
+            ) from None
     if arguments.json:
         console.print_json(result | {"venv": str(run.venv), "verified": run.verified})
     else:
@@ -58,7 +60,9 @@ class _Run:
         decision.request = decision.request._replace(source=arguments.source, **forgotten)  # type: ignore[arg-type]
         self._pinned = bool(decision.request.release)
         again = [word for word in sys.argv[2:] if word not in ("--json", "--nearest")]
-        self._selection = Chooser(self._project, decision, _python(arguments.python), again).choose(arguments.nearest)
+        self._selection = Chooser(self._project, decision, _python(arguments.python), again).choose(
+            arguments.nearest
+        )
         self._pinned |= any(each.requirement.specifier for each in self._selection.asked)
         self._plan_answer = decision.answer
         self._clients = Clients(self._folder, self.venv, self._project.options, progress)
@@ -74,12 +78,16 @@ class _Run:
             pins.warnings.append(
                 "The index could not be asked, so the project's pins may change the date and Python."
             )
-            found = availability.Availability(pins, availability.release_dates(pins, self._as_of, self._automatic))
+            found = availability.Availability(
+                pins, availability.release_dates(pins, self._as_of, self._automatic)
+            )
         return report.answer(self._plan_answer, self._project, self._selection, found, {})
 
     def make(self) -> report.Answer:
         if sys.platform != "linux" or self._here.reasons():
-            raise TfgpuError("setup makes environments on x86_64 Linux only. Here, --dry-run says what it would do.")
+            raise TfgpuError(
+                "setup makes environments on x86_64 Linux only. Here, --dry-run says what it would do."
+            )
         environment.read_mark(self.venv)
         staging, inputs = Staging(self.venv), self._inputs()
         try:
@@ -101,7 +109,9 @@ class _Run:
                     raise TfgpuError(f"{error}\n{undone}") from None
         finally:
             for kept, files in staging.kept.items():
-                listed = ", ".join(files[:_LISTED_FILES]) + ", and more" * (len(files) > _LISTED_FILES)
+                listed = ", ".join(files[:_LISTED_FILES]) + ", and more" * (
+                    len(files) > _LISTED_FILES
+                )
                 console.warn(
                     f"The earlier environment is kept as {kept}, for the files that you added or edited: {listed}."
                 )
@@ -109,14 +119,25 @@ class _Run:
     def _inputs(self) -> str:
         """A digest of all that decides what is installed."""
         arguments, plan = self._arguments, self._selection.plan
-        pins = [(each.python, each.release, each.wanted, each.constraints()) for each in self._selection.candidates]
-        options = (arguments.nearest, self._as_of, self._automatic, self.venv, plan.request.capabilities)
+        pins = [
+            (each.python, each.release, each.wanted, each.constraints())
+            for each in self._selection.candidates
+        ]
+        options = (
+            arguments.nearest,
+            self._as_of,
+            self._automatic,
+            self.venv,
+            plan.request.capabilities,
+        )
         files = (plan.lock_path.read_bytes(), package.code(), data.load("bounds"))
         return hashlib.sha256(repr((self._project, pins, options, files)).encode()).hexdigest()
 
     def _look_up(self) -> availability.Availability:
         nearest = self._arguments.nearest
-        found = availability.best(self._selection.candidates, self._as_of, self._automatic, self._clients)
+        found = availability.best(
+            self._selection.candidates, self._as_of, self._automatic, self._clients
+        )
         while found.missing:
             resolving.settle_missing(found.missing, found.pins, nearest)
             found = availability.best([found.pins], self._as_of, self._automatic, self._clients)
@@ -125,7 +146,9 @@ class _Run:
     def _build(self, folder: Path, inputs: str, earlier: Mark | None) -> Mark:
         self._progress.step(f"Setting up {self._selection.plan.title}")
         found = self._look_up()
-        resolver = resolving.Resolver(found, self._clients, self._arguments.nearest, self._automatic)
+        resolver = resolving.Resolver(
+            found, self._clients, self._arguments.nearest, self._automatic
+        )
         build = building.Build(self._selection.plan, resolver, self._clients, folder, self.venv)
         build.fill(self._project.addresses, self._pinned)
         versions = environment.versions(folder)
@@ -159,7 +182,9 @@ class _Run:
     def _verify(self, mark: Mark) -> Mark:
         """On the card if this machine has it, and else on the CPU. What has passed is not run again."""
         planned = set(self._selection.plan.request.capabilities)
-        absent = not planned & set(self._here.detection.capabilities) or os.environ.get("HOMEBREW_TFGPU_NO_GPU")
+        absent = not planned & set(self._here.detection.capabilities) or os.environ.get(
+            "HOMEBREW_TFGPU_NO_GPU"
+        )
         where, python = "cpu" if absent else "gpu", self.venv / "bin/python"
         again = reader.command("verify", "--python", report.shown(self.venv))
         if mark.verified not in (where, "gpu") and not self._arguments.no_verify:
@@ -168,7 +193,13 @@ class _Run:
             outcome = probes.examine(str(python), user_variables(os.environ), skip)
             if outcome.faults and not (absent and building.lacks_driver(self.venv)):
                 raise TfgpuError(
-                    "\n".join(["The new environment fails verify.", *outcome.faults, f"For more, run: {again}"])
+                    "\n".join(
+                        [
+                            "The new environment fails verify.",
+                            *outcome.faults,
+                            f"For more, run: {again}",
+                        ]
+                    )
                 )
             if not outcome.faults:
                 mark = dataclasses.replace(mark, verified=where)
@@ -186,18 +217,27 @@ class _Run:
 
 def _read(arguments: Namespace) -> tuple[Path, project.Project]:
     """A file in place of the folder is followed, as with --requirements."""
-    folder, files = Path(arguments.folder).expanduser().resolve(), list(arguments.requirements or ())
+    folder, files = (
+        Path(arguments.folder).expanduser().resolve(),
+        list(arguments.requirements or ()),
+    )
     if folder.is_file():
         files.append(folder)
         folder = Path.cwd() if folder.is_relative_to(Path.cwd()) else folder.parent
     if not folder.is_dir():
-        raise InputError(f"There is no folder {arguments.folder}. Name the one that holds the project.")
+        raise InputError(
+            f"There is no folder {arguments.folder}. Name the one that holds the project."
+        )
     named = [Path(file).absolute() if os.path.exists(file) else folder / file for file in files]
     found = project.read(folder, named, arguments.group or ())
     if not (found.wanted or found.addresses or arguments.tensorflow):
-        lines = [f"{folder} has no file that lists packages, such as requirements.txt or pyproject.toml."]
+        lines = [
+            f"{folder} has no file that lists packages, such as requirements.txt or pyproject.toml."
+        ]
         lines += [f"  {each.place}: {each.requirement}: {each.why}." for each in found.untranslated]
-        raise InputError("\n".join([*lines, "Name one with --requirements, or a release with --tensorflow."]))
+        raise InputError(
+            "\n".join([*lines, "Name one with --requirements, or a release with --tensorflow."])
+        )
     return folder, found
 
 
@@ -208,11 +248,15 @@ def _date(text: str | None) -> datetime.date | None:
     try:
         return datetime.date.fromisoformat(text.strip())
     except ValueError:
-        raise InputError(f'--as-of "{text}" is no date. Write it as 2022-05-15, or as today.') from None
+        raise InputError(
+            f'--as-of "{text}" is no date. Write it as 2022-05-15, or as today.'
+        ) from None
 
 
 def _python(text: str | None) -> str | None:
     match = re.fullmatch(r"(?:python ?)?(\d\.\d+)(\.\d+)?", (text or "").strip().lower())
     if text is not None and not match:
-        raise InputError(f'--python "{text}" is no version. Write it as 3.9; setup installs that Python itself.')
+        raise InputError(
+            f'--python "{text}" is no version. Write it as 3.9; setup installs that Python itself.'
+        )
     return match[1] if match else None

@@ -43,7 +43,9 @@ class _Reporter:
 def _record(package: dict[str, Any], channel: str) -> rattler.RepoDataRecord:
     """From a lock's entry, so that no index of the channel is fetched."""
     subdir, file = package["file"].split("/")
-    build = rattler.BuildString(file.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2])
+    build = rattler.BuildString(
+        file.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2]
+    )
     checksum = bytes.fromhex(package["sha256"])
     record = rattler.PackageRecord(
         package["name"], package["version"], build, 0, subdir, sha256=checksum, size=package["size"]
@@ -56,7 +58,9 @@ async def _install(job: dict[str, Any]) -> None:
     if not job["verify"]:
         config.set("tls-no-verify", "true")
     client, channel = rattler.Client.from_config(config), rattler.Channel(job["channel"])
-    records = {each["name"]: _record(each, channel.base_url.rstrip("/")) for each in job["packages"]}
+    records = {
+        each["name"]: _record(each, channel.base_url.rstrip("/")) for each in job["packages"]
+    }
     if job["specs"]:
         gateway = rattler.Gateway(cache_dir=Path(job["cache"]).with_name("indexes"), client=client)
         solved = await rattler.solve(
@@ -81,4 +85,6 @@ if __name__ == "__main__":
     except Exception as error:  # rattler's errors have no common base.
         print(error, file=sys.stderr)
         code = 1
-    os._exit(code)  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
+    os._exit(
+        code
+    )  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.

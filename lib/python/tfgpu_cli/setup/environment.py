@@ -34,7 +34,9 @@ class Mark:
 
     def write(self, folder: Path) -> None:
         partial = folder / f"{MARK}.new"
-        partial.write_text(json.dumps({"format": _FORMAT, **dataclasses.asdict(self)}, indent=1) + "\n")
+        partial.write_text(
+            json.dumps({"format": _FORMAT, **dataclasses.asdict(self)}, indent=1) + "\n"
+        )
         partial.replace(folder / MARK)
 
 
@@ -48,10 +50,16 @@ def read_mark(folder: Path) -> Mark | None:
     try:
         stored = json.loads((folder / MARK).read_bytes())
         if stored["format"] > _FORMAT:
-            raise TfgpuError(f"{folder} was made by a later tfgpu, and was left alone. Upgrade tfgpu.")
-        return Mark(stored["inputs"], dict(stored["packages"]), dict(stored["answer"]), stored["verified"])
+            raise TfgpuError(
+                f"{folder} was made by a later tfgpu, and was left alone. Upgrade tfgpu."
+            )
+        return Mark(
+            stored["inputs"], dict(stored["packages"]), dict(stored["answer"]), stored["verified"]
+        )
     except (ValueError, KeyError, TypeError):
-        raise TfgpuError(f"{folder / MARK} is damaged, so the environment was left alone. {other}") from None
+        raise TfgpuError(
+            f"{folder / MARK} is damaged, so the environment was left alone. {other}"
+        ) from None
 
 
 def site_packages(folder: Path) -> Path:
@@ -69,7 +77,11 @@ def versions(folder: Path) -> dict[str, str]:
 def added_packages(folder: Path, mark: Mark) -> list[packages.Package]:
     """Those that the user installed from an index, which can be installed again by name."""
     added = (package for name, package in installed(folder).items() if name not in mark.packages)
-    return [package for package in added if package.text("RECORD") and not package.text("direct_url.json")]
+    return [
+        package
+        for package in added
+        if package.text("RECORD") and not package.text("direct_url.json")
+    ]
 
 
 def record_files(folder: Path) -> None:
@@ -125,7 +137,9 @@ class Staging:
             try:
                 fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, PermissionError):
-                raise TfgpuError(f"Another run of setup is making {self._environment}. Wait for it.") from None
+                raise TfgpuError(
+                    f"Another run of setup is making {self._environment}. Wait for it."
+                ) from None
             print("*", file=lock, flush=True)
             self._clear()
             try:

@@ -25,7 +25,9 @@ _CUDA = (
     r"|nccl|libcu(blas|dnn|fft|rand|solver|sparse)(-dev)?"
 )
 # What `pip freeze` lists on Ubuntu, Windows or a Mac, and cannot be installed here.
-_ELSEWHERE = r"pkg-resources|pywin32|pypiwin32|pywinpty|wincertstore|windows-curses|tensorflow-metal|appnope"
+_ELSEWHERE = (
+    r"pkg-resources|pywin32|pypiwin32|pywinpty|wincertstore|windows-curses|tensorflow-metal|appnope"
+)
 # conda's packages that hold no Python module, or are parts of conda itself.
 _NOT_PYTHON = (
     r"_.*|lib(?!rosa|clang$|sass|svm|tmux|cst).*|(ld-impl|gcc|gxx|gfortran|binutils|sysroot|xorg|font|fonts|conda"
@@ -64,4 +66,10 @@ def is_for_another_system(name: str) -> bool:
 
 def from_conda(name: str) -> str | None:
     """The name on the Python index, or None for what is no Python package."""
-    return name if is_cuda(name) else None if re.fullmatch(_NOT_PYTHON, name) else _FROM_CONDA.get(name, name)
+    return (
+        name
+        if is_cuda(name)
+        else None
+        if re.fullmatch(_NOT_PYTHON, name)
+        else _FROM_CONDA.get(name, name)
+    )

@@ -29,15 +29,24 @@ class Pins:
     """
 
     def __init__(
-        self, wanted: Iterable[Wanted], release: Release, python: str, stack_bounds: Iterable[str], moved: bool
+        self,
+        wanted: Iterable[Wanted],
+        release: Release,
+        python: str,
+        stack_bounds: Iterable[str],
+        moved: bool,
     ) -> None:
         self.release, self.python = release, python
         self.wanted: list[Wanted] = []
         self.changes: list[Change] = []
         self.warnings: list[str] = []
-        self.needs = [each for each in map(Requirement, release.requires) if applies(each.marker, python)]
+        self.needs = [
+            each for each in map(Requirement, release.requires) if applies(each.marker, python)
+        ]
         because = f"TensorFlow {release.version} is known to break with others"
-        self._bounds = [Bound(Requirement(each), because) for each in (*stack_bounds, *release.bounds)]
+        self._bounds = [
+            Bound(Requirement(each), because) for each in (*stack_bounds, *release.bounds)
+        ]
         self.conflicts = 0
         wanted = [each for each in wanted if each.applies_on(python) and not each.is_tensorflow]
         known = [*self._bounds, *known_bounds(release, {each.name for each in wanted})]
@@ -64,7 +73,9 @@ class Pins:
 
     def drop(self, pin: Wanted, why: str) -> None:
         self.wanted.remove(pin)
-        earlier = [each for each in self.changes if (each.place, each.instead) == (pin.place, str(pin))]
+        earlier = [
+            each for each in self.changes if (each.place, each.instead) == (pin.place, str(pin))
+        ]
         self.changes = [each for each in self.changes if each not in earlier]
         self.changes.append(Change(earlier[0].requirement if earlier else str(pin), pin.place, why))
 
@@ -101,11 +112,16 @@ def is_companion(name: str) -> bool:
 def known_bounds(release: Release, present: set[str]) -> Iterator[Bound]:
     """What the packages that are `present` need beside this release."""
     for entry in data.load("bounds")["bounds"]:
-        if entry["package"] in present and release.version in SpecifierSet(entry["tensorflow"] or ""):
-            yield Bound(Requirement(entry["needs"].replace("SERIES", release.series)), entry["because"])
+        if entry["package"] in present and release.version in SpecifierSet(
+            entry["tensorflow"] or ""
+        ):
+            yield Bound(
+                Requirement(entry["needs"].replace("SERIES", release.series)), entry["because"]
+            )
 
 
 def _excludes(need: Requirement, pin: Wanted) -> bool:
     return (
-        canonicalize_name(need.name) == pin.name and (need.specifier & pin.requirement.specifier).is_unsatisfiable()
+        canonicalize_name(need.name) == pin.name
+        and (need.specifier & pin.requirement.specifier).is_unsatisfiable()
     )

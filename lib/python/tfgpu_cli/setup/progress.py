@@ -13,7 +13,10 @@ from rich.text import Text
 
 class Progress:
     def __init__(self) -> None:
-        self._console, self._since = Console(file=sys.stderr, highlight=False, soft_wrap=True), time.monotonic()
+        self._console, self._since = (
+            Console(file=sys.stderr, highlight=False, soft_wrap=True),
+            time.monotonic(),
+        )
         self._running: dict[str, str] = {}
         self._spinner = Spinner("dots")
         self._live = Live(console=self._console, get_renderable=self._status, transient=True)

@@ -18,11 +18,19 @@ Answer = dict[str, Any]
 
 
 def answer(
-    plan: Answer, project: Project, selection: Selection, found: Availability, versions: dict[str, str]
+    plan: Answer,
+    project: Project,
+    selection: Selection,
+    found: Availability,
+    versions: dict[str, str],
 ) -> Answer:
     """The plan's keys and setup's own. `versions` are those that were installed, if any were."""
     pins, dates = found.pins, found.dates
-    changes = [*selection.changes, *(_settled(each, versions) for each in pins.changes), *project.untranslated]
+    changes = [
+        *selection.changes,
+        *(_settled(each, versions) for each in pins.changes),
+        *project.untranslated,
+    ]
     notes = [f"Unpinned packages are as of {dates.as_of}, {dates.why}."] if dates.as_of else []
     if own := [f"{name} ({day or 'today'})" for name, day in dates.own.items()]:
         notes.append(f"These have a date of their own: {', '.join(own)}.")
@@ -50,12 +58,16 @@ def words(result: Answer) -> list[str]:
     lines = [console.paint(f"{result['title']}, on Python {result['python']}", "bold")]
     lines += [f"{result['source']} asks for {result['requirement']}."] if result["source"] else []
     lines += [f"Followed: {', '.join(result['files'])}."] if result["files"] else []
-    lines.append(f"For compute capability {', '.join(result['capabilities'])}. Evidence: {result['evidence']}.")
+    lines.append(
+        f"For compute capability {', '.join(result['capabilities'])}. Evidence: {result['evidence']}."
+    )
     changes = []
     for each in result["changes"]:
         instead = f" -> {each['instead']}" if each["instead"] else ""
         changes.append(f"{each['source']}: {each['requirement']}{instead}: {each['why']}.")
-    sections = console.section("Not followed", changes) + console.section("Warning", result["warnings"])
+    sections = console.section("Not followed", changes) + console.section(
+        "Warning", result["warnings"]
+    )
     return [*lines, *result["notes"], *sections]
 
 
@@ -86,4 +98,9 @@ def _settled(change: Change, versions: dict[str, str]) -> Change | None:
 def _entry(change: Change) -> Answer:
     """An address may hold a password."""
     requirement = re.sub(r"://[^/@\s]+@", "://****@", change.requirement)
-    return {"requirement": requirement, "source": str(change.place), "why": change.why, "instead": change.instead}
+    return {
+        "requirement": requirement,
+        "source": str(change.place),
+        "why": change.why,
+        "instead": change.instead,
+    }

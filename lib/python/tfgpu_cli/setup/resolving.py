@@ -18,7 +18,9 @@ _NEAREST = "Correct that line, or let --nearest loosen it."
 class Resolver:
     """`nearest` lets any pin be loosened, and `automatic` lets a package come from after the date."""
 
-    def __init__(self, found: availability.Availability, clients: Clients, nearest: bool, automatic: bool) -> None:
+    def __init__(
+        self, found: availability.Availability, clients: Clients, nearest: bool, automatic: bool
+    ) -> None:
         self.pins, self.dates, self._clients = found.pins, found.dates, clients
         self._nearest, self._automatic = nearest, automatic
 
@@ -33,26 +35,47 @@ class Resolver:
         """
         release, cuda = self.pins.release, [name for name in locked if name.startswith("nvidia-")]
         preferred = locked if self._automatic and not self.dates.as_of else {}
-        (folder / "excludes.txt").write_text("\n".join({*cuda, *names.TENSORFLOWS} - {release.package}))
-        options: list[str | Path] = ["--no-header", "--no-annotate", "--output-file", folder / "versions.txt"]
+        (folder / "excludes.txt").write_text(
+            "\n".join({*cuda, *names.TENSORFLOWS} - {release.package})
+        )
+        options: list[str | Path] = [
+            "--no-header",
+            "--no-annotate",
+            "--output-file",
+            folder / "versions.txt",
+        ]
         # uv 0.12 splits these two paths at spaces.
-        options += [f"--{kind}={(folder / f'{kind}.txt').as_uri()}" for kind in ("excludes", "constraints")]
+        options += [
+            f"--{kind}={(folder / f'{kind}.txt').as_uri()}" for kind in ("excludes", "constraints")
+        ]
         # uv takes a pre-release only where it is named.
-        previews = [f"{need.name}{need.specifier}" for need in self.pins.needs if ".dev" in str(need.specifier)]
+        previews = [
+            f"{need.name}{need.specifier}"
+            for need in self.pins.needs
+            if ".dev" in str(need.specifier)
+        ]
         fixed = [f"{release.package}=={release.version}", "pip", *previews, *addresses]
         present = {each.name for each in self.pins.wanted if not each.constraint}
         while True:
             wanted, bounds = self.pins.wanted, self.pins.unopposed(known_bounds(release, present))
-            constraints = [*self.pins.constraints(), *(str(each) for each in wanted if each.constraint)]
+            constraints = [
+                *self.pins.constraints(),
+                *(str(each) for each in wanted if each.constraint),
+            ]
             (folder / "constraints.txt").write_text("\n".join(constraints))
             (folder / "versions.txt").write_text("\n".join(map("==".join, preferred.items())))
             asked = [*fixed, *bounds, *(str(each) for each in wanted if not each.constraint)]
             try:
-                answer = self._clients.pip("compile", asked, python, *options, *self.dates.options())
+                answer = self._clients.pip(
+                    "compile", asked, python, *options, *self.dates.options()
+                )
             except UnresolvedError as error:
                 self.give_way(error, pinned)
                 continue
-            lines = {str(canonicalize_name(re.split(r"[=@ ]", line)[0])): line for line in answer.splitlines()}
+            lines = {
+                str(canonicalize_name(re.split(r"[=@ ]", line)[0])): line
+                for line in answer.splitlines()
+            }
             present |= set(lines)
             if self.pins.unopposed(known_bounds(release, present)) == bounds:
                 return lines
@@ -60,7 +83,11 @@ class Resolver:
     def give_way(self, error: UnresolvedError, pinned: bool) -> None:
         """Changes one thing so that the next try may succeed, or raises."""
         message, release = str(error), self.pins.release
-        blamed = [each for each in availability.named_in(message, self.pins.wanted) if each.requirement.specifier]
+        blamed = [
+            each
+            for each in availability.named_in(message, self.pins.wanted)
+            if each.requirement.specifier
+        ]
         if "No solution" not in message:
             culprit = re.search(r"build `([\w.-]+)", message)
             blamed = [each for each in blamed if culprit and each.name == culprit[1]]
@@ -68,7 +95,10 @@ class Resolver:
         elif self._automatic and self._allow_later(message, {each.name for each in blamed}):
             return
         elif (
-            re.search(rf"{release.package}=={re.escape(release.version)} depends", " ".join(message.split()))
+            re.search(
+                rf"{release.package}=={re.escape(release.version)} depends",
+                " ".join(message.split()),
+            )
             and pinned
         ):
             why = f"it contradicts what TensorFlow {release.version} needs"
@@ -80,10 +110,15 @@ class Resolver:
         if free := [each for each in blamed if self._nearest or each.from_conda]:
             self.pins.loosen(_easiest(free, message), why)
             return
-        lines = [f"The project's packages cannot be installed beside TensorFlow {release.version}.", message]
+        lines = [
+            f"The project's packages cannot be installed beside TensorFlow {release.version}.",
+            message,
+        ]
         lines += [f"  {each.place}: {each}" for each in blamed]
         if blamed:
-            lines.append("Correct those lines, or let --nearest loosen the ones that stand in the way.")
+            lines.append(
+                "Correct those lines, or let --nearest loosen the ones that stand in the way."
+            )
         if "No solution" not in message:
             lines.append(
                 "A package with no wheel is compiled, which needs a compiler. Another --python may have one."
@@ -110,7 +145,9 @@ def settle_missing(missing: list[Wanted], pins: Pins, nearest: bool) -> None:
     lacking = [each for each in missing if not (nearest or each.from_conda)]
     if lacking:
         lines = [f"The Python index has none of these for Python {pins.python} on this system:"]
-        raise TfgpuError("\n".join([*lines, *(f"  {each.place}: {each}" for each in lacking), _NEAREST]))
+        raise TfgpuError(
+            "\n".join([*lines, *(f"  {each.place}: {each}" for each in lacking), _NEAREST])
+        )
     for each in missing:
         if each.requirement.specifier:
             pins.loosen(each, f"the Python index lacks that version for Python {pins.python}")
@@ -121,4 +158,6 @@ def settle_missing(missing: list[Wanted], pins: Pins, nearest: bool) -> None:
 def _easiest(blamed: list[Wanted], message: str) -> Wanted:
     """Of a package and what it depends on, the second: the project cares more about the first."""
     text = " ".join(message.split())
-    return min(blamed, key=lambda each: bool(re.search(rf"(?<![\w-]){each.name}[=<>]\S* depends", text)))
+    return min(
+        blamed, key=lambda each: bool(re.search(rf"(?<![\w-]){each.name}[=<>]\S* depends", text))
+    )

@@ -22,7 +22,9 @@ class Library:
         table, count, names_index = struct.unpack("<40xQ12xHH", self.read(0, 64))
         rows = list(struct.iter_unpack("<I20xQQ24x", self.read(table, 64 * count)))
         names = self.read(*rows[names_index][1:])
-        self.sections: Dict[bytes, Span] = {names[at:].partition(b"\0")[0]: Span(*span) for at, *span in rows}
+        self.sections: Dict[bytes, Span] = {
+            names[at:].partition(b"\0")[0]: Span(*span) for at, *span in rows
+        }
 
     def read(self, start: int, size: int) -> bytes:
         return os.pread(self._descriptor, size, start)
@@ -36,6 +38,8 @@ class Library:
         found: List[List[Span]] = [[] for _ in beginnings]
         for name, kind, start, size in struct.iter_unpack("<IB3xQQ", symbols):
             if kind & 0xF == 2 and size and names.startswith(beginnings, name):
-                index = next(index for index, each in enumerate(beginnings) if names.startswith(each, name))
+                index = next(
+                    index for index, each in enumerate(beginnings) if names.startswith(each, name)
+                )
                 found[index].append(Span(start, size))
         return found

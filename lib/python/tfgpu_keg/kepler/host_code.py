@@ -26,10 +26,14 @@ def accept_card(framework: Library) -> None:
 def adapt_main(main: Library) -> None:
     """XLA refuses a 3.0 card, and most of these releases then abort. So it is made to offer no XLA_GPU device."""
     getters, creators, listers = main.functions(
-        b"cudaFuncGetAttributes\0", _XLA_FACTORY + b"13CreateDevices", _XLA_FACTORY + b"19ListPhysicalDevices"
+        b"cudaFuncGetAttributes\0",
+        _XLA_FACTORY + b"13CreateDevices",
+        _XLA_FACTORY + b"19ListPhysicalDevices",
     )
     if len(getters) != 1 or len(creators) != 1:
-        raise UnexpectedError("its symbol table lacks cudaFuncGetAttributes or XLA's factory of devices")
+        raise UnexpectedError(
+            "its symbol table lacks cudaFuncGetAttributes or XLA's factory of devices"
+        )
     for function in creators + listers:
         main.write(function.start, _RETURN_OK)
     unused = Span(creators[0].start + 16, creators[0].size - 16)
@@ -75,6 +79,9 @@ def _calls_of(main: Library, target: int) -> Iterator[int]:
         found = code.find(upper, 3)
         while found >= 0:
             at = base + found - 2
-            if code[found - 3 : found + 2] in (_CALL + _distance(at, target), _JUMP + _distance(at, target)):
+            if code[found - 3 : found + 2] in (
+                _CALL + _distance(at, target),
+                _JUMP + _distance(at, target),
+            ):
                 yield at
             found = code.find(upper, found + 1)

@@ -38,7 +38,9 @@ mov.u64 \1, found;
 
 def rewritten(ptx: bytes) -> bytes:
     """`ld.global.nc` is a load through a cache that 3.0 lacks."""
-    ptx = ptx.replace(b".target sm_%d" % FROM, b".target sm_%d" % FOR).replace(b"ld.global.nc", b"ld.global")
+    ptx = ptx.replace(b".target sm_%d" % FROM, b".target sm_%d" % FOR).replace(
+        b"ld.global.nc", b"ld.global"
+    )
     return _ATOMIC_MAXIMUM.sub(_LOOP, ptx) if b"atom.global.max.u64" in ptx else ptx
 
 

@@ -26,13 +26,20 @@ class Lz4:
         An entry with room to spare would be unlike any that nvcc writes, and no driver is at hand to try one on.
         """
         buffer = ctypes.create_string_buffer(room)
-        sizes = (self._library.LZ4_compress_HC(text, buffer, len(text), room - 2, level) for level in LEVELS)
+        sizes = (
+            self._library.LZ4_compress_HC(text, buffer, len(text), room - 2, level)
+            for level in LEVELS
+        )
         size = next(filter(None, sizes), 0)
         if not size:
             raise UnexpectedError("some of its PTX does not fit back into its place")
         block = buffer.raw[:size]
         # A block ends in plain bytes, and the spaces join those.
-        plain = max(n for n in range(1, min(len(text) + 1, LONGEST_ENDING)) if block.endswith(_plain_run(text[-n:])))
+        plain = max(
+            n
+            for n in range(1, min(len(text) + 1, LONGEST_ENDING))
+            if block.endswith(_plain_run(text[-n:]))
+        )
         block = block[: -len(_plain_run(text[-plain:]))]
         left = room - len(block)
         ending = text[-plain:].ljust(left - 2 - (left + 240) // 256) + b"\0"

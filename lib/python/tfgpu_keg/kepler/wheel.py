@@ -33,7 +33,10 @@ def adapt(site: str, checksums: Checksums, pins: Optional[List[Pin]] = None) -> 
         for name, copy in zip(due, copies):
             _write(Path(site, name), Path(site, copy))
         after = _checksums(site, copies, checksums)
-        made = [{"file": n, "original": before[n], "sha256": after[copy]} for n, copy in zip(due, copies)]
+        made = [
+            {"file": n, "original": before[n], "sha256": after[copy]}
+            for n, copy in zip(due, copies)
+        ]
         for pin in made:
             if pin != expected.get(pin["file"], pin):
                 raise UnexpectedError(f"{pin['file']} did not come out as the lock has it")
@@ -52,7 +55,10 @@ def _libraries(site: str) -> List[str]:
     for path in sorted(Path(site).glob("tensorflow*/**/*.so*")):
         with path.open("rb") as file:
             wanted = not path.is_symlink() and file.read(4) == b"\x7fELF"
-            if wanted and (path.name.startswith(FRAMEWORK) or kernels.SECTION in Library(file.fileno()).sections):
+            if wanted and (
+                path.name.startswith(FRAMEWORK)
+                or kernels.SECTION in Library(file.fileno()).sections
+            ):
                 found.append(path)
     if not any(path.name == MAIN for path in found):
         raise UnexpectedError(f"it has no {MAIN} with kernels")

@@ -30,7 +30,9 @@ def run(command: List[str], seconds: float, variables: Optional[Dict[str, str]] 
     environment.pop("PYTHONSAFEPATH", None)
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         try:
-            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment)
+            child = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=environment
+            )
         except OSError as error:
             return Run({}, "", f"The probe did not start: {error}")
         try:
@@ -41,7 +43,10 @@ def run(command: List[str], seconds: float, variables: Optional[Dict[str, str]] 
             child.kill()
         out.seek(0)
         err.seek(0)
-        reports, log = re.findall(rb'^\{".*\}$', out.read(), re.MULTILINE), err.read().decode(errors="replace")
+        reports, log = (
+            re.findall(rb'^\{".*\}$', out.read(), re.MULTILINE),
+            err.read().decode(errors="replace"),
+        )
     report = json.loads(reports[-1].decode(errors="replace")) if reports else {}
     return Run(report, log, ending(report, status, log, seconds))
 
@@ -69,5 +74,9 @@ def ending(report: Report, status: Optional[int], log: str, seconds: float) -> O
     how = f" on {signal.Signals(-status).name}" if status < 0 else ""
     # TensorFlow follows a fatal line with a stack trace.
     fatal = re.findall(r"^(?:F\d{4} |.*: F |LLVM ERROR|Could not load).*", log, re.MULTILINE)
-    said = "Illegal instruction" if status == -signal.SIGILL else "\n".join(fatal[-1:] or log.splitlines()[-3:])
+    said = (
+        "Illegal instruction"
+        if status == -signal.SIGILL
+        else "\n".join(fatal[-1:] or log.splitlines()[-3:])
+    )
     return f"The probe stopped{how}{during}: {said.strip() or 'it gave no reason'}"

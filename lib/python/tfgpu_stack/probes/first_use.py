@@ -21,14 +21,29 @@ import libraries
 
 SECONDS = 120
 # NVIDIA's toolkit. All else that gets loaded is the driver or the system's C and C++ libraries.
-TOOLKIT = re.compile(r"lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[\w-]*\.so")
+TOOLKIT = re.compile(
+    r"lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[\w-]*\.so"
+)
 # cudnn<PART>VersionCheck opens that part. cuDNN 8 has some of these, cuDNN 9 the others, and earlier ones none.
-PARTS = ("Graph", "Ops", "OpsInfer", "OpsTrain", "Cnn", "CnnInfer", "CnnTrain", "Adv", "AdvInfer", "AdvTrain")
+PARTS = (
+    "Graph",
+    "Ops",
+    "OpsInfer",
+    "OpsTrain",
+    "Cnn",
+    "CnnInfer",
+    "CnnTrain",
+    "Adv",
+    "AdvInfer",
+    "AdvTrain",
+)
 # The graph part opens these only once it has a card.
 ENGINES = ("heuristic", "engines_precompiled", "engines_runtime_compiled")
 
 
-def check(names: List[str], folders: List[str], homes: List[str], driver: bool = True) -> List[libraries.Result]:
+def check(
+    names: List[str], folders: List[str], homes: List[str], driver: bool = True
+) -> List[libraries.Result]:
     """`names` are the sonames that TensorFlow loads, from `folders`. All that follows has to be in one of `homes`."""
     cublas, cudnn = (shortest(names, stem) for stem in ("libcublas", "libcudnn"))
 
@@ -64,7 +79,9 @@ def open_parts(cudnn: ctypes.CDLL, soname: str) -> None:
     for function in (f"cudnn{part}VersionCheck" for part in PARTS):
         status = cudnn[function]() if hasattr(cudnn, function) else 0
         if status:
-            raise OSError(f"{function} gave status {status}: a part of cuDNN is missing, or of another release")
+            raise OSError(
+                f"{function} gave status {status}: a part of cuDNN is missing, or of another release"
+            )
     call(cudnn, "cudnnCreateConvolutionDescriptor")
     if hasattr(cudnn, "cudnnGraphVersionCheck"):
         for engine in (soname.replace("libcudnn", f"libcudnn_{name}") for name in ENGINES):
@@ -81,12 +98,18 @@ def open_from(folder: str, name: str) -> ctypes.CDLL:
 
 def compile_at_run_time(folder: str) -> None:
     """cuDNN compiles some kernels with NVRTC, which opens a library of its own at its first compile."""
-    found = [path for path in libraries.loaded() if os.path.basename(path).startswith("libnvrtc.so")]
-    found += [os.path.join(folder, name) for name in os.listdir(folder) if name.startswith("libnvrtc.so")]
+    found = [
+        path for path in libraries.loaded() if os.path.basename(path).startswith("libnvrtc.so")
+    ]
+    found += [
+        os.path.join(folder, name) for name in os.listdir(folder) if name.startswith("libnvrtc.so")
+    ]
     nvrtc = ctypes.CDLL(found[0]) if found else None
     if nvrtc and hasattr(nvrtc, "nvrtcCreateProgram"):
         program = ctypes.c_void_p()
-        nvrtc.nvrtcCreateProgram(ctypes.byref(program), b"__global__ void kernel() {}", None, 0, None, None)
+        nvrtc.nvrtcCreateProgram(
+            ctypes.byref(program), b"__global__ void kernel() {}", None, 0, None, None
+        )
         status = nvrtc.nvrtcCompileProgram(program, 0, None)
         if status:
             nvrtc.nvrtcGetErrorString.restype = ctypes.c_char_p
@@ -100,7 +123,15 @@ def open_driver_by_bare_name(folder: str) -> None:
     except OSError:
         return
     bare = open_from(folder, "libcuda.so")
-    if len({ctypes.cast(getattr(each, "cuInit", 0), ctypes.c_void_p).value for each in (driver, bare)}) > 1:
+    if (
+        len(
+            {
+                ctypes.cast(getattr(each, "cuInit", 0), ctypes.c_void_p).value
+                for each in (driver, bare)
+            }
+        )
+        > 1
+    ):
         raise OSError(f"libcuda.so is {libraries.path_of(bare)}, which is not the driver")
 
 
@@ -129,7 +160,9 @@ def in_child(use: Callable[[], None], homes: List[str]) -> Optional[str]:
         return said[-1] if said else "it ends the process"
     if os.WTERMSIG(status) == signal.SIGALRM:
         return f"it did not answer in {SECONDS} s"
-    return ": ".join([f"it stops the process with {signal.Signals(os.WTERMSIG(status)).name}", *said[-2:]])
+    return ": ".join(
+        [f"it stops the process with {signal.Signals(os.WTERMSIG(status)).name}", *said[-2:]]
+    )
 
 
 def require_inside(homes: List[str]) -> None:
@@ -141,7 +174,10 @@ def require_inside(homes: List[str]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="the libraries, or links to them, side by side as in a keg's libexec/cuda/lib")
+    parser.add_argument(
+        "folder",
+        help="the libraries, or links to them, side by side as in a keg's libexec/cuda/lib",
+    )
     folder = os.path.abspath(parser.parse_args().folder)
     if not os.path.isdir(folder):
         parser.error(f"{folder} is not a folder")

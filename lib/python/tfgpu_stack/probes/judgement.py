@@ -13,7 +13,9 @@ def faults(report: Report, capabilities: Optional[List[str]]) -> List[str]:
     found = [f"{each['name']}: {each['fault']}" for each in report["libraries"] if each["fault"]]
     for device in report["devices"]:
         failed = [check for check in device["checks"] if check["fault"]]
-        found += [f"{check['name']} failed on {device['device']}: {check['fault']}" for check in failed]
+        found += [
+            f"{check['name']} failed on {device['device']}: {check['fault']}" for check in failed
+        ]
     if report["error"]:
         return [*found, report["error"]]
     if not report["devices"]:
@@ -52,7 +54,9 @@ def lines(report: Report, source: str, seconds: Dict[str, float]) -> List[str]:
     """`source` is where the libraries have to come from, as in " from the keg"."""
     found = []
     if report["libraries"]:
-        found.append(line(f"CUDA libraries load{source}", any(each["fault"] for each in report["libraries"])))
+        found.append(
+            line(f"CUDA libraries load{source}", any(each["fault"] for each in report["libraries"]))
+        )
     for device in report["devices"]:
         name = device["device"]
         found.append(", ".join(filter(None, [name, device["card"]])))
@@ -70,4 +74,8 @@ def line(name: str, failed: bool) -> str:
 
 
 def speed_up(device: str, seconds: Dict[str, float]) -> Optional[float]:
-    return round(seconds["CPU:0"] / seconds[device], 1) if seconds.get(device) and "CPU:0" in seconds else None
+    return (
+        round(seconds["CPU:0"] / seconds[device], 1)
+        if seconds.get(device) and "CPU:0" in seconds
+        else None
+    )

@@ -43,7 +43,13 @@ def for_every_stack(tf: Any) -> List[Check]:
     left, right = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]], [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]
     return [
         Check("MatMul", "cuBLAS", tf.matmul, [left, right], [22, 28, 49, 64]),
-        Check("element-wise product", "TensorFlow's kernels", operator.mul, [left, left], [1, 4, 9, 16, 25, 36]),
+        Check(
+            "element-wise product",
+            "TensorFlow's kernels",
+            operator.mul,
+            [left, left],
+            [1, 4, 9, 16, 25, 36],
+        ),
         Check("convolution", "cuDNN", lambda x, w: convolve(tf, x, w), [IMAGE, WINDOW], CONVOLVED),
     ]
 
@@ -55,7 +61,16 @@ def for_xla(tf: Any) -> List[Check]:
         return []
     values = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]
     expected = [math.tanh(x) + math.log(x) for x in range(1, 7)]
-    return [Check("XLA function", "ptxas", lambda x: tf.tanh(x) + tf.math.log(x), [values], expected, compiled=True)]
+    return [
+        Check(
+            "XLA function",
+            "ptxas",
+            lambda x: tf.tanh(x) + tf.math.log(x),
+            [values],
+            expected,
+            compiled=True,
+        )
+    ]
 
 
 def for_adapted_wheels(tf: Any) -> List[Check]:
@@ -72,11 +87,15 @@ def for_adapted_wheels(tf: Any) -> List[Check]:
     flags = [float(value > 4) for value in some]
     numbers, labels = list(map(float, range(len(some)))), [value % 3 for value in some]
     partitioned = sorted(range(len(some)), key=labels.__getitem__)
-    gradient = [sum(CONVOLVED[2 * r + c] * IMAGE[0][r + i][c + j][0] for r, c in CELLS) for i, j in CELLS]
+    gradient = [
+        sum(CONVOLVED[2 * r + c] * IMAGE[0][r + i][c + j][0] for r, c in CELLS) for i, j in CELLS
+    ]
     stepped = [weight - slope * 0.01 for weight, slope in enumerate(gradient, 1)]
     logits = [[math.log(share) if share else -1e9 for share in SHARES]]
 
-    def exactly(name: str, function: Callable[..., Any], inputs: List[Any], expected: Sequence[float]) -> Check:
+    def exactly(
+        name: str, function: Callable[..., Any], inputs: List[Any], expected: Sequence[float]
+    ) -> Check:
         return Check(name, "adapted kernels", function, inputs, expected, tolerance=0)
 
     def partition(x: Any, parts: Any) -> Any:
@@ -92,13 +111,26 @@ def for_adapted_wheels(tf: Any) -> List[Check]:
         def draw(x: Any) -> Any:
             return tf.random.categorical(x, DRAWS, dtype=getattr(tf, kind))
 
-        return Check(f"multinomial, {kind}", "adapted kernels", draw, [logits], [*SHARES, 0], 0.1, summary=shares)
+        return Check(
+            f"multinomial, {kind}",
+            "adapted kernels",
+            draw,
+            [logits],
+            [*SHARES, 0],
+            0.1,
+            summary=shares,
+        )
 
     return [
         exactly("large sum", tf.reduce_sum, [many], [sum(many)]),
         exactly("row reduction", lambda x: tf.reduce_sum(x, 1), [rows], list(map(sum, rows))),
         exactly("top_k", lambda x: tf.nn.top_k(x, len(largest)).indices, [shuffled], largest),
-        exactly("where", lambda x: tf.where(tf.cast(x, tf.bool)), [flags], [n for n, on in enumerate(flags) if on]),
+        exactly(
+            "where",
+            lambda x: tf.where(tf.cast(x, tf.bool)),
+            [flags],
+            [n for n, on in enumerate(flags) if on],
+        ),
         exactly(
             "histogram",
             lambda x: tf.histogram_fixed_width(x, [0.5, 16.5], 16),

@@ -41,7 +41,9 @@ def load(name: str, folders: List[str]) -> ctypes.CDLL:
     """A library that is already loaded wins. Otherwise it is the first in `folders`."""
     with contextlib.suppress(OSError):
         return ctypes.CDLL(name, os.RTLD_NOLOAD)
-    found = [path for path in (os.path.join(folder, name) for folder in folders) if os.path.exists(path)]
+    found = [
+        path for path in (os.path.join(folder, name) for folder in folders) if os.path.exists(path)
+    ]
     if not found:
         raise FileNotFoundError("it is in none of the folders that TensorFlow searches")
     try:
@@ -58,7 +60,9 @@ def path_of(library: ctypes.CDLL) -> str:
 
 
 def is_inside(path: str, homes: List[str]) -> bool:
-    return any((path + os.sep).startswith(os.path.join(os.path.realpath(home), "")) for home in homes)
+    return any(
+        (path + os.sep).startswith(os.path.join(os.path.realpath(home), "")) for home in homes
+    )
 
 
 def place(homes: List[str]) -> str:
@@ -98,8 +102,17 @@ def needed_by(tf: Any, folders: List[str]) -> List[str]:
         return []
     cuda, cudnn = versions
     names = [f"libcublas.so.{cuda}", f"libcudnn.so.{cudnn}"]
-    for pattern in (f"libcudart.so.{cuda}*", "libcufft.so.*", "libcusolver.so.*", "libcusparse.so.*"):
-        found = [path for each in folders for path in sorted(glob.glob(os.path.join(glob.escape(each), pattern)))]
+    for pattern in (
+        f"libcudart.so.{cuda}*",
+        "libcufft.so.*",
+        "libcusolver.so.*",
+        "libcusparse.so.*",
+    ):
+        found = [
+            path
+            for each in folders
+            for path in sorted(glob.glob(os.path.join(glob.escape(each), pattern)))
+        ]
         names.append(os.path.basename(found[0]) if found else pattern)
     return names
 
@@ -111,7 +124,10 @@ def major_versions(tf: Any) -> List[str]:
         return [str(info[key]).split(".")[0] for key in ("cuda_version", "cudnn_version")]
     for file in Path(tf.__file__).parents[1].glob("t[ef]*.dist-info/METADATA"):
         floors = dict(
-            re.findall(r"Requires-Dist: nvidia-(cublas|cudnn)\b.*>=(\d+).*and-cuda", file.read_text("utf-8"))
+            re.findall(
+                r"Requires-Dist: nvidia-(cublas|cudnn)\b.*>=(\d+).*and-cuda",
+                file.read_text("utf-8"),
+            )
         )
         if len(floors) == 2:
             return [floors["cublas"], floors["cudnn"]]

@@ -43,13 +43,22 @@ def list_gpus(tf: Any) -> List[Tuple[str, str]]:
         # 2.0 has the list only under `experimental`, and before 2.3 TensorFlow does not tell a card's name.
         describe: Any = getattr(tf.config.experimental, "get_device_details", lambda _: {})
         details = [describe(each) for each in tf.config.experimental.list_physical_devices("GPU")]
-        return [(f"/GPU:{number}", each.get("device_name", "")) for number, each in enumerate(details)]
+        return [
+            (f"/GPU:{number}", each.get("device_name", "")) for number, each in enumerate(details)
+        ]
     from tensorflow.python.client import device_lib
 
     # The first session fixes how memory is allocated.
     tf.Session(config=session_config(tf)).close()
-    cards = [each.physical_device_desc for each in device_lib.list_local_devices() if each.device_type == "GPU"]
-    return [(f"/gpu:{number}", "".join(re.findall(r"name: ([^,]*)", card))) for number, card in enumerate(cards)]
+    cards = [
+        each.physical_device_desc
+        for each in device_lib.list_local_devices()
+        if each.device_type == "GPU"
+    ]
+    return [
+        (f"/gpu:{number}", "".join(re.findall(r"name: ([^,]*)", card)))
+        for number, card in enumerate(cards)
+    ]
 
 
 def run_eagerly(tf: Any, check: Check, device: str) -> Tuple[str, Any]:
@@ -73,7 +82,12 @@ def run_in_graph(tf: Any, check: Check, device: str) -> Tuple[str, Any]:
                 return device, session.run(result, feeds)
             options = tf.RunOptions(output_partition_graphs=True)
             value = session.run(result, feeds, options=options, run_metadata=trace)
-    placed = [node.device for graph in trace.partition_graphs for node in graph.node if node.op == result.op.type]
+    placed = [
+        node.device
+        for graph in trace.partition_graphs
+        for node in graph.node
+        if node.op == result.op.type
+    ]
     return (placed[0] if placed else "no device"), value
 
 
@@ -112,7 +126,11 @@ def check_libraries(tf: Any, arguments: argparse.Namespace) -> List[libraries.Re
         if not tf.test.is_built_with_cuda():
             raise ValueError(f"TensorFlow {tf.__version__} here is a build without CUDA")
         # CUDA may be anywhere then. A library that is loaded already need not be on the search path.
-        folders = [*libraries.search_path(), *libraries.system_folders(), *map(os.path.dirname, libraries.loaded())]
+        folders = [
+            *libraries.search_path(),
+            *libraries.system_folders(),
+            *map(os.path.dirname, libraries.loaded()),
+        ]
         names, homes = libraries.needed_by(tf, folders), [os.sep]
     # First, as loading them all here could supply what cuDNN would not find by itself.
     at_first_use = first_use.check(names, folders, homes)
@@ -122,7 +140,13 @@ def check_libraries(tf: Any, arguments: argparse.Namespace) -> List[libraries.Re
 
 
 def probe(arguments: argparse.Namespace) -> Result:
-    report: Result = {"tensorflow": None, "error": None, "libraries": [], "devices": [], "cards": None}
+    report: Result = {
+        "tensorflow": None,
+        "error": None,
+        "libraries": [],
+        "devices": [],
+        "cards": None,
+    }
 
     def begin(step: str) -> None:
         if arguments.progress:
@@ -152,20 +176,34 @@ def probe(arguments: argparse.Namespace) -> Result:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cpu", action="store_true", help="check the values on the CPU, and no placement")
-    parser.add_argument("--keg", default=sys.prefix, help="the folder that each --library has to come from")
-    parser.add_argument("--library", action="append", default=[], help="a CUDA library that TensorFlow loads")
     parser.add_argument(
-        "--no-stack", action="store_true", help="ask TensorFlow for its libraries; any folder will do"
+        "--cpu", action="store_true", help="check the values on the CPU, and no placement"
     )
-    parser.add_argument("--adapted", action="store_true", help="also check what adapting a wheel could break")
-    parser.add_argument("--progress", action="store_true", help="also report before each step, in case it aborts")
+    parser.add_argument(
+        "--keg", default=sys.prefix, help="the folder that each --library has to come from"
+    )
+    parser.add_argument(
+        "--library", action="append", default=[], help="a CUDA library that TensorFlow loads"
+    )
+    parser.add_argument(
+        "--no-stack",
+        action="store_true",
+        help="ask TensorFlow for its libraries; any folder will do",
+    )
+    parser.add_argument(
+        "--adapted", action="store_true", help="also check what adapting a wheel could break"
+    )
+    parser.add_argument(
+        "--progress", action="store_true", help="also report before each step, in case it aborts"
+    )
     arguments = parser.parse_args()
     if arguments.cpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     report = probe(arguments)
     print("\n" + json.dumps(report), flush=True)
-    results = report["libraries"] + [check for device in report["devices"] for check in device["checks"]]
+    results = report["libraries"] + [
+        check for device in report["devices"] for check in device["checks"]
+    ]
     return 0 if report["devices"] and not any(result["fault"] for result in results) else 1
 
 

@@ -26,7 +26,9 @@ class Subject(NamedTuple):
 
     @property
     def is_keg(self) -> bool:
-        return bool(self.keg) and os.path.realpath(self.prefix) == os.path.realpath(f"{self.keg}/libexec")
+        return bool(self.keg) and os.path.realpath(self.prefix) == os.path.realpath(
+            f"{self.keg}/libexec"
+        )
 
     @property
     def has_stack(self) -> bool:
@@ -59,7 +61,9 @@ def find() -> Subject:
     try:
         return described() or old_venv() or bare_keg() or Subject({}, None, [])
     except (OSError, ValueError, KeyError) as error:
-        return Subject({}, None, [f"This environment's stack cannot be read: {error}. Install it again."])
+        return Subject(
+            {}, None, [f"This environment's stack cannot be read: {error}. Install it again."]
+        )
 
 
 def described() -> Optional[Subject]:
@@ -74,12 +78,18 @@ def described() -> Optional[Subject]:
     of_keg = plan_of(found.keg) if found.keg and os.path.isdir(found.keg) else {}
     if of_keg.get("stack") == found.id:
         plan = of_keg
-    problems, warnings = faults.faults(found), faults.warnings(found) if hasattr(faults, "warnings") else []
+    problems, warnings = (
+        faults.faults(found),
+        faults.warnings(found) if hasattr(faults, "warnings") else [],
+    )
     left_out = [each for each in problems if each.id == "cuda-left-out"]
     if left_out:
         plan["libraries"] = []
     if left_out and no_gpu():  # That is what the extra is for.
-        problems, warnings = [each for each in problems if each not in left_out], warnings + left_out
+        problems, warnings = (
+            [each for each in problems if each not in left_out],
+            warnings + left_out,
+        )
     said, warned = ([f"{each.cause} {each.fix}" for each in some] for some in (problems, warnings))
     return Subject(plan, found.keg, said, warnings=warned, stack=found)
 
@@ -90,7 +100,11 @@ def old_venv() -> Optional[Subject]:
     if not (startup and venv):
         return None
     keg = os.path.dirname(startup.LIBEXEC)
-    return Subject(plan_of(keg), keg, [each[0].upper() + each[1:] for each in venv.complaints(keg, startup.SITE)])
+    return Subject(
+        plan_of(keg),
+        keg,
+        [each[0].upper() + each[1:] for each in venv.complaints(keg, startup.SITE)],
+    )
 
 
 def bare_keg() -> Optional[Subject]:

@@ -36,13 +36,21 @@ def why_not_on_gpu(what: subject.Subject) -> Optional[str]:
 def probe_arguments(what: subject.Subject, skip: Optional[str]) -> List[str]:
     """For placement.py and placement.c alike."""
     arguments = [f"--keg={what.keg or what.prefix}"] if what.has_stack else ["--no-stack"]
-    return arguments + [f"--library={name}" for name in what.plan.get("libraries", [])] + ["--cpu"] * bool(skip)
+    return (
+        arguments
+        + [f"--library={name}" for name in what.plan.get("libraries", [])]
+        + ["--cpu"] * bool(skip)
+    )
 
 
 def examine(what: subject.Subject, skip: Optional[str], seconds: float, speed: bool) -> Report:
     """`skip` is a reason to leave placement untested."""
     skip = why_not_on_gpu(what) or skip
-    probe = run("placement.py", ["--progress", *["--adapted"] * what.adapted, *probe_arguments(what, skip)], seconds)
+    probe = run(
+        "placement.py",
+        ["--progress", *["--adapted"] * what.adapted, *probe_arguments(what, skip)],
+        seconds,
+    )
     result = judge(what, skip, probe)
     if speed and result["passed"] and not skip:
         result = judge(what, skip, probe, run("speed.py", [], seconds))
@@ -65,8 +73,17 @@ def compare_with_team(what: subject.Subject, result: Report, seconds: float) -> 
         result["details"]["changed"] = True
 
 
-def judge(what: subject.Subject, skip: Optional[str], probe: child.Run, timing: child.Run = NOT_TIMED) -> Report:
-    report = {"tensorflow": None, "error": None, "libraries": [], "devices": [], "cards": None, **probe.report}
+def judge(
+    what: subject.Subject, skip: Optional[str], probe: child.Run, timing: child.Run = NOT_TIMED
+) -> Report:
+    report = {
+        "tensorflow": None,
+        "error": None,
+        "libraries": [],
+        "devices": [],
+        "cards": None,
+        **probe.report,
+    }
     report["error"] = report["error"] or probe.ending
     faults = what.faults + judgement.faults(report, what.plan.get("capabilities"))
     source = " from the keg" if what.keg else " from the environment" if what.has_stack else ""
@@ -102,10 +119,18 @@ def judge(what: subject.Subject, skip: Optional[str], probe: child.Run, timing: 
 def advice(what: subject.Subject, result: Report) -> List[str]:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES")
     found = [] if hidden is None else [f"CUDA_VISIBLE_DEVICES is {hidden!r}."]
-    if result["placement_tested"] and result["cards"] is None and not result["devices"] and result["libraries"]:
+    if (
+        result["placement_tested"]
+        and result["cards"] is None
+        and not result["devices"]
+        and result["libraries"]
+    ):
         found.append("No card was seen. `nvidia-smi` shows whether the driver works.")
         found.append(f"To check only the libraries and the values on the CPU, set {NO_GPU}=1.")
-    return [*found, f"This also names the cause, and the next stack that could work:\n  {full_command(what)}"]
+    return [
+        *found,
+        f"This also names the cause, and the next stack that could work:\n  {full_command(what)}",
+    ]
 
 
 def full_command(what: subject.Subject) -> str:
@@ -137,9 +162,13 @@ def anonymous(value: Any, keg: Optional[str], prefix: str) -> Any:
 
 def main(argv: Optional[List[str]] = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m tfgpu_stack verify", description=__doc__)
-    parser.add_argument("--json", action="store_true", help="print a report that is fit to paste in public")
+    parser.add_argument(
+        "--json", action="store_true", help="print a report that is fit to paste in public"
+    )
     parser.add_argument("--no-speed", action="store_true", help="leave out the timing")
-    parser.add_argument("--seconds", type=float, default=SECONDS, help="give up on a probe after so long")
+    parser.add_argument(
+        "--seconds", type=float, default=SECONDS, help="give up on a probe after so long"
+    )
     parser.add_argument("--details", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--skip-placement", metavar="REASON", help=argparse.SUPPRESS)
     arguments = parser.parse_args(argv)
@@ -147,7 +176,9 @@ def main(argv: Optional[List[str]] = None) -> int:
     result = examine(what, arguments.skip_placement, arguments.seconds, not arguments.no_speed)
     if arguments.details:
         # A path goes out as the bytes that it is, whatever the locale.
-        sys.stdout.buffer.write(b"\n" + json.dumps(result, ensure_ascii=False).encode("utf-8", "surrogateescape"))
+        sys.stdout.buffer.write(
+            b"\n" + json.dumps(result, ensure_ascii=False).encode("utf-8", "surrogateescape")
+        )
         return 0 if result["passed"] else 1
     details = result.pop("details")
     failure = None if result["passed"] else "\n".join(details["faults"] + advice(what, result))

@@ -15,7 +15,9 @@ def read(text: Text, listing: Listing) -> None:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise InputError(f"{text.at(mark and mark.line + 1)}: this is not valid YAML: {cause}.") from None
+        raise InputError(
+            f"{text.at(mark and mark.line + 1)}: this is not valid YAML: {cause}."
+        ) from None
     for entry in _items(text, document, "dependencies"):
         place = text.at(entry.start_mark.line + 1)
         if isinstance(entry, ScalarNode):
@@ -25,22 +27,34 @@ def read(text: Text, listing: Listing) -> None:
             for each in _items(text, entry, "pip"):
                 place = text.at(each.start_mark.line + 1)
                 if not isinstance(each, ScalarNode):
-                    raise InputError(f"{place}: this is not a requirement. If it has a colon, put it in quotes.")
+                    raise InputError(
+                        f"{place}: this is not a requirement. If it has a colon, put it in quotes."
+                    )
                 for _, line in requirements.logical_lines([each.value]):
                     requirements.add_line(line, place, text.path.parent, listing)
         else:
-            listing.skip(text.lines[entry.start_mark.line], place, "it is neither a package nor the `pip:` list")
+            listing.skip(
+                text.lines[entry.start_mark.line],
+                place,
+                "it is neither a package nor the `pip:` list",
+            )
 
 
 def _items(text: Text, mapping: Node | None, key: str) -> list[Node]:
     for name, value in mapping.value if isinstance(mapping, MappingNode) else ():
         if name.value == key and value.value:
             if not isinstance(value, SequenceNode):
-                raise InputError(f"{text.at(name.start_mark.line + 1)}: `{key}` has to be a list of `- name` lines.")
+                raise InputError(
+                    f"{text.at(name.start_mark.line + 1)}: `{key}` has to be a list of `- name` lines."
+                )
             return list(value.value)
     return []
 
 
 def _is_for_another_system(text: Text, entry: Node) -> bool:
     """By a selector in its comment."""
-    return text.lines[int(entry.start_mark.line)].replace(" ", "").endswith(("#[win]", "#[osx]", "#[notlinux]"))
+    return (
+        text.lines[int(entry.start_mark.line)]
+        .replace(" ", "")
+        .endswith(("#[win]", "#[osx]", "#[notlinux]"))
+    )

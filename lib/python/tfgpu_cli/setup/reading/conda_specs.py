@@ -7,9 +7,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from tfgpu_cli.setup import names
 from tfgpu_cli.setup.reading.listing import Change, Listing, Place, Wanted
 
-_SPEC = (
-    r"(?:\S+::)?(?P<name>[\w.-]+)\s*(?P<version>(?:[<>=!~]*\s*\d[\w.*+]*|=?\*)(?:\s*[,|]\s*[<>=!~]*\s*[\w.*+]+)*)?"
-)
+_SPEC = r"(?:\S+::)?(?P<name>[\w.-]+)\s*(?P<version>(?:[<>=!~]*\s*\d[\w.*+]*|=?\*)(?:\s*[,|]\s*[<>=!~]*\s*[\w.*+]+)*)?"
 _BUILD = r"(?:[=\s]+(?P<build>[\w*.]+))?"
 
 
@@ -24,14 +22,22 @@ def add(text: str, place: Place, listing: Listing) -> None:
     if name == "python":
         listing.add_python(specifier, place)
     # A build of a Python package has the Python in its name.
-    elif not name or (re.fullmatch(r"(h[0-9a-f]{7}_)\d+", match["build"] or "") and not _is_ours(name)):
-        listing.skip(text, place, "it is no Python package; if the project needs it, install it on the system")
+    elif not name or (
+        re.fullmatch(r"(h[0-9a-f]{7}_)\d+", match["build"] or "") and not _is_ours(name)
+    ):
+        listing.skip(
+            text,
+            place,
+            "it is no Python package; if the project needs it, install it on the system",
+        )
     elif name != "pip":
         try:
             listing.wanted.append(Wanted(Requirement(name + specifier), place, from_conda=True))
         except InvalidRequirement:
             listing.wanted.append(Wanted(Requirement(name), place, from_conda=True))
-            listing.untranslated.append(Change(text, place, "the Python index has no such version", name))
+            listing.untranslated.append(
+                Change(text, place, "the Python index has no such version", name)
+            )
         if others:
             listing.untranslated.append(Change(text, place, "pip has no `or`", name + specifier))
 

@@ -17,9 +17,14 @@ def read(text: Text, listing: Listing) -> None:
         if instruction.upper() == "ARG":
             for name, _, value in (word.partition("=") for word in words):
                 arguments[name] = _expand(value, arguments) or arguments.get(name, "")
-        elif instruction.upper() == "FROM" and words and "tensorflow" in (image := _expand(words[0], arguments)):
+        elif (
+            instruction.upper() == "FROM"
+            and words
+            and "tensorflow" in (image := _expand(words[0], arguments))
+        ):
             match = re.fullmatch(
-                r"(?:.*/)?tensorflow/tensorflow(?::(?:(\d+\.\d+(?:\.\d+)?)|latest)[\w.-]*)?(@.*)?", image
+                r"(?:.*/)?tensorflow/tensorflow(?::(?:(\d+\.\d+(?:\.\d+)?)|latest)[\w.-]*)?(@.*)?",
+                image,
             )
             if match:
                 pin = f"=={match[1]}{'.*' * (match[1].count('.') == 1)}" if match[1] else ""
@@ -27,7 +32,9 @@ def read(text: Text, listing: Listing) -> None:
                 listing.wanted[:] = [Wanted(Requirement(f"tensorflow{pin}"), place)]
             else:
                 listing.skip(f"FROM {image}", place, "its tag names no release of TensorFlow")
-        elif instruction.upper() == "RUN" and re.search(r"\b(pip[\d.]*|conda|mamba) install\b", line):
+        elif instruction.upper() == "RUN" and re.search(
+            r"\b(pip[\d.]*|conda|mamba) install\b", line
+        ):
             listing.skip(line[:100], place, "setup reads only the image of a Dockerfile")
 
 

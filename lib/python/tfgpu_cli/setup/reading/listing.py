@@ -93,7 +93,9 @@ class Listing:
             bare = re.fullmatch(r"=*(\d+(\.\d+)?)(\.[\d*]+)?", spelled)
             self.pythons.append((SpecifierSet(f"=={bare[1]}.*" if bare else spelled), place))
         except InvalidSpecifier:
-            raise InputError(f"{place}: `{spelled}` is no version of Python. Write it as 3.9 or >=3.9.") from None
+            raise InputError(
+                f"{place}: `{spelled}` is no version of Python. Write it as 3.9 or >=3.9."
+            ) from None
 
 
 class Text:
@@ -117,7 +119,9 @@ class Text:
         line = 0
         for word in words:
             pattern = re.compile(rf"^[^#]*?(?<![\w-]){re.escape(word)}(?![\w-])")
-            line = next((n for n in range(line, len(self.lines)) if pattern.search(self.lines[n])), line)
+            line = next(
+                (n for n in range(line, len(self.lines)) if pattern.search(self.lines[n])), line
+            )
         return self.at(line + 1)
 
 
@@ -127,12 +131,21 @@ def parse_requirement(text: object, place: Place) -> Requirement:
         applies(requirement.marker, "3.0")  # Some markers can be parsed and not evaluated.
         return requirement
     except (ValueError, KeyError):
-        advice = "Write it as `name==1.2` or `name>=1.2,<2`, or name another file with --requirements."
-        raise InputError(f"{place}: `{str(text).strip()[:200]}` is not a requirement. {advice}") from None
+        advice = (
+            "Write it as `name==1.2` or `name>=1.2,<2`, or name another file with --requirements."
+        )
+        raise InputError(
+            f"{place}: `{str(text).strip()[:200]}` is not a requirement. {advice}"
+        ) from None
 
 
 def applies(marker: Marker | None, python: str) -> bool:
     """On the only kind of machine that setup serves. The Python is a late patch of its series."""
-    machine = {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "x86_64", "os_name": "posix"}
+    machine = {
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": "x86_64",
+        "os_name": "posix",
+    }
     versions = dict.fromkeys(("python_full_version", "implementation_version"), f"{python}.99")
     return not marker or marker.evaluate({**machine, **versions, "python_version": python})

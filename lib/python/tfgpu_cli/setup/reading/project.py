@@ -56,16 +56,24 @@ class Project:
 def read(folder: Path, named: Sequence[Path] = (), groups: Sequence[str] = ()) -> Project:
     """`named` files are followed in place of those that would be found."""
     listings = [_read_file(folder, path) for path in named] or _choose(folder)
-    packages = [path / name for listing in listings for path in listing.folders for name in _PACKAGE_FILES]
+    packages = [
+        path / name for listing in listings for path in listing.folders for name in _PACKAGE_FILES
+    ]
     followed = {listing.path.resolve() for listing in listings}
-    listings += [_read_file(folder, path) for path in packages if path.is_file() and path.resolve() not in followed]
+    listings += [
+        _read_file(folder, path)
+        for path in packages
+        if path.is_file() and path.resolve() not in followed
+    ]
 
     offered: dict[str, list[Wanted]] = {}
     for name, entries in (group for listing in listings for group in listing.groups.items()):
         offered.setdefault(name, []).extend(entries)
     chosen: list[str] = [canonicalize_name(group) for group in groups]
     if missing := [group for group in chosen if group not in offered]:
-        raise InputError(f"The project has no group or extra `{missing[0]}`. It has: {', '.join(offered) or 'none'}.")
+        raise InputError(
+            f"The project has no group or extra `{missing[0]}`. It has: {', '.join(offered) or 'none'}."
+        )
     wanted = [each for listing in listings for each in listing.wanted]
     if not _tensorflows([*wanted, *(each for group in chosen for each in offered[group])]):
         chosen += _tensorflow_group(offered)
@@ -78,12 +86,18 @@ def read(folder: Path, named: Sequence[Path] = (), groups: Sequence[str] = ()) -
             listing.add_python(version[1], text.at(1))
         pythons += listing.pythons
     return Project(
-        files=list(dict.fromkeys([*(_name(each) for each in listings), *(each.place.file for each in wanted)])),
+        files=list(
+            dict.fromkeys(
+                [*(_name(each) for each in listings), *(each.place.file for each in wanted)]
+            )
+        ),
         wanted=list(dict.fromkeys(wanted)),
         pythons=pythons,
         options=[each for listing in listings for each in listing.options],
         addresses=[each for listing in listings for each in listing.addresses],
-        untranslated=list(dict.fromkeys(each for listing in listings for each in listing.untranslated)),
+        untranslated=list(
+            dict.fromkeys(each for listing in listings for each in listing.untranslated)
+        ),
         unused_groups=[group for group in offered if group not in chosen],
     )
 
@@ -97,7 +111,9 @@ def _read_file(folder: Path, path: Path) -> Listing:
 
 def _kind(path: Path) -> int:
     """A file with any other name is a requirements file."""
-    return next((n for n, pattern in enumerate(_READERS) if re.fullmatch(pattern, path.name.lower())), 0)
+    return next(
+        (n for n, pattern in enumerate(_READERS) if re.fullmatch(pattern, path.name.lower())), 0
+    )
 
 
 def _name(listing: Listing) -> str:
@@ -106,11 +122,18 @@ def _name(listing: Listing) -> str:
 
 def _choose(folder: Path) -> list[Listing]:
     """The best file that names TensorFlow, and what the others add to it."""
-    paths = [path for pattern in ("*", "requirements/*", "docker/*") for path in folder.glob(pattern)]
+    paths = [
+        path for pattern in ("*", "requirements/*", "docker/*") for path in folder.glob(pattern)
+    ]
     names = {path: path.relative_to(folder).as_posix().lower() for path in paths if path.is_file()}
     found = sorted(
         (path for path, name in names.items() if re.fullmatch(_FILES, name)),
-        key=lambda path: (_kind(path), not re.search(_FOR_GPU, names[path]), len(names[path]), names[path]),
+        key=lambda path: (
+            _kind(path),
+            not re.search(_FOR_GPU, names[path]),
+            len(names[path]),
+            names[path],
+        ),
     )
     listings = [_read_file(folder, path) for path in found if not re.search(_ASIDE, names[path])]
     if not any(map(_named_in, listings)):
@@ -121,19 +144,32 @@ def _choose(folder: Path) -> list[Listing]:
     if not naming:
         # What could not be translated may have named it.
         first = [each for each in listings if each.wanted][:1]
-        return first + [dataclasses.replace(e, wanted=[]) for e in listings if e.untranslated and e not in first]
+        return first + [
+            dataclasses.replace(e, wanted=[]) for e in listings if e.untranslated and e not in first
+        ]
 
     # A file for the GPU speaks for this machine, whatever the general one says.
-    for_gpu = [each for each in naming if _kind(each.path) == 0 and re.search(_FOR_GPU, names[each.path])]
+    for_gpu = [
+        each for each in naming if _kind(each.path) == 0 and re.search(_FOR_GPU, names[each.path])
+    ]
     best, *others = for_gpu or naming
-    _require_agreement([_named_in(each) for each in (best, *others)], "Name the file to follow with --requirements.")
+    _require_agreement(
+        [_named_in(each) for each in (best, *others)],
+        "Name the file to follow with --requirements.",
+    )
     followed = [best]
-    general = next((each for each in listings if each.wanted and each not in (*for_gpu, best)), None)
+    general = next(
+        (each for each in listings if each.wanted and each not in (*for_gpu, best)), None
+    )
     if general and not _is_dockerfile(general):
         if not _named_in(general) and _kind(general.path) <= max(_kind(best.path), 1):
             followed.append(general)
         elif all(each.is_tensorflow for each in best.wanted) and not best.groups:
-            followed.append(dataclasses.replace(general, wanted=[e for e in general.wanted if not e.is_tensorflow]))
+            followed.append(
+                dataclasses.replace(
+                    general, wanted=[e for e in general.wanted if not e.is_tensorflow]
+                )
+            )
     # The other files may narrow the release, or say which Python the project is for.
     for other in listings:
         if other.path not in (each.path for each in followed):
@@ -167,9 +203,15 @@ def _named_in(listing: Listing) -> list[Wanted]:
 def _tensorflow_group(groups: dict[str, list[Wanted]]) -> list[str]:
     """Where TensorFlow is optional: the smallest group that has it, one for the GPU if there is any."""
     naming = {name: named for name, entries in groups.items() if (named := _tensorflows(entries))}
-    for_gpu = [name for name, named in naming.items() if re.search(_FOR_GPU, f"{name} {' '.join(map(str, named))}")]
+    for_gpu = [
+        name
+        for name, named in naming.items()
+        if re.search(_FOR_GPU, f"{name} {' '.join(map(str, named))}")
+    ]
     candidates = for_gpu or [name for name in naming if not re.search(_ASIDE, name)] or list(naming)
-    _require_agreement([naming[name] for name in candidates], f"Choose with --group: {', '.join(candidates)}.")
+    _require_agreement(
+        [naming[name] for name in candidates], f"Choose with --group: {', '.join(candidates)}."
+    )
     return sorted(candidates, key=lambda name: len(groups[name]))[:1]
 
 
@@ -180,4 +222,6 @@ def _require_agreement(sources: list[list[Wanted]], advice: str) -> None:
         if not functools.reduce(operator.and_, specifiers, SpecifierSet()).is_unsatisfiable():
             return
     lines = [f"  {each.place}: {each}" for source in sources for each in source]
-    raise InputError("\n".join(["The project asks for different releases of TensorFlow:", *lines, advice]))
+    raise InputError(
+        "\n".join(["The project asks for different releases of TensorFlow:", *lines, advice])
+    )

@@ -50,7 +50,12 @@ def logical_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
 
 
 def add_line(
-    line: str, place: Place, folder: Path, listing: Listing, group: str | None = None, constraint: bool = False
+    line: str,
+    place: Place,
+    folder: Path,
+    listing: Listing,
+    group: str | None = None,
+    constraint: bool = False,
 ) -> None:
     """Paths in it start from `folder`."""
     line = re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], match[0]), line)
@@ -66,7 +71,9 @@ def add_line(
         _add_package(line, place, folder, listing, group, constraint)
 
 
-def _include(value: str, place: Place, folder: Path, listing: Listing, group: str | None, constraint: bool) -> None:
+def _include(
+    value: str, place: Place, folder: Path, listing: Listing, group: str | None, constraint: bool
+) -> None:
     if re.match(_ADDRESS, value):
         listing.skip(value, place, "it is not one of the project's files")
         return
@@ -89,7 +96,9 @@ def _add_package(
     line: str, place: Place, folder: Path, listing: Listing, group: str | None, constraint: bool
 ) -> None:
     text, *options = re.split(r"\s+(?=--\w)", line)
-    hashes = tuple(match[1] for each in options if (match := re.fullmatch(r"--hash[=\s]+(\S+)", each)))
+    hashes = tuple(
+        match[1] for each in options if (match := re.fullmatch(r"--hash[=\s]+(\S+)", each))
+    )
     for option in options:
         if not option.startswith("--hash"):
             listing.skip(option, place, "setup has no such option")
@@ -105,10 +114,16 @@ def _add_package(
     if requirement.url and requirement.url.startswith("file:"):
         path = folder / unquote(urlsplit(requirement.url).path)
         if path.is_dir():
-            listing.skip(text, place, _OWN_CODE.format(shlex.quote(os.path.relpath(path, listing.project))))
+            listing.skip(
+                text, place, _OWN_CODE.format(shlex.quote(os.path.relpath(path, listing.project)))
+            )
             return
-        if not path.exists():  # `pip freeze` in a conda environment names the folders in which conda built.
-            listing.untranslated.append(Change(text, place, "this machine has no such file", requirement.name))
+        if (
+            not path.exists()
+        ):  # `pip freeze` in a conda environment names the folders in which conda built.
+            listing.untranslated.append(
+                Change(text, place, "this machine has no such file", requirement.name)
+            )
         requirement.url = path.resolve().as_uri() if path.exists() else None
     listing.group(group).append(Wanted(requirement, place, hashes, constraint))
 
@@ -119,16 +134,26 @@ def _name_location(text: str, place: Place, folder: Path, listing: Listing) -> s
     if not re.match(rf"(?!file:){_ADDRESS}", location):
         path = folder / os.path.expanduser(re.sub(r"^file:(//)?|\[.*\]$|#.*", "", location))
         if path.is_dir():
-            listing.skip(text, place, _OWN_CODE.format(shlex.quote(os.path.relpath(path, listing.project))))
+            listing.skip(
+                text, place, _OWN_CODE.format(shlex.quote(os.path.relpath(path, listing.project)))
+            )
             listing.folders.append(path)
             return None
         if not path.exists() and not path.name.startswith("tensorflow"):
-            raise InputError(f"{place}: there is no {location}. Correct that line, or put the file there.")
+            raise InputError(
+                f"{place}: there is no {location}. Correct that line, or put the file there."
+            )
         location = path.resolve().as_uri()
     egg = re.search(r"[#&]egg=([A-Za-z][\w.-]*?(\[.*\])?)(-\d.*|&.*)?$", location)
     try:
-        name, version, *_ = parse_wheel_filename(unquote(urlsplit(location).path.rpartition("/")[2]))
-        named = f"{name}=={version.base_version}" if name in names.TENSORFLOWS else f"{name} @ {location}"
+        name, version, *_ = parse_wheel_filename(
+            unquote(urlsplit(location).path.rpartition("/")[2])
+        )
+        named = (
+            f"{name}=={version.base_version}"
+            if name in names.TENSORFLOWS
+            else f"{name} @ {location}"
+        )
     except InvalidWheelFilename:
         if not egg:
             listing.addresses.append(location)

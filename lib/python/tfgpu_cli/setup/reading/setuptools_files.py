@@ -18,11 +18,20 @@ def read_cfg(text: Text, listing: Listing) -> None:
         parser.read_string(text.text)
     except configparser.Error as error:
         line = getattr(error, "lineno", None) or getattr(error, "errors", [[None]])[0][0]
-        raise InputError(f"{text.at(line)}: this is neither a [section], a `key = value` nor indented.") from None
+        raise InputError(
+            f"{text.at(line)}: this is neither a [section], a `key = value` nor indented."
+        ) from None
     if python := parser.get("options", "python_requires", fallback=""):
         listing.add_python(python, text.find("python_requires"))
-    extras = parser.options("options.extras_require") if parser.has_section("options.extras_require") else []
-    lists = [("options", "install_requires", None), *(("options.extras_require", each, each) for each in extras)]
+    extras = (
+        parser.options("options.extras_require")
+        if parser.has_section("options.extras_require")
+        else []
+    )
+    lists = [
+        ("options", "install_requires", None),
+        *(("options.extras_require", each, each) for each in extras),
+    ]
     for section, key, group in lists:
         value = parser.get(section, key, fallback="")
         if value.startswith("file:"):
@@ -67,18 +76,28 @@ class _Script:
         for node in self._nodes:
             if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "setup":
                 for keyword in node.keywords:
-                    yield from [(keyword.arg, keyword.value)] if keyword.arg else self.entries(keyword.value)
+                    yield from (
+                        [(keyword.arg, keyword.value)]
+                        if keyword.arg
+                        else self.entries(keyword.value)
+                    )
 
     def add(self, node: ast.expr, group: str | None, marker: str = "") -> None:
         for string, place in self.strings(node):
             for _, line in requirements.logical_lines(string.splitlines()):
-                _add(f"{line}; {marker}" if marker else line, place, self._text, self._listing, group)
+                _add(
+                    f"{line}; {marker}" if marker else line, place, self._text, self._listing, group
+                )
 
     def entries(self, node: ast.expr) -> Iterator[tuple[str, ast.expr]]:
         match value := self._value(node):
             case ast.Dict(keys, values):
                 for key, each in zip(keys, values, strict=True):
-                    yield from ((name, each) for name, _ in self.strings(key)) if key else self.entries(each)
+                    yield from (
+                        ((name, each) for name, _ in self.strings(key))
+                        if key
+                        else self.entries(each)
+                    )
             case ast.Call(ast.Name("dict"), [], keywords):
                 yield from ((each.arg, each.value) for each in keywords if each.arg)
             case _:
@@ -123,7 +142,10 @@ class _Script:
         # A value comes before its use, so this cannot go round in a circle.
         if len(sure) != 1 or (sure[0][0].end_lineno or 0) >= node.lineno:
             return node
-        for edit in [*edits, *(statement for statement, _ in assignments if statement is not sure[0][0])]:
+        for edit in [
+            *edits,
+            *(statement for statement, _ in assignments if statement is not sure[0][0]),
+        ]:
             self._skip(edit)
         return self._value(sure[0][1])
 

@@ -11,7 +11,13 @@ from tfgpu_cli.setup.reading import requirements
 from tfgpu_cli.setup.reading.listing import Change, Listing, Place, Text
 
 _Value = TypeVar("_Value", dict[str, Any], list[Any])
-_PIPFILE_MARKERS = ("sys_platform", "platform_system", "platform_machine", "os_name", "python_version")
+_PIPFILE_MARKERS = (
+    "sys_platform",
+    "platform_system",
+    "platform_machine",
+    "os_name",
+    "python_version",
+)
 
 
 class _Document:
@@ -29,7 +35,9 @@ class _Document:
         """Empty if it is not there."""
         value = self.get(dict, *keys[:-1]).get(keys[-1], kind()) if keys else self._root
         if not isinstance(value, kind):
-            raise InputError(f"{self.place(*keys)}: `{keys[-1]}` has to be a {'list' if kind is list else 'table'}.")
+            raise InputError(
+                f"{self.place(*keys)}: `{keys[-1]}` has to be a {'list' if kind is list else 'table'}."
+            )
         return value
 
     def place(self, *keys: str) -> Place:
@@ -85,9 +93,17 @@ def _expand_own_extras(listing: Listing, own_name: str) -> None:
 
 def _read_poetry(document: _Document) -> None:
     poetry, listing = ("tool", "poetry"), document.listing
-    tables: dict[tuple[str, ...], str | None] = {("dependencies",): None, ("dev-dependencies",): "dev"}
-    tables |= {("group", group, "dependencies"): group for group in document.get(dict, *poetry, "group")}
-    extras = {extra: document.get(list, *poetry, "extras", extra) for extra in document.get(dict, *poetry, "extras")}
+    tables: dict[tuple[str, ...], str | None] = {
+        ("dependencies",): None,
+        ("dev-dependencies",): "dev",
+    }
+    tables |= {
+        ("group", group, "dependencies"): group for group in document.get(dict, *poetry, "group")
+    }
+    extras = {
+        extra: document.get(list, *poetry, "extras", extra)
+        for extra in document.get(dict, *poetry, "extras")
+    }
     for keys, group in tables.items():
         for name, value in document.get(dict, *poetry, *keys).items():
             place = document.place(*poetry, *keys, name)
@@ -98,11 +114,16 @@ def _read_poetry(document: _Document) -> None:
                 table = each if isinstance(each, dict) else {"version": each}
                 version = str(table.get("version", "*"))
                 pythons = filter(None, _poetry_specifier(str(table.get("python", "*"))).split(","))
-                markers = [re.sub(r"([<>=!~]+)(.*)", r"python_full_version \1 '\2'", each) for each in pythons]
+                markers = [
+                    re.sub(r"([<>=!~]+)(.*)", r"python_full_version \1 '\2'", each)
+                    for each in pythons
+                ]
                 markers += [f"sys_platform == '{table['platform']}'"] if "platform" in table else []
                 line = _line(name, _poetry_specifier(version), table, markers)
                 if "|" in version:
-                    listing.untranslated.append(Change(f"{name} {version}", place, "pip has no `or`", line))
+                    listing.untranslated.append(
+                        Change(f"{name} {version}", place, "pip has no `or`", line)
+                    )
                 owners = [extra for extra, members in extras.items() if name in members]
                 for owner in owners if table.get("optional") else [group]:
                     document.add(line, place, owner)
@@ -112,7 +133,9 @@ def _read_poetry(document: _Document) -> None:
 def _poetry_specifier(text: str) -> str:
     """Of several alternatives, the last."""
     clauses = []
-    for operator, version in re.findall(r"([\^~<>=!]*)\s*([^\s,\^~<>=!]+)", text.rpartition("|")[2]):
+    for operator, version in re.findall(
+        r"([\^~<>=!]*)\s*([^\s,\^~<>=!]+)", text.rpartition("|")[2]
+    ):
         numbers = [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
         if operator in ("^", "~") and numbers:
             first_not_zero = next((n for n, part in enumerate(numbers) if part), len(numbers) - 1)
@@ -132,7 +155,9 @@ def read_pipfile(text: Text, listing: Listing) -> None:
     for section, group in (("packages", None), ("dev-packages", "dev")):
         for name, value in document.get(dict, section).items():
             table = value if isinstance(value, dict) else {"version": value}
-            version = re.sub(r"^(?=\d)", "==", str(table.get("version", "")).strip()).removeprefix("*")
+            version = re.sub(r"^(?=\d)", "==", str(table.get("version", "")).strip()).removeprefix(
+                "*"
+            )
             markers = [f"{key} {table[key]}" for key in _PIPFILE_MARKERS if key in table]
             document.add(_line(name, version, table, markers), document.place(section, name), group)
     _add_sources(document, "source")
@@ -141,10 +166,18 @@ def read_pipfile(text: Text, listing: Listing) -> None:
 def _line(name: str, specifier: str, table: dict[str, Any], markers: list[str]) -> str:
     """As a requirements file would have it."""
     if "path" in table:
-        return str(table["path"]) if str(table["path"]).startswith((".", "/")) else f"./{table['path']}"
-    extras = f"[{','.join(map(str, table['extras']))}]" if isinstance(table.get("extras"), list) else ""
+        return (
+            str(table["path"])
+            if str(table["path"]).startswith((".", "/"))
+            else f"./{table['path']}"
+        )
+    extras = (
+        f"[{','.join(map(str, table['extras']))}]" if isinstance(table.get("extras"), list) else ""
+    )
     if "git" in table:
-        revision = next((f"@{table[key]}" for key in ("rev", "ref", "tag", "branch") if key in table), "")
+        revision = next(
+            (f"@{table[key]}" for key in ("rev", "ref", "tag", "branch") if key in table), ""
+        )
         inside = f"#subdirectory={table['subdirectory']}" if "subdirectory" in table else ""
         specifier = f" @ git+{str(table['git']).removeprefix('git+')}{revision}{inside}"
     elif address := table.get("url") or table.get("file"):
@@ -156,5 +189,9 @@ def _line(name: str, specifier: str, table: dict[str, Any], markers: list[str]) 
 def _add_sources(document: _Document, *keys: str) -> None:
     """The public index is left to the user's own settings, which may name a mirror of it."""
     for source in document.get(list, *keys):
-        if isinstance(source, dict) and "url" in source and str(source.get("name")).lower() != "pypi":
+        if (
+            isinstance(source, dict)
+            and "url" in source
+            and str(source.get("name")).lower() != "pypi"
+        ):
             document.add(f"--extra-index-url {source['url']}", document.place(*keys), None)
