@@ -4,9 +4,11 @@ import json
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from tfgpu_cli import data
+from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
 
 DESCRIPTION = "tfgpu_stack/stack.json"
+MACHINES = ("none", "wsl2", "vgpu")
 SENTENCES = {
     "done": "Wrote {title}, for Python {pythons}. Add it to your project with one of:\n"
     "  uv add {folder}\n  pip install {folder}\n  poetry add {folder}\n"
@@ -39,10 +41,35 @@ def find(stack: str) -> Package:
     return Package(**data.load("packages")["stacks"][stack])
 
 
+def served_by(plan: Plan) -> Dict[str, Any]:
+    """Returns the keys of stack.json that say which cards, drivers and machines a plan serves.
+
+    A card with a reported failure, or one that needs the wheel adapted, is served only if the
+    plan was made for it.
+    """
+    request = plan.request
+    cards = {}
+    for card, verdict in plan.stack.verdicts.items():
+        needs_adapting = verdict.adapted and not plan.adapted
+        if card in request.capabilities or not (verdict.why or verdict.warning or needs_adapting):
+            cards[card] = verdict.driver
+    machines = [
+        kind for kind in MACHINES if kind == request.virtual or kind not in plan.stack.virtual
+    ]
+    return {
+        "capabilities": list(request.capabilities),
+        "serves": {"cards": cards, "machines": machines},
+    }
+
+
 def code() -> Dict[str, bytes]:
     """The start-up code and the probes, by their path in site-packages."""
     home = data.ROOT / "lib/python"
-    paths = [home / "tfgpu_stack.pth", *home.glob("tfgpu_stack/**/*.py")]
+    paths = [
+        home / "tfgpu_stack.pth",
+        *home.glob("tfgpu_stack/*.py"),
+        *home.glob("tfgpu_stack/probes/*.py"),
+    ]
     return {path.relative_to(home).as_posix(): path.read_bytes() for path in sorted(paths)}
 
 
