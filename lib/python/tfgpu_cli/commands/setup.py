@@ -5,6 +5,7 @@ import importlib.util
 import os
 import shutil
 import sys
+from typing import List
 
 from tfgpu_cli import data, reader
 from tfgpu_cli.choice import options as request_options
@@ -18,6 +19,8 @@ DEPENDENCIES = {
     "ruamel": "ruamel.yaml>=0.18",
     "uv": "uv>=0.12",
 }
+# The options whose values argparse stores under another name.
+_OPTION_NAMES = {"file": "--from"}
 _RESTARTED = "TFGPU_SETUP_RESTARTED"
 
 
@@ -57,27 +60,75 @@ def options(parser: argparse.ArgumentParser) -> None:
         help="say what would be done; nothing is downloaded or written",
     )
     add("--no-verify", action="store_true", help="do not run verify at the end")
+    add(
+        "--trust-project",
+        action="store_true",
+        help="for this run, let the project's files turn TLS checks off and use your variables",
+    )
+    add("--reset", action="store_true", help="forget the options of earlier runs")
     add("--json", action="store_true", help="print the result as JSON")
     request_options.declare(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Read what a project asks for, and make an environment with the Python, TensorFlow, CUDA and other packages
-    that run it on your card. It needs no Homebrew, root or conda, and edits none of the project's files.
+    """Read what a project asks for, and make an environment with the Python, TensorFlow, CUDA and
+    other packages that run it on your card. It needs no Homebrew, root or conda, and edits none of
+    the project's files.
     """
+    words = _command_line(arguments)
     missing = [
         package for module, package in DEPENDENCIES.items() if not importlib.util.find_spec(module)
     ]
     if sys.version_info < (3, 11):
-        _restart("this is Python {}.{}".format(*sys.version_info))
+        _restart("this is Python {}.{}".format(*sys.version_info), ["setup", *words])
     elif missing:
-        _restart(f"this Python lacks {', '.join(missing)}")
+        _restart(f"this Python lacks {', '.join(missing)}", ["setup", *words])
     from tfgpu_cli.setup.command import set_up
+    from tfgpu_cli.setup.options import SetupOptions
 
-    return set_up(arguments)
+    return set_up(
+        SetupOptions(
+            request=arguments,
+            words=tuple(words),
+            folder=arguments.folder,
+            requirements=tuple(arguments.requirements or ()),
+            groups=tuple(arguments.group or ()),
+            venv=arguments.venv,
+            python=arguments.python,
+            nearest=arguments.nearest,
+            as_of=arguments.as_of,
+            dry_run=arguments.dry_run,
+            verify=not arguments.no_verify,
+            json=arguments.json,
+            trust_project=arguments.trust_project,
+            reset=arguments.reset,
+        )
+    )
 
 
-def _restart(cause: str) -> None:
+def _command_line(arguments: argparse.Namespace) -> List[str]:
+    """Returns the words after `setup` that parse to these arguments."""
+    values = dict(vars(arguments))
+    folder = values.pop("folder")
+    words = []
+    if folder.startswith("-"):
+        words.append(os.path.join(".", folder))
+    elif folder != ".":
+        words.append(folder)
+    for name, value in values.items():
+        option = _OPTION_NAMES.get(name, "--" + name.replace("_", "-"))
+        if value is True:
+            words.append(option)
+        elif isinstance(value, str):
+            words.append(f"{option}={value}")
+        elif name == "cc":  # Each use of it takes several words.
+            words += [f"{option}={' '.join(card)}" for card in value or ()]
+        elif value:
+            words += [f"{option}={item}" for item in value]
+    return words
+
+
+def _restart(cause: str, words: List[str]) -> None:
     """With a Python and dependencies that uv supplies."""
     uv = shutil.which("uv") or shutil.which("uv", path=reader.search_path())
     if not uv or os.environ.get(_RESTARTED):
@@ -104,5 +155,5 @@ def _restart(cause: str) -> None:
     }
     command = [uv, "run", "--no-project", "--isolated", "--python", ">=3.11"]
     command += [f"--with={package}" for package in DEPENDENCIES.values()]
-    command += ["python", "-BI", str(data.ROOT / "lib/python/tfgpu_cli"), *sys.argv[1:]]
+    command += ["python", "-BI", str(data.ROOT / "lib/python/tfgpu_cli"), *words]
     os.execve(uv, command, {name: value for name, value in variables.items() if value})

@@ -1,86 +1,71 @@
 """One run of setup, from its arguments to its answer."""
 
 import dataclasses
-import datetime
 import hashlib
 import os
-import re
 import shlex
 import sys
-from argparse import Namespace
 from pathlib import Path
 
 from tfgpu_cli import console, data, reader
-from tfgpu_cli.choice.decision import Decision
-from tfgpu_cli.choice.options import Options
 from tfgpu_cli.doctor.variables import user_variables
-from tfgpu_cli.errors import InputError, TfgpuError
+from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.keg import probes
 from tfgpu_cli.machine.machine import Machine
 from tfgpu_cli.projects import package
-from tfgpu_cli.setup import availability, building, environment, report, resolving
-from tfgpu_cli.setup.choosing import Chooser
-from tfgpu_cli.setup.clients import ClientError, Clients
+from tfgpu_cli.setup import building, environment, report, resolving, steps
+from tfgpu_cli.setup.clients import Clients
 from tfgpu_cli.setup.environment import Mark, Staging
+from tfgpu_cli.setup.options import SetupOptions
 from tfgpu_cli.setup.progress import Progress
-from tfgpu_cli.setup.reading import project
 
 _LISTED_FILES = 5
 
 
-def set_up(arguments: Namespace) -> int:
+def set_up(options: SetupOptions) -> int:
+    """Runs the steps. Whatever can be refused without the network is refused first."""
+    machine = Machine()
+    location = steps.locate(options)
+    project = steps.read(options, location)
+    chosen = steps.choose(options, project, machine)
     with Progress() as progress:
-        run = _Run(arguments, progress)
+        clients = steps.connect(options, location, project, progress)
+        run = _Run(options, location, chosen, machine, clients)
         try:
-            result = run.preview() if arguments.dry_run else run.make()
+            result = run.preview() if options.dry_run else run.make()
         except OSError as error:
             advice = "Fix that, or put the environment elsewhere with --venv."
             raise TfgpuError(
                 f"{error.filename or run.venv} cannot be written: {error.strerror}. {advice}"
             ) from None
-    if arguments.json:
+    if options.json:
         console.print_json(result | {"venv": str(run.venv), "verified": run.verified})
     else:
-        last = "Nothing was installed." if arguments.dry_run else report.ready(run.venv, run.state)
+        last = "Nothing was installed." if options.dry_run else report.ready(run.venv, run.state)
         print(*report.words(result), *run.verdict, last, sep="\n")
     return 0
 
 
 class _Run:
-    """Whatever can be refused without the network is refused as it is made."""
-
-    def __init__(self, arguments: Namespace, progress: Progress) -> None:
-        self._arguments, self._progress, self._here = arguments, progress, Machine()
-        self._folder, self._project = _read(arguments)
-        self.venv = Path(arguments.venv or self._folder / ".venv").expanduser().resolve()
-        self._as_of, self._automatic = _date(arguments.as_of), arguments.as_of is None
-        decision, typed = Decision(arguments, self._here), Options.read(arguments)
-        # What an installed keg was pinned to says nothing of this project.
-        forgotten = {key: None for key in ("cuda", "cudnn") if not getattr(typed, key)}
-        decision.request = decision.request._replace(source=arguments.source, **forgotten)  # type: ignore[arg-type]
-        self._pinned = bool(decision.request.release)
-        again = [word for word in sys.argv[2:] if word not in ("--json", "--nearest")]
-        self._selection = Chooser(self._project, decision, _python(arguments.python), again).choose(
-            arguments.nearest
-        )
-        self._pinned |= any(each.requirement.specifier for each in self._selection.asked)
-        self._plan_answer = decision.answer
-        self._clients = Clients(self._folder, self.venv, self._project.options, progress)
+    def __init__(
+        self,
+        options: SetupOptions,
+        location: steps.Location,
+        chosen: steps.Chosen,
+        machine: Machine,
+        clients: Clients,
+    ) -> None:
+        self._options, self._progress, self._here = options, clients.progress, machine
+        self._chosen, self._clients, self.venv = chosen, clients, location.venv
+        self._project, self._selection = chosen.project, chosen.selection
+        self._as_of, self._automatic = options.date, options.chooses_date
+        self._pinned, self._plan_answer = chosen.pinned, chosen.answer
         self.state, self.verdict = "ready", list[str]()
         self.verified: str | None = None
 
     def preview(self) -> report.Answer:
         environment.read_mark(self.venv)
-        try:
-            found = self._look_up()
-        except ClientError:
-            pins = self._selection.candidates[0]
-            pins.warnings.append(
-                "The index could not be asked, so the project's pins may change the date and Python."
-            )
-            found = availability.Availability(
-                pins, availability.release_dates(pins, self._as_of, self._automatic)
-            )
+        found = steps.look_up_for_dry_run(self._options, self._chosen, self._clients)
         return report.answer(self._plan_answer, self._project, self._selection, found, {})
 
     def make(self) -> report.Answer:
@@ -118,7 +103,7 @@ class _Run:
 
     def _inputs(self) -> str:
         """A digest of all that decides what is installed."""
-        arguments, plan = self._arguments, self._selection.plan
+        arguments, plan = self._options, self._selection.plan
         pins = [
             (each.python, each.release, each.wanted, each.constraints())
             for each in self._selection.candidates
@@ -133,22 +118,10 @@ class _Run:
         files = (plan.lock_path.read_bytes(), package.code(), data.load("bounds"))
         return hashlib.sha256(repr((self._project, pins, options, files)).encode()).hexdigest()
 
-    def _look_up(self) -> availability.Availability:
-        nearest = self._arguments.nearest
-        found = availability.best(
-            self._selection.candidates, self._as_of, self._automatic, self._clients
-        )
-        while found.missing:
-            resolving.settle_missing(found.missing, found.pins, nearest)
-            found = availability.best([found.pins], self._as_of, self._automatic, self._clients)
-        return found
-
     def _build(self, folder: Path, inputs: str, earlier: Mark | None) -> Mark:
         self._progress.step(f"Setting up {self._selection.plan.title}")
-        found = self._look_up()
-        resolver = resolving.Resolver(
-            found, self._clients, self._arguments.nearest, self._automatic
-        )
+        found = steps.look_up(self._options, self._chosen, self._clients)
+        resolver = resolving.Resolver(found, self._clients, self._options.nearest, self._automatic)
         build = building.Build(self._selection.plan, resolver, self._clients, folder, self.venv)
         build.fill(self._project.addresses, self._pinned)
         versions = environment.versions(folder)
@@ -187,7 +160,7 @@ class _Run:
         )
         where, python = "cpu" if absent else "gpu", self.venv / "bin/python"
         again = reader.command("verify", "--python", report.shown(self.venv))
-        if mark.verified not in (where, "gpu") and not self._arguments.no_verify:
+        if mark.verified not in (where, "gpu") and self._options.verify:
             self._progress.step("Verifying")
             skip = "this machine does not have the card" if absent else None
             outcome = probes.examine(str(python), user_variables(os.environ), skip)
@@ -213,50 +186,3 @@ class _Run:
             }[mark.verified]
         ]
         return mark
-
-
-def _read(arguments: Namespace) -> tuple[Path, project.Project]:
-    """A file in place of the folder is followed, as with --requirements."""
-    folder, files = (
-        Path(arguments.folder).expanduser().resolve(),
-        list(arguments.requirements or ()),
-    )
-    if folder.is_file():
-        files.append(folder)
-        folder = Path.cwd() if folder.is_relative_to(Path.cwd()) else folder.parent
-    if not folder.is_dir():
-        raise InputError(
-            f"There is no folder {arguments.folder}. Name the one that holds the project."
-        )
-    named = [Path(file).absolute() if os.path.exists(file) else folder / file for file in files]
-    found = project.read(folder, named, arguments.group or ())
-    if not (found.wanted or found.addresses or arguments.tensorflow):
-        lines = [
-            f"{folder} has no file that lists packages, such as requirements.txt or pyproject.toml."
-        ]
-        lines += [f"  {each.place}: {each.requirement}: {each.why}." for each in found.untranslated]
-        raise InputError(
-            "\n".join([*lines, "Name one with --requirements, or a release with --tensorflow."])
-        )
-    return folder, found
-
-
-def _date(text: str | None) -> datetime.date | None:
-    """None is today."""
-    if text is None or text.strip().lower() == "today":
-        return None
-    try:
-        return datetime.date.fromisoformat(text.strip())
-    except ValueError:
-        raise InputError(
-            f'--as-of "{text}" is no date. Write it as 2022-05-15, or as today.'
-        ) from None
-
-
-def _python(text: str | None) -> str | None:
-    match = re.fullmatch(r"(?:python ?)?(\d\.\d+)(\.\d+)?", (text or "").strip().lower())
-    if text is not None and not match:
-        raise InputError(
-            f'--python "{text}" is no version. Write it as 3.9; setup installs that Python itself.'
-        )
-    return match[1] if match else None
