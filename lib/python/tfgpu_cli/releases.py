@@ -30,6 +30,8 @@ class Release(NamedTuple):
     bounds: List[str]
     left_out: Optional[str]
     stacks: Mapping[str, Mapping[str, Any]]
+    # For each of `pythons`, the checksums of its x86_64 Linux wheels. Empty if none is recorded.
+    sha256: Mapping[str, List[str]] = {}
 
     @property
     def series(self) -> str:
