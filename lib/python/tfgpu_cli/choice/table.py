@@ -1,12 +1,16 @@
-"""The generator's table of verdicts. Every compatibility rule was applied there; this side only looks things up."""
+"""The generator's table of verdicts.
 
-from typing import Any, Callable, Dict, Iterable, Mapping, NamedTuple, Optional
+Every compatibility rule was applied there. This side only looks things up.
+"""
+
+from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional
 
 from tfgpu_cli import data, reader, releases
+from tfgpu_cli.versions import numbers
 
 
 class Sentence(str):
-    """Text that knows its code, so that nothing has to read its words."""
+    """Text that carries a code, so that no program has to parse its words."""
 
     code: str
 
@@ -17,7 +21,7 @@ class Sentence(str):
 
 
 class Cell(NamedTuple):
-    """`Cell` and `Row` in the generator's judging/verdicts.py say what the members of this and of `Stack` hold."""
+    """One stack's verdict on one card. `Cell` in judging/verdicts.py describes the members."""
 
     why: Optional[str] = None
     driver: Optional[str] = None
@@ -30,7 +34,10 @@ class Cell(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """`tensorflow` is the exact release. It is the `locked` one, unless the request asked for another patch."""
+    """One row of the table. `Row` in judging/verdicts.py describes the members.
+
+    `tensorflow` is the exact release: the `locked` one, unless the request named another patch.
+    """
 
     id: str
     tensorflow: str
@@ -56,56 +63,73 @@ class Stack(NamedTuple):
     other_kernels: bool = False
     adapted_titles: Optional[Dict[str, str]] = None
 
+    @classmethod
+    def from_json(cls, row: Mapping[str, Any]) -> "Stack":
+        members = dict(row)
+        members["locked"] = row["tensorflow"]
+        members["verdicts"] = {card: Cell(**cell) for card, cell in row["verdicts"].items()}
+        return cls(**members)
+
     @property
     def series(self) -> str:
         return ".".join(self.tensorflow.split(".")[:2])
 
     def title_for(self, cards: Iterable[str], edition: str) -> str:
-        return ((self.cells(cards, "adapted") and self.adapted_titles) or self.titles)[edition]
+        if self.adapted_titles and self.cells(cards, "adapted"):
+            return self.adapted_titles[edition]
+        return self.titles[edition]
+
+    def oldest_driver(self, cards: Iterable[str]) -> Optional[str]:
+        """Returns the oldest driver with which the stack runs on all these cards."""
+        return max(self.cells(cards, "driver").values(), key=numbers, default=None)
 
     def cells(self, cards: Iterable[str], part: str) -> Dict[str, Any]:
-        """Card => that part of its verdict, where it has one."""
-        return {
-            card: getattr(self.verdicts[card], part)
-            for card in cards
-            if getattr(self.verdicts[card], part)
-        }
+        """Maps each card to one member of its verdict, where that is set."""
+        values = {card: getattr(self.verdicts[card], part) for card in cards}
+        return {card: value for card, value in values.items() if value}
 
 
 class Card(NamedTuple):
+    """The facts about one compute capability. `instead` is set if no stack serves it."""
+
     architecture: str
     examples: str
     last_driver: Optional[int] = None
     instead: Optional[str] = None
 
+    def is_dropped_by(self, driver: Optional[str]) -> bool:
+        """Whether that driver is too new for the card."""
+        if not driver or not self.last_driver:
+            return False
+        return numbers(driver)[0] > self.last_driver
+
 
 class Wording:
-    """The sentences of the generator's judging/sentences.py, for one reader."""
+    """The sentences of the generator's judging/sentences.py, with the user's own command in them."""
 
     def __init__(self, sentences: Mapping[str, str], reader: reader.Reader) -> None:
-        self._sentences, self.reader = sentences, reader
+        self._sentences = sentences
+        self.reader = reader
 
     def say(self, key: str, **values: object) -> Sentence:
         return Sentence(self._sentences[key].format(tfgpu=self.reader.program, **values), key)
 
 
 class Table(Wording):
-    """`stacks` is in order of preference, and `levels` of evidence run from the weakest.
-
-    `releases` is called only for a request that names a release.
-    """
+    """The content of lib/data/verdicts.json, or of a matrix that has not been rendered."""
 
     def __init__(self, content: Mapping[str, Any], reader: reader.Reader) -> None:
         super().__init__(content["sentences"], reader)
-        self.tap, self.spellings = content["tap"], content["spellings"]
-        self.cuda_releases, self.levels = content["cuda_releases"], content["levels"]
-        self.releases: Callable[[], Mapping[str, releases.Release]] = dict
+        self.tap = content["tap"]
+        self.spellings = content["spellings"]
+        self.cuda_releases = content["cuda_releases"]
+        # The levels of evidence, the weakest first.
+        self.levels = content["levels"]
         self.cards = {card: Card(**row) for card, row in content["cards"].items()}
-        self.stacks = [
-            Stack(**{**row, "verdicts": cells}, locked=row["tensorflow"])
-            for row in content["stacks"]
-            for cells in [{card: Cell(**cell) for card, cell in row["verdicts"].items()}]
-        ]
+        # In order of preference.
+        self.stacks = [Stack.from_json(row) for row in content["stacks"]]
+        # A function, since only a request that names a release needs them.
+        self.releases: Callable[[], Mapping[str, releases.Release]] = dict
 
     @classmethod
     def default(cls) -> "Table":
@@ -116,6 +140,11 @@ class Table(Wording):
     def stack(self, name: str) -> Optional[Stack]:
         return next((stack for stack in self.stacks if stack.id == name), None)
 
+    def served(self, cards: Iterable[str]) -> List[str]:
+        """Returns those of the capabilities for which the stacks have verdicts."""
+        return [card for card in cards if card in self.cards and not self.cards[card].instead]
+
     def last_drivers(self, cards: Iterable[str]) -> Dict[str, int]:
-        """Card => its last driver branch, where it has one."""
-        return {card: last for card in cards for last in [self.cards[card].last_driver] if last}
+        """Maps each card that new drivers have dropped to its last driver branch."""
+        branches = {card: self.cards[card].last_driver for card in cards}
+        return {card: branch for card, branch in branches.items() if branch}

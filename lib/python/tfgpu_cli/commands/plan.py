@@ -8,13 +8,14 @@ from typing import Optional
 
 from tfgpu_cli import console
 from tfgpu_cli.choice import notices
-from tfgpu_cli.choice.decision import Decision
-from tfgpu_cli.choice.options import declare
-from tfgpu_cli.commands import setup
+from tfgpu_cli.choice.planner import Planner
+from tfgpu_cli.choice.table import Table
+from tfgpu_cli.commands import request_options, setup
+from tfgpu_cli.machine.machine import Machine
 
 
 def options(parser: ArgumentParser) -> None:
-    declare(parser, formula=True)
+    request_options.declare(parser, formula=True)
     parser.add_argument("--json", action="store_true", help="print the answer as JSON")
 
 
@@ -26,25 +27,12 @@ def run(arguments: Namespace) -> int:
     project = _take_project(arguments)
     if project:
         return _as_setup(arguments, project)
-    decision = Decision(arguments).choose()
+    planner = Planner(Table.default(), request_options.read(arguments), Machine(), use_keg=True)
+    plan = planner.plan()
     if arguments.json:
-        console.print_json(decision.answer)
-        return 0
-    plan, reader = decision.plan, decision.table.reader
-    if reader.has_homebrew and not plan.is_other_patch:
-        ways = ["To install it:", f"  {plan.command}"]
-    elif plan.needs_homebrew:
-        ways = ["Only Homebrew (https://brew.sh) can install it:", f"  {plan.command}"]
+        console.print_json(planner.to_json(plan))
     else:
-        ways = ["To install it for the project in this folder:", f"  {plan.command}"]
-        if plan.stack.libraries == "pip":
-            export = reader.command("export", "tfgpu-stack", *plan.options)
-            ways += ["Or, as a package for uv, pip or Poetry:", f"  {export}"]
-    print(
-        f"{console.paint(plan.title, 'bold')}, with Python {plan.stack.python}. " + "\n".join(ways),
-        end="\n\n",
-    )
-    print("\n".join(notices.describe(decision)))
+        print("\n".join([*notices.how_to_install(plan), "", *notices.describe(planner, plan)]))
     return 0
 
 

@@ -57,6 +57,15 @@ class Detection:
     def of_text(cls, plain_text: str) -> "Detection":
         return cls(transcript.read(plain_text))
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether there are cards, and the capability of each is known for sure."""
+        return bool(self.gpus) and all(len(gpu.capabilities) == 1 for gpu in self.gpus)
+
+    @property
+    def names(self) -> str:
+        return ", ".join(dict.fromkeys(gpu.name for gpu in self.gpus))
+
     def to_json(self) -> Dict[str, Any]:
         keys = ("capabilities", "driver", "ambiguous", "wsl", "virtual", "notes")
         return {

@@ -22,14 +22,16 @@ class Machine:
         self._arch, self._avx, self._detection = arch, avx, detection
 
     @classmethod
+    def unknown(cls, os: str = "linux") -> "Machine":
+        """Returns a machine that is taken to be x86_64 with AVX, with no known card or driver."""
+        return cls(os, "x86_64", avx=True, detection=Detection(GpuInventory()))
+
+    @classmethod
     def described_in(cls, file: Optional[str], os: str = "linux") -> "Machine":
-        """Another machine, taken to be x86_64 with AVX, of which only the saved output in `file` is known."""
-        return cls(
-            os,
-            "x86_64",
-            True,
-            Detection.of_text(text.read(file)) if file else Detection(GpuInventory()),
-        )
+        """Returns an unknown machine with the cards and the driver that saved output names."""
+        if not file:
+            return cls.unknown(os)
+        return cls(os, "x86_64", avx=True, detection=Detection.of_text(text.read(file)))
 
     @property
     def detection(self) -> Detection:
