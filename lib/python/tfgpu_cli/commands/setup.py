@@ -8,7 +8,7 @@ import sys
 from typing import List
 
 from tfgpu_cli import data, reader
-from tfgpu_cli.choice import options as request_options
+from tfgpu_cli.commands import request_options
 from tfgpu_cli.errors import TfgpuError
 
 # Each module, and its package as pyproject.toml has it.
@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     return set_up(
         SetupOptions(
-            request=arguments,
+            request=request_options.read(arguments),
             words=tuple(words),
             folder=arguments.folder,
             requirements=tuple(arguments.requirements or ()),

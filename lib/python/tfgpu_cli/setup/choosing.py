@@ -4,14 +4,16 @@ import functools
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
 from tfgpu_cli import reader, releases
-from tfgpu_cli.choice.decision import Decision, Refusal
 from tfgpu_cli.choice.plan import Plan
-from tfgpu_cli.choice.search import Choice
+from tfgpu_cli.choice.planner import Planner
+from tfgpu_cli.choice.refusal import Refusal
+from tfgpu_cli.choice.request import Request
+from tfgpu_cli.choice.search import Search
+from tfgpu_cli.choice.table import Sentence
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.projects import package
 from tfgpu_cli.setup.pins import Pins
@@ -34,18 +36,26 @@ class Selection:
     changes: list[Change]
     oldest: str | None = None
 
+    @property
+    def request(self) -> Request:
+        """The request for which the search gives this plan and no newer one."""
+        request = self.plan.request
+        if Search(self.plan.table, request).plan == self.plan:
+            return request
+        return request._replace(release=f"=={self.plan.stack.tensorflow}")
+
 
 class Chooser:
     """`python` is that of --python, and `again` the arguments that repeat the command."""
 
     def __init__(
-        self, project: Project, decision: Decision, python: str | None, again: list[str]
+        self, project: Project, planner: Planner, python: str | None, again: list[str]
     ) -> None:
-        self._project, self._decision, self._python, self._again = project, decision, python, again
-        self._releases = decision.table.releases()
+        self._project, self._planner, self._python, self._again = project, planner, python, again
+        self._releases = planner.table.releases()
         self._tensorflows = [each for each in project.wanted if each.is_tensorflow]
         measured = [python for release in self._releases.values() for python in release.pythons]
-        pythons = in_order([*measured, *(stack.python for stack in decision.table.stacks)])[::-1]
+        pythons = in_order([*measured, *(stack.python for stack in planner.table.stacks)])[::-1]
         self._all_pythons = pythons
         # Where markers ask for TensorFlow on some Pythons only, those are the ones to use.
         self._pythons = (
@@ -53,8 +63,8 @@ class Chooser:
         )
 
     def choose(self, nearest: bool) -> Selection:
-        """Leaves its plan in the decision too. Raises a Refusal."""
-        named = self._decision.request.release
+        """Returns the best selection, or raises a Refusal."""
+        named = self._planner.request.release
         by_specifier: dict[str, list[str]] = {}
         for python in self._pythons:
             by_specifier.setdefault(named or str(self._specifier(python)), []).append(python)
@@ -68,13 +78,9 @@ class Chooser:
             refusal, fitting = self._refusal(text), self._nearest(text)
             if not (nearest and fitting):
                 raise self._offering(refusal, fitting)
-            why = " ".join(refusal["reasons"][:1]).rstrip(".")
+            why = " ".join(refusal.reasons[:1]).rstrip(".")
         selections = (self._selection(plan, pythons, why) for plan, pythons in fitting)
         best = self._best(selections)
-        request = best.plan.request
-        if Choice(self._decision.table, request).plan != best.plan:
-            request = request._replace(release=f"=={best.plan.stack.tensorflow}")
-        self._decision.choose(request)
         clauses = [clause for each in best.asked for clause in each.requirement.specifier]
         is_open = (
             clauses and not named and all(clause.operator in (">", ">=") for clause in clauses)
@@ -124,15 +130,15 @@ class Chooser:
             )
         return specifier
 
-    def _choice(self, text: str) -> Choice:
-        return Choice(self._decision.table, self._decision.request._replace(release=text or None))
+    def _search(self, text: str) -> Search:
+        return Search(self._planner.table, self._planner.request._replace(release=text or None))
 
     def _fitting(self, text: str, pythons: list[str]) -> list[tuple[Plan, list[str]]]:
         """Each plan that setup can install, with those of the Pythons that it has a wheel for."""
         found = []
-        for stack in self._choice(text).fitting:
+        for stack in self._search(text).fitting:
             plan = Plan(
-                self._decision.table, stack, self._decision.request._replace(release=text or None)
+                self._planner.table, stack, self._planner.request._replace(release=text or None)
             )
             if not plan.needs_homebrew and (
                 usable := [each for each in self._pythons_of(plan) if each in pythons]
@@ -194,10 +200,10 @@ class Chooser:
         later = [each for each in pool if numbers(each[0].stack.series) >= asked]
         return sorted(later, key=lambda each: numbers(each[0].stack.series))[:1] or pool[:1]
 
-    def _refusal(self, text: str) -> dict[str, Any]:
-        choice, say = self._choice(text), self._decision.table.say
-        if not (plan := choice.plan):
-            return choice.answer()
+    def _refusal(self, text: str) -> Refusal:
+        search, say = self._search(text), self._planner.table.say
+        if not (plan := search.plan):
+            return search.refusal()
         if plan.needs_homebrew:
             code, reason = (
                 "needs_homebrew",
@@ -211,25 +217,16 @@ class Chooser:
                 "other_python",
                 f"{plan.title} is served on Python {have}, and not on {wanted}.",
             )
-        return {"error": say("refusal"), "reasons": [reason], "codes": [code], "nearest": []}
+        return Refusal(say("refusal"), [Sentence(reason, code)])
 
-    def _offering(self, refusal: dict[str, Any], nearest: list[tuple[Plan, list[str]]]) -> Refusal:
+    def _offering(self, refusal: Refusal, nearest: list[tuple[Plan, list[str]]]) -> Refusal:
         offers = [
             f"{plan.title}: {reader.command('setup', *self._again, '--nearest')}"
             for plan, _ in nearest
         ]
-        asked = [] if self._decision.request.release else self._asked(self._pythons[0])
-        heading = "".join(f"{each.place} asks for {each}. " for each in asked) + str(
-            refusal["error"]
-        )
-        return Refusal(
-            {
-                **refusal,
-                "error": heading,
-                "nearest": offers or refusal["nearest"],
-                **source_of(asked),
-            }
-        )
+        asked = [] if self._planner.request.release else self._asked(self._pythons[0])
+        heading = "".join(f"{each.place} asks for {each}. " for each in asked) + refusal.heading
+        return Refusal(heading, refusal.reasons, offers or refusal.nearest, source_of(asked))
 
 
 def source_of(asked: list[Wanted]) -> dict[str, object]:

@@ -2,9 +2,9 @@
 
 import datetime
 import re
-from argparse import Namespace
 from dataclasses import dataclass
 
+from tfgpu_cli.choice.options import Options
 from tfgpu_cli.errors import InputError
 
 
@@ -16,7 +16,7 @@ class SetupOptions:
     for the same again, for advice.
     """
 
-    request: Namespace
+    request: Options
     words: tuple[str, ...] = ()
     folder: str = "."
     requirements: tuple[str, ...] = ()

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfgpu_cli.choice.decision import Decision
-from tfgpu_cli.choice.options import Options
+from tfgpu_cli.choice.planner import Planner
+from tfgpu_cli.choice.table import Table
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.machine.machine import Machine
 from tfgpu_cli.setup import availability, report, resolving
@@ -68,16 +68,13 @@ def read(options: SetupOptions, location: Location) -> Project:
 
 def choose(options: SetupOptions, project: Project, machine: Machine) -> Chosen:
     """Chooses the release and the Pythons. Raises a Refusal if nothing runs on the cards."""
-    decision = Decision(options.request, machine)
-    typed = Options.read(options.request)
-    # What an installed keg was pinned to says nothing of this project.
-    forgotten = {key: None for key in ("cuda", "cudnn") if not getattr(typed, key)}
-    decision.request = decision.request._replace(source=options.request.source, **forgotten)  # type: ignore[arg-type]
-    named_by_user = bool(decision.request.release)
+    planner = Planner(Table.default(), options.request, machine)
+    named_by_user = bool(planner.request.release)
     again = [word for word in options.words if word not in ("--json", "--nearest")]
-    selection = Chooser(project, decision, options.python_series, again).choose(options.nearest)
+    selection = Chooser(project, planner, options.python_series, again).choose(options.nearest)
     named_by_project = any(line.requirement.specifier for line in selection.asked)
-    return Chosen(project, selection, decision.answer, named_by_user or named_by_project)
+    facts = planner.to_json(planner.plan(selection.request))
+    return Chosen(project, selection, facts, named_by_user or named_by_project)
 
 
 def connect(
