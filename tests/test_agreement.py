@@ -4,7 +4,6 @@ Each kind of question is a function here, which yields the questions with Python
 standins/answers.rb.
 """
 
-import dataclasses
 import itertools
 import json
 import random
@@ -16,11 +15,11 @@ from rubies import ROOT, RUBIES
 from spellings import NAMES, SPELLINGS, pairs, products
 from standins import machines
 from tfgpu.cli import main
-from tfgpu.judging.choice import Choice
-from tfgpu.judging.request import Request
 from tfgpu.writing.formulae import formulae
 from tfgpu_cli import data, process, reader
 from tfgpu_cli.choice import spelling
+from tfgpu_cli.choice.request import Request
+from tfgpu_cli.choice.search import Search
 from tfgpu_cli.choice.table import Table
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.machine import cards
@@ -107,9 +106,9 @@ def numbers(_):
 def search(fixture):
     table, chosen = fixture("table"), set()
     for request in grid(table):
-        answer = Choice(table, request).answer()
+        answer = Search(TABLE, request).to_json()
         chosen.add(answer.get("stack"))
-        yield dataclasses.asdict(request), answer
+        yield request._asdict(), answer
     assert chosen >= {
         None,
         *(stack.id for stack in table.stacks if not stack.build and stack.os == "linux"),
@@ -162,7 +161,7 @@ def grid(table):
             source=source,
         )
         for driver in (None, pick.choice(drivers)) if formula.series else drivers:
-            yield dataclasses.replace(asked, driver=driver)
+            yield asked._replace(driver=driver)
 
     def sometimes(values):
         return pick.choice(values) if pick.random() < 0.35 else None

@@ -9,7 +9,7 @@ module TFGPU
   # Which chip a PCI id or a product name stands for.
   module Cards
     Chip = Struct.new(:name, :capability, :architecture, :last_driver, :open_module_only, :ids, :cards,
-                      keyword_init: true) do
+                      :dropped_by, keyword_init: true) do
       def driven_by?(driver)
         last_driver.nil? || driver.to_i <= last_driver
       end

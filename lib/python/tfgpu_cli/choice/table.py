@@ -96,6 +96,7 @@ class Card(NamedTuple):
     examples: str
     last_driver: Optional[int] = None
     instead: Optional[str] = None
+    dropped_by: Optional[int] = None
 
     def is_dropped_by(self, driver: Optional[str]) -> bool:
         """Whether that driver is too new for the card."""

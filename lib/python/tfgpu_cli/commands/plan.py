@@ -28,8 +28,13 @@ def run(arguments: Namespace) -> int:
     if project:
         return _as_setup(arguments, project)
     planner = Planner(Table.default(), request_options.read(arguments), Machine(), use_keg=True)
+    return show(planner, arguments.json)
+
+
+def show(planner: Planner, as_json: bool) -> int:
+    """Prints the planner's plan and returns the exit code, or raises its Refusal."""
     plan = planner.plan()
-    if arguments.json:
+    if as_json:
         console.print_json(planner.to_json(plan))
     else:
         print("\n".join([*notices.how_to_install(plan), "", *notices.describe(planner, plan)]))

@@ -37,6 +37,7 @@ class Chip(NamedTuple):
     open_module_only: bool
     ids: List[str]
     cards: List[str]
+    dropped_by: Optional[int] = None
 
 
 class Product(NamedTuple):
