@@ -28,6 +28,8 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         1, "w", buffering=1, encoding="utf-8", errors="surrogateescape", closefd=False
     )
     console.filter_output()
+    # No program that a command starts, or that one starts in turn, comes from the current folder.
+    os.environ["PATH"] = reader.absolute_folders(os.environ.get("PATH", os.defpath))
     return _run(sys.argv[1:])
 
 

@@ -43,8 +43,9 @@ def find(wanted: str, plan: Dict[str, Any], versions: List[str]) -> Optional[Pyt
 def _search(version: str) -> Python:
     folders = [
         *reader.search_path().split(os.pathsep),
-        f"{reader.homebrew_prefix()}/opt/python@{version}/bin",
     ]
+    if reader.homebrew_prefix():
+        folders.append(f"{reader.homebrew_prefix()}/opt/python@{version}/bin")
     for manager in (".local/share/uv/python/cpython-", ".pyenv/versions/"):
         folders += sorted(map(str, Path.home().glob(f"{manager}{version}.*/bin")))
     for folder in [*folders, "/usr/bin", "/usr/local/bin"]:
