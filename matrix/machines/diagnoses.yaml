@@ -41,14 +41,14 @@ readers:
     absent: [&linux '\.so\b|/home/|/usr/|\bWSL2?\b(?! or)']
     lacks: [tf-python, brew, '`tfgpu', sudo, unset, export, LD_LIBRARY_PATH]
     fix: >-
-      This tap does not run on Windows itself, where TensorFlow's GPU support ends with 2.10. Install WSL2 with
+      tfgpu does not run on Windows itself, where TensorFlow's GPU support ends with 2.10. Install WSL2 with
       `wsl --install`, and use tfgpu inside it.
   node:
     title: With Node.js
     signs: ['tfjs|node_modules|node-pre-gyp|\bnode \S{1,80}\.[cm]?[jt]s\b|\bnpm (?:start|run|ERR)']
     lacks: [tf-python, tensorflow-gpu, tfgpu venv, tfgpu export, tfgpu setup]
     fix: >-
-      `tfjs-node-gpu` brings its own TensorFlow, which this tap does not replace. Use its newest release, and give it
+      `tfjs-node-gpu` brings its own TensorFlow, which tfgpu does not replace. Use its newest release, and give it
       the CUDA and cuDNN that it asks for through `PATH` and `LD_LIBRARY_PATH`.
   library:
     title: With Julia or the C library
@@ -111,8 +111,9 @@ causes:
     title: An install was interrupted
     why: Homebrew takes the old keg out of use before it makes the new one, and was killed in between, or is still at work.
     fix: >-
-      If no `brew` is running, run `brew upgrade tensorflow-gpu`. It keeps the new keg if that was finished, and
-      otherwise puts the old one back.
+      If no `brew` is running, run the command that was interrupted again. It first repairs what was left: it keeps the
+      new keg if that was finished, and otherwise puts the old one back. `brew upgrade tensorflow-gpu` makes the same
+      repair, but does not finish a change of card or options.
 
   keg-uninstalled:
     title: The keg behind this environment was uninstalled
@@ -121,7 +122,7 @@ causes:
 
   changed-file:
     title: A file in the keg has changed since it was installed
-    why: Kegs share files through Homebrew's cache, so one edit can reach several of them.
+    why: Kegs share files through a cache, so one edit can reach several of them.
     fix: Run `brew reinstall tensorflow-gpu`, which downloads the changed files again.
 
   changed-package:
@@ -266,8 +267,8 @@ causes:
   macos-library-path:
     title: macOS cannot find a CUDA library
     why: >-
-      The binary relies on `DYLD_LIBRARY_PATH`, which System Integrity Protection removes. The tap records the
-      libraries' folder in the binary instead.
+      The binary relies on `DYLD_LIBRARY_PATH`, which System Integrity Protection removes. A binary can record the
+      libraries' folder instead, as tfgpu's do.
     fix: Run `brew reinstall tensorflow-gpu` and use that copy. Leave the protection on.
     fix_for:
       no_homebrew: >-
@@ -298,11 +299,13 @@ causes:
 
   build-out-of-memory:
     title: The build ran out of memory
-    why: Bazel starts a compiler on every core, and each can take about 4 GB. The kernel killed one.
+    why: >-
+      Each of Bazel's jobs can take 4 GB or more, and the kernel killed one. The formulae allow one job for each 4 GB of
+      the machine's memory, however much of it is in use. Bazel by itself starts one on every core.
     fix: >-
-      Allow one job for each 4 GB: write `build --jobs=2` to a file, then
-      `HOMEBREW_TFGPU_BAZELRC=FILE brew reinstall tensorflow-gpu --build-from-source`.
-    fix_for: {no_homebrew: 'Allow one job for each 4 GB, as in `bazel build --jobs=2`.'}
+      Run the same command again with fewer jobs, as in
+      `HOMEBREW_TFGPU_JOBS=1 brew reinstall tensorflow-gpu --build-from-source`. What was compiled is kept.
+    fix_for: {no_homebrew: 'Allow one job for each 4 GB of free memory, as in `bazel build --jobs=2`.'}
     signatures:
       - text: "gcc: fatal error: Killed signal terminated program cc1plus"
         pattern: Killed signal terminated program
@@ -324,7 +327,7 @@ causes:
   cuda-unsupported-card:
     title: This CUDA cannot compile for the card
     why: The compiler is older than the card, or has dropped it.
-    fix: Let the tap choose CUDA. Leave out `--with-cuda` in `brew reinstall tensorflow-gpu --build-from-source`.
+    fix: Let tfgpu choose CUDA. Leave out `--with-cuda` in `brew reinstall tensorflow-gpu --build-from-source`.
     signatures:
       - text: "nvcc fatal : Unsupported gpu architecture 'compute_86'"
         pattern: Unsupported gpu architecture 'compute_(?![23]\d')
@@ -392,11 +395,13 @@ causes:
   library-shadowed:
     title: Another library is loaded in place of the right one
     why: >-
-      `LD_LIBRARY_PATH` and preloaded files come before the keg's own libraries. A toolkit's `stubs` folder holds a
-      `libcuda` that only pretends to be the driver.
+      A toolkit's `stubs` folder holds a `libcuda` that only pretends to be the driver, and a preloaded file comes
+      before every other library. Another CUDA or cuDNN on `LD_LIBRARY_PATH` does no harm to a TensorFlow that tfgpu
+      installed, which loads its own first, but it does to any other.
     fix: >-
-      Run `unset LD_LIBRARY_PATH LD_PRELOAD`, and take the folder out of your shell's profile. If it is named
-      under `/etc/ld.so.conf.d`, remove it there and run `sudo ldconfig`.
+      Take that folder out of `LD_LIBRARY_PATH`, or that file out of `LD_PRELOAD`, also in your shell's profile. Keep
+      the folder of the real driver, if you have named it there. If `/etc/ld.so.conf.d` or `/etc/ld.so.preload` names
+      the wrong one, remove it there and run `sudo ldconfig`.
     fix_for:
       container: >-
         Take the folder out of the image's `ENV LD_LIBRARY_PATH` and `/etc/ld.so.conf.d`, and run `ldconfig`. Start the
@@ -468,7 +473,7 @@ causes:
     title: cuDNN cannot find the driver's library under its short name
     why: The driver works, but cuDNN 8 asks for `libcuda.so`. Under WSL2, and in some containers, only `libcuda.so.1` is found.
     fix: >-
-      In a keg of this tap, run `brew upgrade`. Elsewhere under WSL2, run
+      If Homebrew installed this TensorFlow, run `brew upgrade`. Otherwise, under WSL2, run
       `export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH` first; in a container, link the short name to the long.
     fix_for:
       no_homebrew: >-
@@ -571,11 +576,13 @@ causes:
   damaged-install:
     title: The installed keg is damaged
     why: The keg's record of what it was installed for cannot be read.
-    fix: Run `brew reinstall tensorflow-gpu`.
+    fix: >-
+      Run `brew reinstall tensorflow-gpu --with-cc=auto`. If the keg is for another machine, name its card in place of
+      `auto`, as in `--with-cc=8.6`.
 
   environment-without-stack:
     title: This Python environment lacks what TensorFlow needs for the GPU
-    why: The tap did not make it, and TensorFlow runs on the CPU without a word when one CUDA library is missing.
+    why: tfgpu did not make it, and TensorFlow runs on the CPU without a word when one CUDA library is missing.
     fix: >-
       Add the stack for this machine: `tfgpu export tfgpu-stack`, then `uv add ./tfgpu-stack` (or
       `pip install ./tfgpu-stack`). Or run `tfgpu setup` in your project, which makes a new environment.
@@ -653,8 +660,8 @@ causes:
       - text: "Could not load library libcudnn_cnn_infer.so.8. Error: libnvrtc.so: cannot open shared object file"
         pattern: 'Error: libnvrtc\.so: cannot open'
         fix: >-
-          cuDNN 8 opens `libnvrtc.so`, with no number, at the first convolution. In a keg of this tap, run
-          `brew upgrade`. Elsewhere, install CUDA's NVRTC and link that name to its library.
+          cuDNN 8 opens `libnvrtc.so`, with no number, at the first convolution. If Homebrew installed this
+          TensorFlow, run `brew upgrade`. Otherwise install CUDA's NVRTC and link that name to its library.
       - text: Could not locate zlibwapi.dll. Please make sure it is in your library path!
         pattern: Could not locate zlibwapi
         fix: cuDNN 8 needs zlib on Windows. Put the folder of a 64-bit `zlibwapi.dll` on `PATH`.
@@ -678,14 +685,15 @@ causes:
       TensorFlow needs the major version that it was compiled with, and the same or a later minor version. It says "DNN
       library is not found" both when cuDNN is too old and when it is missing; an earlier line of the log tells which.
     fix: >-
-      Run `unset LD_LIBRARY_PATH`, then `brew reinstall tensorflow-gpu` without `--with-cudnn`. Keep packages that
-      bring another cuDNN, such as PyTorch, in an environment of their own.
+      Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both load their own cuDNN, whatever `LD_LIBRARY_PATH`
+      says. If you already do, do not import a package that brings another cuDNN, such as PyTorch, in the same process.
+      `brew reinstall tensorflow-gpu --with-cc=auto` undoes an earlier `--with-cudnn`.
     fix_for:
       windows: &right-cudnn Install the cuDNN that the message says TensorFlow was compiled with, and remove the other.
       node: *right-cudnn
       no_homebrew: >-
-        Run `unset LD_LIBRARY_PATH`, and keep packages that bring another cuDNN, such as PyTorch, in an environment of
-        their own. Then install TensorFlow together with its cuDNN. {stack}
+        Keep packages that bring another cuDNN, such as PyTorch, in an environment of their own. Then install a
+        TensorFlow that loads its own cuDNN, whatever `LD_LIBRARY_PATH` says. {stack}
     explains: [cudnn-unsupported-card]
     signatures:
       - text: "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.3.0."
@@ -761,8 +769,9 @@ causes:
     title: XLA cannot find libdevice
     why: XLA, which Keras turns on by itself, needs a file from CUDA's compiler. The first training step stops.
     fix: >-
-      Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both know where the file is. Take any
-      `--xla_gpu_cuda_data_dir` of your own out of `XLA_FLAGS`.
+      Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both point XLA to the file, in place of any
+      `--xla_gpu_cuda_data_dir` of your own. They cannot if `XLA_FLAGS` names a file of flags, or if your code replaces
+      the variable after `import tensorflow`: add to it instead.
     fix_for:
       windows: &cuda-folder Set `XLA_FLAGS` to `--xla_gpu_cuda_data_dir=` and the CUDA folder that holds `nvvm`.
       node: *cuda-folder
@@ -782,8 +791,8 @@ causes:
     title: ptxas is missing or does not fit
     why: TensorFlow ran no `ptxas`, or one from another CUDA that came first on `PATH` and is too old or has a known bug.
     fix: >-
-      Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both use the keg's `ptxas`. The card may also be newer
-      than the keg's CUDA. {stack}
+      Start `tf-python`, or a Python from `brew tfgpu venv DIR`; both use their own `ptxas`. The card may also be newer
+      than their CUDA. {stack}
     fix_for:
       windows: &ptxas Put the `bin` folder of a newer CUDA of the same major version first on `PATH`.
       node: *ptxas

@@ -98,6 +98,12 @@ def test_someone_without_homebrew_is_given_commands_that_exist(without_homebrew)
     ) - {"venv"}
 
 
+def test_someone_without_homebrew_reads_none_of_its_words(without_homebrew):
+    for finding in EVERY_FINDING:
+        (cause,) = Report([finding]).causes
+        assert not re.search(r"\b(keg|tap)s?\b", f"{cause.title} {cause.why} {cause.fix}", re.I)
+
+
 def test_an_rtx_5080_is_told_of_the_wheel():
     said = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
     assert (

@@ -142,20 +142,20 @@ def test_an_environment_is_examined_in_place_of_the_kegs(install, examine):
 
 def test_a_library_path_is_seen_in_the_calling_process(install, write, examine):
     install()
-    library = write("cuda/libcudnn.so.9")
+    library = write("cuda/stubs/libcuda.so.1")
     write("proc/7/environ", f"A=\udcff\0LD_LIBRARY_PATH=/nowhere:{library.parent}\0")
-    sentence = f"{library} comes before the keg's copy (through LD_LIBRARY_PATH)."
+    sentence = f"{library} is a stub, not the driver (through LD_LIBRARY_PATH)."
     assert evidence(examine()) == {"library-shadowed": sentence}
 
 
 def test_a_library_path_is_seen_in_a_profile_with_its_line(install, write, examine):
     install()
-    write("home/cuda/libcudnn.so.9")
-    write("home/.bashrc", "# export LD_LIBRARY_PATH=~/cuda\n")
+    write("home/stubs/libcuda.so.1")
+    write("home/.bashrc", "# export LD_LIBRARY_PATH=~/stubs\n")
     assert ids(examine()) == ["healthy"]
     write(
         "home/.bashrc",
-        '\nexport LD_LIBRARY_PATH="$HOME/cuda${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}"\n',
+        '\nexport LD_LIBRARY_PATH="$HOME/stubs${LD_LIBRARY_PATH:+:${LD_LIBRARY_PATH}}"\n',
     )
     assert "~/.bashrc, line 2" in evidence(examine())["library-shadowed"]
 
@@ -166,10 +166,23 @@ def test_a_preloaded_library_shadows(install, write, examine):
     assert ids(examine()) == ["library-shadowed"]
 
 
-def test_the_kegs_own_folder_and_another_soname_shadow_nothing(install, write, examine):
+def test_a_preload_of_the_kegs_own_library_shadows_nothing(install, write, examine):
     install()
-    folders = [write(f"{KEG}/lib/libcudnn.so.9").parent, write("cuda/libcudnn.so.8").parent]
-    assert ids(examine(HOMEBREW_TFGPU_LD_LIBRARY_PATH=":".join(map(str, folders)))) == ["healthy"]
+    library = write(f"{KEG}/lib/libcudnn.so.9")
+    assert ids(examine(HOMEBREW_TFGPU_LD_PRELOAD=str(library))) == ["healthy"]
+
+
+@pytest.mark.parametrize("formula", ["tensorflow-gpu", "libtensorflow"])
+def test_a_cudnn_on_the_library_path_is_no_fault_of_a_keg(install, write, examine, formula):
+    install(f"Cellar/{formula}/2.22.0")
+    folder = write("cuda/libcudnn.so.9").parent
+    assert ids(examine(HOMEBREW_TFGPU_LD_LIBRARY_PATH=str(folder))) == ["healthy"]
+
+
+def test_a_keg_that_has_lost_its_plan_is_told_to_name_the_card(install, examine):
+    install("Cellar/tensorflow-gpu@2.14/2.14.1").write_text("{")
+    (cause,) = examine().causes
+    assert "`brew reinstall tensorflow-gpu@2.14 --with-cc=auto`" in cause.fix
 
 
 def test_a_stub_in_the_loaders_cache_shadows_the_driver(write, examine):

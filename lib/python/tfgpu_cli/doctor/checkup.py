@@ -122,7 +122,12 @@ class Checkup:
     def _keg(self, keg: kegs.Keg) -> Iterator[Finding]:
         yield from _interruption(keg)
         plan = keg.plan
-        yield from contents.changes(keg) if keg.usable else []
+        try:
+            yield from contents.changes(keg) if keg.usable else []
+        except TfgpuError as error:
+            # The plan file is whole, so a reinstall keeps the cards and the options by itself.
+            fix = "Run `brew reinstall tensorflow-gpu`."
+            yield Finding("damaged-install", str(error), keg.formula, fix)
         if not plan.get("cuda"):
             return
         known = [gpu for gpu in self.detection.gpus if gpu.capabilities]
@@ -146,8 +151,10 @@ class Checkup:
                 f"The driver was {former} when {keg.formula} was installed. {driver} is new enough too."
             )
         self.notes += filter(None, [next_steps.upgrade(plan)])
+        # The keg loads its own copies ahead of those on LD_LIBRARY_PATH. Only a preload beats that.
+        preloads = [setting for setting in self.settings if setting.name == "LD_PRELOAD"]
         for path, origin in loader.overriding(
-            plan.get("libraries") or [], self.settings, self.root
+            plan.get("libraries") or [], preloads, self.root
         ).items():
             if not os.path.realpath(path).startswith(os.path.realpath(keg.path) + "/"):
                 yield Finding(

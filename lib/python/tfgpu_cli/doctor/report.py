@@ -6,7 +6,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 from tfgpu_cli import data, reader
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.choice.request import Request
-from tfgpu_cli.choice.search import Choice
+from tfgpu_cli.choice.search import Search
 from tfgpu_cli.choice.table import Table
 
 FORMULA = "tensorflow-gpu"
@@ -94,7 +94,7 @@ class Report(NamedTuple):
             self.request._replace(virtual=virtual, stated=("virtual",)) if virtual else self.request
         )
         same, newest = (
-            Choice(Table.default(), request._replace(formula=family, release=r))
+            Search(Table.default(), request._replace(formula=family, release=r))
             for r in (release or None, None)
         )
         plan, cards = same.plan or newest.plan, " and ".join(request.capabilities)

@@ -13,6 +13,7 @@ from tfgpu_cli.text import read_if_any
 LISTS = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 NAMES = [*LISTS, "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "TF_MIN_GPU_MULTIPROCESSOR_COUNT"]
 NAMES += ["CUDA_CACHE_PATH", "CUDA_CACHE_MAXSIZE", "CUDA_CACHE_DISABLE"]
+NAMES += ["TF_FORCE_GPU_ALLOW_GROWTH", "TFGPU_SKIP_CHECKS"]
 PROFILES = {
     "bash": [".profile", ".bash_profile", ".bashrc"],
     "zsh": [".zshenv", ".zprofile", ".zshrc"],
