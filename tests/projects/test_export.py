@@ -59,15 +59,11 @@ def test_both_spellings_of_a_request_write_the_same_bytes_also_over_another_stac
     )
 
 
-def test_another_matrix_is_exported_without_being_rendered(
-    released_tap, tmp_path, monkeypatch, capsys
-):
+def test_another_matrix_is_exported_without_being_rendered(released_tap, tmp_path, capsys):
     """That release had no wheel for this card."""
     assert export(tmp_path / "a", "--cc", "12.0") == 0
     assert export(tmp_path / "b", "--cc", "12.0", "--matrix", released_tap / "matrix") == 1
-    monkeypatch.chdir(released_tap)
-    assert export(tmp_path / "c", "--cc", "12.0") == 1
-    assert capsys.readouterr().err.count("it is compiled") == 2
+    assert "it is compiled" in capsys.readouterr().err
 
 
 def test_it_finds_the_card_and_the_driver_by_itself(machine):
@@ -81,6 +77,33 @@ def test_a_reader_without_homebrew_is_sent_to_setup_for_a_stack_that_cannot_be_e
     command = [sys.executable, "-m", "tfgpu", "export", "new", "--cc", "7.5", "--tensorflow", "2.3"]
     said = machine(*command, check=False, PATH="/usr/bin:/bin").stderr
     assert "tfgpu setup --tensorflow=2.3 --with-cc=7.5" in said and "brew" not in said
+
+
+def test_the_setup_that_a_refusal_advises_works_in_an_empty_folder(machine):
+    machine.server.add_wheel("tensorflow", "2.2.3", {"tensorflow/__init__.py": ""})
+    tfgpu = f"{sys.executable} -m tfgpu"
+    refusal = machine(f"{tfgpu} export new --cc 3.0", check=False, PATH="/usr/bin:/bin").stderr
+    advised = refusal.splitlines()[-1]
+    assert "adapted wheel" in machine(f"{advised} --dry-run", PATH="/usr/bin:/bin").stdout
+
+
+@pytest.mark.parametrize("stored", [{"capabilities": ["3.0"]}, {"source": True}, "damaged"])
+def test_it_takes_nothing_from_an_installed_keg(machine, stored):
+    smi = machine.folder / "bin/nvidia-smi"
+    smi.write_text("#!/bin/sh\necho 'NVIDIA GeForce RTX 3090, 8.6, 580.95.05'\n")
+    smi.chmod(0o755)
+    machine("brew tfgpu export without-keg")
+    plan = json.loads((ROOT / "tests/released/a78d3b3/tfgpu-plan.json").read_text())
+    if stored == "damaged":
+        del plan["request"]
+    else:
+        plan["request"] |= {"capabilities": ["8.6"]} | stored
+    keg = machine.cellar / "tensorflow-gpu/1"
+    keg.mkdir(parents=True)
+    (keg / "tfgpu-plan.json").write_text(json.dumps(plan))
+    (keg / "INSTALL_RECEIPT.json").write_text("{}")
+    assert machine("brew tfgpu export with-keg").stderr == ""
+    assert files(machine.project / "with-keg") == files(machine.project / "without-keg")
 
 
 def requirements(folder):
@@ -169,6 +192,7 @@ def test_it_records_and_prints_the_machines_for_which_plan_accepts_the_stack(tmp
         json.loads((tmp_path / "tfgpu_stack/stack.json").read_text()),
     )
     cards = description["serves"]["cards"]
+    assert description["capabilities"] == ["8.9"]
     assert description["request"] == {"capabilities": ["8.9"], "driver": "550.54.14"} | NOTHING_ELSE
     assert "8.9" in cards and "12.0" not in cards and description["serves"]["machines"] == ["none"]
     assert f"8.9 with driver {cards['8.9']} or newer" in said and "bare metal, not WSL2" in said

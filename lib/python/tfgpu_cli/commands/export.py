@@ -2,23 +2,26 @@
 
 import os
 import shlex
-import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Dict, List
+from typing import Callable, Dict, List, Optional, Tuple
 
-from tfgpu_cli import console, data
-from tfgpu_cli.choice import options as request_options
-from tfgpu_cli.choice.decision import Decision
+from tfgpu_cli import console
 from tfgpu_cli.choice.plan import Plan
+from tfgpu_cli.choice.planner import Planner
 from tfgpu_cli.choice.table import Table
+from tfgpu_cli.commands import request_options
 from tfgpu_cli.errors import InputError, TfgpuError
+from tfgpu_cli.machine.machine import Machine
 from tfgpu_cli.main import generator_module
 from tfgpu_cli.projects import export, package
-from tfgpu_cli.projects.package import SENTENCES
+from tfgpu_cli.projects.package import SENTENCES, Package
 
-# With the package both required and optional, Poetry installs neither until the extra is asked for.
-_EXTRA = """\
+_MACHINE_NAMES = {"none": "bare metal", "wsl2": "WSL2", "vgpu": "a vGPU"}
+# With the package both required and optional, Poetry installs neither until the extra is asked
+# for. It therefore gets a group.
+_HOW_TO_ADD_CUDA = """\
+That leaves CUDA out. Where there is a card, ask for the extra:
   uv add --optional cuda {0}, and then uv sync --extra cuda
   pip install {0}
   poetry add --group cuda {0}, and in CI poetry sync --without cuda"""
@@ -28,18 +31,7 @@ def options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="DIR", help="a new folder in your project, or an earlier export"
     )
-    request_options.declare(parser, formula=True)
-    for action in parser._actions:
-        if action.dest in (
-            "without_cuda",
-            "formula",
-            "source",
-        ):  # They lead only to a refusal that says why.
-            action.help = SUPPRESS
-        elif action.dest == "name":
-            action.help = (
-                "tensorflow-gpu (the default), or a series of it such as tensorflow-gpu@2.14"
-            )
+    request_options.declare(parser, formula=True, packages_only=True)
     parser.add_argument(
         "--cuda-extra", action="store_true", help="install CUDA only with the extra `cuda`"
     )
@@ -49,73 +41,87 @@ def options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    """Write your card's TensorFlow and CUDA as the Python package tfgpu-stack, for uv, pip or Poetry."""
+    """Write your card's TensorFlow and CUDA as the Python package tfgpu-stack, for uv, pip or
+    Poetry.
+    """
     if not arguments.folder.strip():
         raise InputError(SENTENCES["no_folder"])
-    if "libtensorflow" in request_options.Options.read(arguments).name.lower():
+    wanted = request_options.read(arguments)
+    if "libtensorflow" in wanted.name.lower():
         raise InputError(SENTENCES["no_python"])
-    table, find = Table.default(), package.find
-    # In the folder of another tap, the installed generator takes that tap's matrix.
-    in_other_tap = (
-        "tfgpu" in sys.modules and Path("matrix/tap.yaml").is_file() and Path.cwd() != data.ROOT
-    )
-    if arguments.matrix or in_other_tap:
-        generator = generator_module("tfgpu.cli.commands.export", "--matrix")
-        table, find = generator.from_matrix(arguments.matrix or Path("matrix"))
-    plan = Decision(arguments, table=table).choose().plan
-    stack = find(plan.stack.id)
+
+    table, find_package = _facts(arguments.matrix)
+    plan = Planner(table, wanted, Machine()).plan()
+    stack = find_package(plan.stack.id)
     if stack.refusal:
         raise TfgpuError(_refusal(plan, stack.refusal))
+
     allowed = export.allowed_by(plan, stack)
     description = export.describe(plan, stack, allowed, arguments.cuda_extra)
     folder = Path(os.path.expanduser(arguments.folder))
     export.write(export.texts(description, allowed, plan.stack.revision), folder.absolute())
+
     for warning in plan.warnings:
         console.warn(warning)
-    named = os.path.join(os.curdir, folder)
-    print(
-        SENTENCES["done"].format(
-            title=plan.title, pythons=", ".join(allowed.pythons), folder=shlex.quote(named)
-        )
-    )
+    # Without the "./", an installer would take the name for one on the index.
+    path = os.path.join(os.curdir, folder)
+    pythons = ", ".join(allowed.pythons)
+    print(SENTENCES["done"].format(title=plan.title, pythons=pythons, folder=shlex.quote(path)))
     if arguments.cuda_extra:
-        extra = shlex.quote(f"{named}[cuda]")
-        print(
-            f"That leaves CUDA out. Where there is a card, ask for the extra:\n{_EXTRA.format(extra)}"
-        )
-    if "*" in allowed.specifier:
-        print(
-            f"\nYour project may pin any {plan.stack.series} release; if it does not, your tool takes the newest. "
-            f"The tap tests {plan.stack.tensorflow}, and --tensorflow {plan.stack.tensorflow} allows no other."
-        )
-    print("", *_served(**description["serves"]), sep="\n")
+        print(_HOW_TO_ADD_CUDA.format(shlex.quote(f"{path}[cuda]")))
+    if allowed.is_series:
+        print(f"\n{_about_patches(plan)}")
+    serves = description["serves"]
+    print(f"\n{_about_machines(serves['cards'], serves['machines'])}")
     return 0
 
 
-def _served(cards: Dict[str, str], machines: List[str]) -> List[str]:
-    by_driver: Dict[str, List[str]] = {}
-    for card, driver in cards.items():
-        by_driver.setdefault(driver, []).append(card)
-    kinds = ", ".join(
-        name if kind in machines else f"not {name}" for kind, name in export.MACHINES.items()
+def _facts(matrix: Optional[Path]) -> Tuple[Table, Callable[[str], Package]]:
+    """Returns the table of verdicts, and the function that finds a stack's package."""
+    if not matrix:
+        return Table.default(), package.find
+    generator = generator_module("tfgpu.cli.commands.export", "--matrix")
+    table, find_package = generator.from_matrix(matrix)
+    return table, find_package
+
+
+def _about_patches(plan: Plan) -> str:
+    tested = plan.stack.tensorflow
+    return (
+        f"Your project may pin any {plan.stack.series} release; if it does not, your tool takes "
+        f"the newest. tfgpu tests {tested}, and --tensorflow {tested} allows no other."
     )
-    return [
-        *console.section(
-            f"It serves these compute capabilities on x86_64 Linux ({kinds})",
-            [
-                f"{', '.join(each)} with driver {driver} or newer"
-                for driver, each in by_driver.items()
-            ],
-        ),
-        "For colleagues with other machines, export again with all the cards (--with-cc), "
-        "the oldest --driver, and --virtual.",
+
+
+def _about_machines(oldest_drivers: Dict[str, str], machines: List[str]) -> str:
+    cards_by_driver: Dict[str, List[str]] = {}
+    for card, driver in oldest_drivers.items():
+        cards_by_driver.setdefault(driver, []).append(card)
+    rows = [
+        f"{', '.join(cards)} with driver {driver} or newer"
+        for driver, cards in cards_by_driver.items()
     ]
+    kinds = [name if kind in machines else f"not {name}" for kind, name in _MACHINE_NAMES.items()]
+    heading = f"It serves these compute capabilities on x86_64 Linux ({', '.join(kinds)})"
+    advice = (
+        "For colleagues with other machines, export again with all the cards (--with-cc), "
+        "the oldest --driver, and --virtual."
+    )
+    return "\n".join([*console.section(heading, rows), advice])
 
 
 def _refusal(plan: Plan, cause: str) -> str:
+    """Returns why the plan cannot be exported, with the commands that install it instead."""
     if plan.command == plan.brew_command:
-        formula = f"tensorflow-gpu@{plan.stack.series}" if "@" in plan.command else "tensorflow-gpu"
+        formula = "tensorflow-gpu"
+        if "@" in plan.command:
+            formula += f"@{plan.stack.series}"
         return SENTENCES["refused"].format(
             title=plan.title, cause=cause, install=plan.command, formula=formula
         )
-    return f"{plan.title} cannot be a Python package: {cause}. This makes an environment with it:\n  {plan.command}"
+    # With the release named, `setup` works also in a folder that lists no packages.
+    request = plan.request._replace(release=plan.request.release or plan.stack.series)
+    return (
+        f"{plan.title} cannot be a Python package: {cause}. This makes an environment with it:\n"
+        f"  {plan._replace(request=request).command}"
+    )

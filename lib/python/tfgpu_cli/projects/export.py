@@ -1,9 +1,12 @@
-"""The folder that `export` writes: the start-up code, and a pyproject.toml that asks for TensorFlow and its CUDA."""
+"""The folder that `export` writes.
+
+It holds the start-up code, and a pyproject.toml that asks for TensorFlow and its CUDA.
+"""
 
 import json
 import os
 from pathlib import Path
-from typing import Any, Dict, Mapping
+from typing import Any, Dict, List, Mapping
 
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
@@ -12,7 +15,6 @@ from tfgpu_cli.projects.package import DESCRIPTION, SENTENCES, Package
 from tfgpu_cli.releases import Specifier
 
 HEADING = "Written by `tfgpu export`. To change the stack, export again."
-MACHINES = {"none": "bare metal", "wsl2": "WSL2", "vgpu": "a vGPU"}
 # Colleagues on a Mac or on Arm can sync the same project.
 _MARKER = "sys_platform == 'linux' and platform_machine == 'x86_64'"
 _GITIGNORE = """\
@@ -41,50 +43,39 @@ exclude = ["*"]
 force-include = {{ "tfgpu_stack" = "tfgpu_stack", "tfgpu_stack.pth" = "tfgpu_stack.pth" }}
 
 [tool.uv]
-cache-keys = [{{ file = "pyproject.toml" }}, {{ file = "tfgpu_stack.pth" }}, {{ file = "tfgpu_stack/**/*.*" }}]
+cache-keys = [{{ file = "pyproject.toml" }}, {{ file = "tfgpu_stack.pth" }}, \
+{{ file = "tfgpu_stack/**/*.*" }}]
 """
 
 
 def allowed_by(plan: Plan, stack: Package) -> patches.Allowed:
-    """The plan's whole series, unless the request tells its patches apart."""
-    series, asked, releases = plan.stack.series, plan.request.release, plan.table.releases()
-    versions = [
-        f"{series}.999",
-        *(each.version for each in releases.values() if each.series == series),
-    ]
-    whole = not asked or all(version in Specifier(asked) for version in versions)
-    if whole and not plan.is_other_patch:
-        return patches.series(stack, plan.request.capabilities, releases)
-    return patches.one(stack, plan.stack.tensorflow, releases)
+    """Returns the plan's whole series, or its one release if the request tells patches apart."""
+    releases = plan.table.releases()
+    if plan.is_other_patch or not _asks_for_whole_series(plan):
+        return patches.one(stack, plan.stack.tensorflow, releases)
+    return patches.series(stack, plan.request.capabilities, releases)
 
 
 def describe(
     plan: Plan, stack: Package, allowed: patches.Allowed, cuda_extra: bool
 ) -> Dict[str, Any]:
-    """The stack's description, with whom it serves. A reported failure counts against all but those who asked."""
-    request, description = plan.request, stack.description
-    cards = {
-        card: cell.driver
-        for card, cell in plan.stack.verdicts.items()
-        if card in request.capabilities or not (cell.why or cell.warning)
-    }
-    machines = [
-        kind for kind in MACHINES if kind == request.virtual or kind not in plan.stack.virtual
-    ]
+    """Returns the content of the export's stack.json."""
+    description = stack.description
     if plan.is_other_patch:
         description.update(
             tensorflow=plan.stack.tensorflow, title=plan.title, rehearsed=plan.stack.locked
         )
-    asked = {
-        "capabilities": list(request.capabilities),
-        "driver": request.driver,
-        "virtual": request.virtual,
-    }
+    request = plan.request
     return {
         **description,
         "constraints": allowed.bounds,
-        "serves": {"cards": cards, "machines": machines},
-        "request": {**asked, "tensorflow": request.release},
+        **package.served_by(plan),
+        "request": {
+            "capabilities": list(request.capabilities),
+            "driver": request.driver,
+            "virtual": request.virtual,
+            "tensorflow": request.release,
+        },
         "cuda_extra": cuda_extra,
     }
 
@@ -92,12 +83,7 @@ def describe(
 def texts(
     description: Mapping[str, Any], allowed: patches.Allowed, revision: int
 ) -> Dict[str, str]:
-    """The package's files, but for its code."""
-    always = [description["package"] + allowed.specifier, *allowed.bounds]
-    cuda = [f"{name}=={pin}; {_MARKER}" for name, pin in description["nvidia"].items()]
-    lists = {"dependencies": always + cuda}
-    if description.get("cuda_extra"):
-        lists = {"dependencies": always, "\n[project.optional-dependencies]\ncuda": cuda}
+    """Returns the package's files by their paths, all but its code."""
     project = _PROJECT.format(
         heading=HEADING,
         release=description["tensorflow"].partition(".post")[0],
@@ -106,9 +92,7 @@ def texts(
         title=json.dumps(description["title"]),
         pythons=", ".join(allowed.pythons),
         oldest_python=allowed.pythons[0],
-        requirements="\n".join(
-            f"{key} = {json.dumps(each, indent=2)}" for key, each in lists.items()
-        ),
+        requirements=_requirements(description, allowed),
     )
     return {
         DESCRIPTION: package.description_text(description),
@@ -128,15 +112,43 @@ def write(contents: Mapping[str, str], folder: Path) -> None:
             target.claim_unrecorded(files)
         target.update(files, optional=[".gitignore"])
     except OSError as error:
-        raise TfgpuError(
-            SENTENCES["unwritable"].format(folder=folder, cause=error.strerror)
-        ) from None
+        message = SENTENCES["unwritable"].format(folder=folder, cause=error.strerror)
+        raise TfgpuError(message) from None
+
+
+def _asks_for_whole_series(plan: Plan) -> bool:
+    if not plan.request.release:
+        return True
+    series = plan.stack.series
+    releases = plan.table.releases().values()
+    published = [release.version for release in releases if release.series == series]
+    future = f"{series}.999"
+    wanted = Specifier(plan.request.release)
+    return all(version in wanted for version in [*published, future])
+
+
+def _requirements(description: Mapping[str, Any], allowed: patches.Allowed) -> str:
+    """Returns the lines of pyproject.toml that list the dependencies."""
+    tensorflow = [description["package"] + allowed.specifier, *allowed.bounds]
+    cuda = [f"{name}=={version}; {_MARKER}" for name, version in description["nvidia"].items()]
+    if not description.get("cuda_extra"):
+        return _toml_list("dependencies", tensorflow + cuda)
+    extra = "[project.optional-dependencies]\n" + _toml_list("cuda", cuda)
+    return _toml_list("dependencies", tensorflow) + "\n\n" + extra
+
+
+def _toml_list(key: str, items: List[str]) -> str:
+    # A JSON list of strings is a TOML array too.
+    return f"{key} = {json.dumps(items, indent=2)}"
 
 
 def _is_export(folder: Path) -> bool:
-    """Earlier releases began with pyproject.toml, and on a full disk left it empty."""
-    project = folder / "pyproject.toml"
-    text = project.read_bytes() if project.is_file() else None
-    if text == b"" and os.listdir(folder) == [project.name]:
+    if (folder / DESCRIPTION).is_file():
         return True
-    return (folder / DESCRIPTION).is_file() or HEADING.encode() in (text or b"")
+    project = folder / "pyproject.toml"
+    if not project.is_file():
+        return False
+    text = project.read_bytes()
+    # Earlier releases wrote pyproject.toml first, and on a full disk left it empty.
+    was_cut_short = not text and os.listdir(folder) == [project.name]
+    return was_cut_short or HEADING.encode() in text
