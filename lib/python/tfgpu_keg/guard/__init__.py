@@ -7,7 +7,7 @@ how it works.
 import os
 import re
 from pathlib import Path
-from typing import Iterable, List, Mapping
+from typing import Dict, Iterable, List, Mapping
 
 from tfgpu_keg.guard import tfgpu_guard
 from tfgpu_stack import packages
@@ -34,7 +34,7 @@ _OTHER_CUDAS = 4
 _HEADING = "# tfgpu: what pip and uv have to keep to, so that TensorFlow goes on working."
 # These are functions and not UV_CONSTRAINT, since a variable would stay set when the user goes
 # straight on to another environment. `eval` keeps a user's alias from breaking the script.
-_ACTIVATION = {
+ACTIVATION = {
     "activate": f"""
 {_HEADING}
 case "$(command -v uv)" in /*)
@@ -81,27 +81,33 @@ def constraints(
     return list(dict.fromkeys([*lines, *bounds]))
 
 
+def files(site: str, lines: Iterable[str], protected: Iterable[str]) -> Dict[str, str]:
+    """Returns the text of the guard's own files by path. Paths and `site` start at the prefix."""
+    return {
+        tfgpu_guard.CONSTRAINTS: "\n".join([_HEADING, *lines, ""]),
+        tfgpu_guard.PROTECTED: "\n".join([*sorted(protected), ""]),
+        f"{site}/tfgpu_guard.py": packages.text(tfgpu_guard.__file__),
+        f"{site}/tfgpu_guard.pth": "import tfgpu_guard; tfgpu_guard.watch_for_pip()\n",
+    }
+
+
 def install(prefix: str, site: str, lines: Iterable[str], protected: Iterable[str]) -> List[str]:
-    """Writes or renews the guard, and returns the paths of the files that are its own or changed.
+    """Writes or renews the guard, and returns the paths that it wrote, other than RECORD files.
 
     `lines` are the constraints. `protected` names the packages in `site` that uv may change only
     under those constraints. Nothing that is written holds the environment's path.
     """
-    contents = {
-        Path(prefix, tfgpu_guard.CONSTRAINTS): "\n".join([_HEADING, *lines, ""]),
-        Path(prefix, tfgpu_guard.PROTECTED): "\n".join([*sorted(protected), ""]),
-        Path(site, "tfgpu_guard.py"): packages.text(tfgpu_guard.__file__),
-        Path(site, "tfgpu_guard.pth"): "import tfgpu_guard; tfgpu_guard.watch_for_pip()\n",
-    }
-    for name, addition in _ACTIVATION.items():
+    texts = files(os.path.relpath(site, prefix), lines, protected)
+    contents = {Path(prefix, path): text for path, text in texts.items()}
+    for name, addition in ACTIVATION.items():
         script = Path(prefix, "bin", name)
         if script.is_file() and _HEADING not in packages.text(str(script)):
             contents[script] = packages.text(str(script)) + addition
-    for path, text in contents.items():
-        if packages.text(str(path)) != text:
-            tfgpu_guard.replace_file(str(path), text.encode())
+    written = [str(path) for path, text in contents.items() if packages.text(str(path)) != text]
+    for path in written:
+        tfgpu_guard.replace_file(path, contents[Path(path)].encode())
     tfgpu_guard.protect(prefix, site)
-    return [*map(str, contents), os.path.join(site, tfgpu_guard.LOCK)]
+    return written
 
 
 def _for_other_cudas(name: str) -> List[str]:

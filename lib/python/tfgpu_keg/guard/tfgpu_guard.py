@@ -21,9 +21,10 @@ LOCK = "tfgpu_guard.lock"
 
 _ADVICE = (
     "tfgpu stopped uv from replacing packages that TensorFlow was set up with. "
-    "Use pip or activate the environment before `uv pip`. For `uv run` add --no-sync"
+    "Use pip or activate the environment before `uv pip`. Give `uv run` --no-sync. "
+    "In place of `uv sync` run tfgpu setup or tfgpu venv again"
 )
-_LOCK_ROW = f"{LOCK}/{_ADVICE},,\n".encode()
+LOCK_ROW = f"{LOCK}/{_ADVICE},,\n".encode()
 # With one of these options, an installer works on another environment.
 _ELSEWHERE = ("-t", "--target", "--prefix", "--root", "--system")
 _SITE = os.path.dirname(os.path.abspath(__file__))
@@ -58,9 +59,9 @@ def protect(prefix: str, site: str) -> None:
         if name in protected and folder.endswith(".dist-info") and os.path.isfile(record):
             with open(record, "rb") as rows:
                 first_row = rows.readline()
-                if first_row != _LOCK_ROW:
-                    replace_file(record, _LOCK_ROW + first_row + rows.read())
-    if not os.path.exists(os.path.join(site, LOCK)):
+                if first_row != LOCK_ROW:
+                    replace_file(record, LOCK_ROW + first_row + rows.read())
+    if protected and not os.path.exists(os.path.join(site, LOCK)):
         replace_file(os.path.join(site, LOCK), b"")
 
 
