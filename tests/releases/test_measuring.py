@@ -95,6 +95,45 @@ def test_every_release_is_recorded_with_the_indexs_facts_and_no_address(world):
     assert "127.0.0.1" not in json.dumps(releases)
 
 
+def test_the_checksum_of_every_linux_wheel_is_recorded_and_rendered_by_python(world):
+    def served(minor):
+        file = f"tensorflow-2.22.0-cp3{minor}-cp3{minor}-manylinux2014_x86_64.whl"
+        return sha256(world.server.files[f"/wheels/{file}"])
+
+    expected = {f"3.{minor}": [served(minor)] for minor in (MINOR - 1, MINOR)}
+    assert recorded(world)["2.22.0"]["sha256"] == expected
+    assert rendered(world)["2.22.0"]["sha256"] == expected
+
+
+def test_format_1_renders_and_gains_its_checksums_without_a_download(world):
+    file = world.matrix / "releases.json"
+    current = file.read_text()
+    old_entries = recorded(world)
+    for entry in old_entries.values():
+        del entry["sha256"]
+    file.write_text(json.dumps({"format": 1, "releases": old_entries}))
+    assert rendered(world)["2.22.0"]["sha256"] == {}
+
+    world.server.requests.clear()
+    world.tfgpu("releases")
+    assert file.read_text() == current
+    assert not [path for path in world.server.requests if path.endswith(".whl")]
+
+
+def test_a_recorded_checksum_is_never_replaced_by_another(world):
+    file = world.matrix / "releases.json"
+    current = file.read_text()
+    (checksum,) = recorded(world)["2.22.1"]["sha256"][f"3.{MINOR}"]
+    other = current.replace(checksum, "0" * 64)
+    file.write_text(other)
+    run = world.tfgpu("releases", check=False)
+    afterwards = file.read_text()
+    file.write_text(current)
+    assert run.returncode == 1
+    assert "another SHA-256 for TensorFlow 2.22.1" in run.stderr
+    assert afterwards == other
+
+
 def test_kernels_are_kept_only_where_they_differ_from_the_stacks(world):
     assert [number for number, each in recorded(world).items() if each["kernels"]] == [
         "2.22.0.post1",

@@ -21,7 +21,6 @@ from pydantic_core import core_schema as core
 
 from tfgpu.files.yaml_tree import Node, Problems, parse
 
-FORMAT = "1"
 T = TypeVar("T")
 
 _PLAIN = {str: core.str_schema(), bool: core.bool_schema(), int: core.int_schema(ge=0, lt=2**63)}
@@ -49,7 +48,7 @@ class Text(str):
         return cls(text)
 
 
-def read(path: Path, kind: type[T], problems: Problems) -> T | None:
+def read(path: Path, kind: type[T], problems: Problems, newest_format: int = 1) -> T | None:
     """The file as a `kind`, or None where that is impossible. Either way `problems` has all that is wrong.
 
     A faulty entry of a `Mapping` is left out, so that the caller can still check the others.
@@ -58,14 +57,14 @@ def read(path: Path, kind: type[T], problems: Problems) -> T | None:
     if root is None:
         return None
     if not isinstance(root.value, dict) or "format" not in root.value:
-        problems.add(root.where, f"has no format version; start it with `format: {FORMAT}`")
+        problems.add(root.where, f"has no format version; start it with `format: {newest_format}`")
         return None
     entries = dict(root.value)
     version = entries.pop("format")
-    if version.value != FORMAT:
+    if version.value not in [str(number) for number in range(1, newest_format + 1)]:
         problems.add(
             version.where,
-            f"this tfgpu reads format {FORMAT} only; upgrade tfgpu, or correct the number",
+            f"this tfgpu reads no format later than {newest_format}; upgrade tfgpu, or correct the number",
         )
         return None
     result = _validate(Node(entries, root.where), kind, "the file", problems)

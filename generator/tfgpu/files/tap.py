@@ -62,6 +62,11 @@ def apply(folder: Path, change: Changes) -> None:
         ) from error
 
 
+def write_file(path: Path, text: str) -> None:
+    """Replace one file, whole or not at all."""
+    apply(path.parent, Changes(write={path.name: text.encode()}, remove=()))
+
+
 def _swap(folder: Path, scratch: Path, change: Changes) -> None:
     names = [*change.write, *change.remove]
     for number, name in enumerate(names):

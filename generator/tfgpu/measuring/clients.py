@@ -10,7 +10,8 @@ import subprocess
 import tempfile
 import tomllib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,21 @@ from tfgpu.model.matrix import own_baseline
 from tfgpu.model.stack import Stack, System
 from tfgpu.model.version import Version
 
+# Both clients give up on a silent server by themselves. This ends a run on one that never finishes.
+TIMEOUT_SECONDS = 2 * 60 * 60
+
 
 class UnsatisfiableError(ClientError):
     """The client ran, and found no versions that fit."""
+
+
+@dataclass(frozen=True)
+class PublishedWheel:
+    """A wheel as the index describes it. Some mirrors leave out the date or the checksum."""
+
+    file: str
+    uploaded: date | None
+    sha256: Sha256 | None
 
 
 def cache_folder() -> Path:
@@ -104,31 +117,29 @@ def newest_pip_package(requirement: str, stack: Stack, baseline: Baseline | None
     )
 
 
-def published_wheels(requirement: str, oldest_python: Version) -> dict[str, date | None]:
-    """The newest release that fits: the names of its wheels for that Python and later ones, with their dates."""
-    command = [
-        uv.find_uv_bin(),
-        "pip",
-        "compile",
-        "--quiet",
-        "--no-python-downloads",
-        "--universal",
-        "--no-deps",
-    ]
-    command += [
-        "--only-binary",
-        ":all:",
-        "--python-version",
-        str(oldest_python),
-        "--format",
-        "pylock.toml",
-        "-",
-    ]
-    wheels = tomllib.loads(_run(command, None, requirement))["packages"][0]["wheels"]
-    return {
-        _file_name(each): each["upload-time"].date() if "upload-time" in each else None
-        for each in wheels
-    }
+def published_wheels(requirement: str, oldest_python: Version) -> list[PublishedWheel]:
+    """Return the wheels of the newest release that fits, for that Python and later ones.
+
+    The list is empty if no release fits.
+    """
+    command = [uv.find_uv_bin(), "pip", "compile", "--quiet", "--no-python-downloads"]
+    command += ["--universal", "--python-version", str(oldest_python)]
+    command += ["--no-deps", "--only-binary", ":all:", "--format", "pylock.toml", "-"]
+    try:
+        pylock = tomllib.loads(_run(command, None, requirement))
+    except UnsatisfiableError:
+        return []
+    return [_published_wheel(wheel) for wheel in pylock["packages"][0]["wheels"]]
+
+
+def _published_wheel(entry: dict[str, Any]) -> PublishedWheel:
+    uploaded = None
+    if "upload-time" in entry:
+        uploaded = entry["upload-time"].date()
+    sha256 = None
+    with suppress(ValueError):
+        sha256 = Sha256.parse(entry.get("hashes", {}).get("sha256", ""))
+    return PublishedWheel(_file_name(entry), uploaded, sha256)
 
 
 @contextmanager
@@ -208,9 +219,21 @@ def _run(command: list[str], baseline: Baseline | None, stdin: str = "") -> str:
         "MACOSX_DEPLOYMENT_TARGET": str(baseline.macos),
     }
     environment = {"CONDA_OVERRIDE_CUDA": str(baseline.driver_cuda), **os.environ, **pretend}
-    run = subprocess.run(
-        command, input=stdin, capture_output=True, text=True, errors="replace", env=environment
-    )
+    try:
+        run = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=environment,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ClientError(
+            f"{Path(command[0]).name} had not finished after {TIMEOUT_SECONDS / 60:g} minutes. "
+            "Check the network and any proxy, and run this again."
+        ) from error
     if run.returncode == 0:
         return run.stdout
     said = (run.stderr.strip() or run.stdout.strip())[-2000:]

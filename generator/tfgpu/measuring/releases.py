@@ -1,12 +1,10 @@
 """Finds every release of a stack's series on the index, and measures one wheel of each."""
 
-import contextlib
 import dataclasses
 import importlib.metadata
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -16,132 +14,199 @@ from tfgpu.files import document, tap
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.measuring import clients, inspection
 from tfgpu.model import releases
+from tfgpu.model.facts import Sha256
 from tfgpu.model.lockfile import Kernels, Lock, Package, Word, as_json
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.releases import OLDEST_PYTHON, Day, Number, Patch
 from tfgpu.model.stack import Stack
 from tfgpu.model.version import Version
 
+_LINUX_WHEEL = re.compile(r"-cp(?P<major>\d)(?P<minor>\d+)-cp\d+m?-manylinux\w+_x86_64")
+_LINUX_MARKERS = {
+    "sys_platform": "linux",
+    "platform_system": "Linux",
+    "platform_machine": "x86_64",
+    "extra": "",
+}
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """What the index states about a release's wheels for x86_64 Linux."""
+
+    last_upload: Day
+    sha256: Mapping[Version, tuple[Sha256, ...]]
+
+    @property
+    def pythons(self) -> tuple[Version, ...]:
+        return tuple(self.sha256)
+
 
 @dataclass(frozen=True)
 class _Measurement:
+    """What was read from one wheel."""
+
     kernels: tuple[Kernels, ...]
     libraries: tuple[Word, ...]
     requires: tuple[str, ...]
 
 
 class Series:
-    """The releases that one stack's CUDA is to serve. `tell` is given a line of progress now and then."""
+    """The releases that one stack's CUDA is to serve. `tell` is given lines of progress."""
 
     def __init__(
         self, matrix: Matrix, stack: Stack, lock: Lock, tell: Callable[[str], None]
     ) -> None:
-        self._stack, self._lock, self._baseline, self._tell = stack, lock, matrix.baseline, tell
+        self._stack = stack
+        self._lock = lock
+        self._baseline = matrix.baseline
         self._package = matrix.tensorflow[stack.tensorflow].package
+        self._tell = tell
 
     def patches(self, known: Mapping[Number, Patch]) -> Iterator[tuple[Number, Patch]]:
-        """The index is asked about each release again. Only a release that is not `known` is downloaded."""
-        listed = set(self._listed())
-        # A resolver shows a yanked release only to someone who names it.
-        count = (
-            max(each.base.parts[2] for each in [*listed, Number(self._stack.tensorflow.text)]) + 2
-        )
-        named = {Number(f"{self._stack.tensorflow.series}.{patch}") for patch in range(count)}
-        for number in sorted(listed | named, key=lambda each: each.order):
-            if dates := self._wheels(number):
-                day, pythons, patch = (
-                    Day(max(dates.values())),
-                    tuple(sorted(dates)),
-                    known.get(number),
-                )
-                if not (patch and releases.is_measured(patch, self._lock)):
-                    patch = self._measure(number, day, pythons)
-                yield (
-                    number,
-                    dataclasses.replace(
-                        patch, date=day, yanked=number not in listed, pythons=pythons
-                    ),
-                )
+        """Yield every release of the series, oldest first.
 
-    def _listed(self) -> Iterator[Number]:
+        The index is asked about all of them. Only one that is not `known` is downloaded.
+        """
+        listed = set(self._listed_releases())
+        candidates = listed | self._possibly_yanked_releases(listed)
+        for number in sorted(candidates, key=lambda candidate: candidate.order):
+            listing = self._listing(number)
+            if listing is None:
+                continue
+            patch = known.get(number)
+            if patch:
+                _refuse_replaced_wheels(number, patch, listing)
+            if not patch or not releases.is_measured(patch, self._lock):
+                patch = self._measure(number, listing)
+            patch = dataclasses.replace(
+                patch,
+                date=listing.last_upload,
+                yanked=number not in listed,
+                pythons=listing.pythons,
+                sha256=listing.sha256,
+            )
+            yield number, patch
+
+    def _listed_releases(self) -> Iterator[Number]:
+        """Yield the releases that are not yanked, by ruling out the newest until none is left."""
         requirement = f"{self._package}=={self._stack.tensorflow.series}.*"
-        with contextlib.suppress(clients.UnsatisfiableError):
-            while True:
-                wheels = clients.published_wheels(requirement, self._stack.python)
-                version = parse_wheel_filename(next(iter(wheels)))[1]
-                requirement += f",!={version}"
-                if re.fullmatch(Number.pattern, str(version)):
-                    yield Number(version)
+        while wheels := clients.published_wheels(requirement, self._stack.python):
+            _, version, _, _ = parse_wheel_filename(wheels[0].file)
+            requirement += f",!={version}"
+            if re.fullmatch(Number.pattern, str(version)):
+                yield Number(version)
 
-    def _wheels(self, number: Number) -> dict[Version, date]:
-        """The date of each Python's wheel for x86_64 Linux. uv answers only for a Python that the release allows."""
-        major, oldest = OLDEST_PYTHON.parts
-        for minor in range(oldest, self._stack.python.parts[1] + 1):
-            with contextlib.suppress(clients.UnsatisfiableError):
-                wheels = clients.published_wheels(
-                    f"{self._package}=={number}", Version.parse(f"{major}.{minor}")
-                )
-                return dict(_by_python(wheels))
-        return {}
+    def _possibly_yanked_releases(self, listed: set[Number]) -> set[Number]:
+        """Return every patch number up to one past the last that is known.
 
-    def _measure(self, number: Number, day: Day, pythons: tuple[Version, ...]) -> Patch:
+        A resolver shows a yanked release only to someone who names it.
+        """
+        locked = self._stack.tensorflow
+        last_patch = max(number.base.parts[2] for number in {*listed, Number(locked.text)})
+        return {Number(f"{locked.series}.{patch}") for patch in range(last_patch + 2)}
+
+    def _listing(self, number: Number) -> _Listing | None:
+        """Return what the index states about a release, or None if it has no wheel for us."""
+        major, oldest_minor = OLDEST_PYTHON.parts
+        # uv answers only for a Python that the release allows, so the oldest has to be found.
+        for minor in range(oldest_minor, self._stack.python.parts[1] + 1):
+            python = Version.parse(f"{major}.{minor}")
+            if wheels := clients.published_wheels(f"{self._package}=={number}", python):
+                return _linux_listing(wheels)
+        return None
+
+    def _measure(self, number: Number, listing: _Listing) -> Patch:
+        """Return a release's record, from its wheel for the stack's Python or else its newest."""
         stack = self._stack
-        stack = stack if stack.python in pythons else dataclasses.replace(stack, python=pythons[-1])
+        if stack.python not in listing.pythons:
+            stack = dataclasses.replace(stack, python=listing.pythons[-1])
         wheel = clients.newest_pip_package(f"{self._package}=={number}", stack, self._baseline)
-        found = self._read(stack, wheel)
-        libraries = tuple(name for name in found.libraries if name not in stack.without)
+        measured = self._read_wheel(stack, wheel)
+        libraries = tuple(name for name in measured.libraries if name not in stack.without)
+        requires = set(_version_limits_on_linux(measured.requires, listing.pythons))
         patch = Patch(
-            date=day,
-            pythons=pythons,
+            date=listing.last_upload,
+            pythons=listing.pythons,
             size=wheel.size,
-            digest=releases.digest(found.kernels, libraries),
-            requires=tuple(sorted(set(_on_linux(found.requires, pythons)))),
+            digest=releases.digest(measured.kernels, libraries),
+            requires=tuple(sorted(requires)),
         )
         if releases.is_measured(patch, self._lock):
             return patch
-        return dataclasses.replace(patch, kernels=found.kernels, libraries=libraries)
+        return dataclasses.replace(patch, kernels=measured.kernels, libraries=libraries)
 
-    def _read(self, stack: Stack, wheel: Package) -> _Measurement:
-        """The wheel is deleted afterwards, and what was measured is kept, by checksum."""
-        path = clients.cache_folder() / "releases" / f"{wheel.sha256}.json"
-        if path.exists() and (kept := document.read(path, _Measurement, Problems())):
-            return kept
+    def _read_wheel(self, stack: Stack, wheel: Package) -> _Measurement:
+        """Measure a wheel. The wheel is deleted afterwards, and the result is kept by checksum."""
+        cache_file = clients.cache_folder() / "releases" / f"{wheel.sha256}.json"
+        if cached := document.read(cache_file, _Measurement, Problems()):
+            return cached
         self._tell(f"  reading {wheel.file}")
         with clients.unpacked(stack, [wheel], self._baseline, cache=False) as folder:
             (distribution,) = importlib.metadata.distributions(path=[str(folder)])
-            requires = tuple(distribution.requires or ())
-            found = _Measurement(
-                inspection.tensorflow_kernels(folder), inspection.loaded_libraries(folder), requires
+            measured = _Measurement(
+                kernels=inspection.tensorflow_kernels(folder),
+                libraries=inspection.loaded_libraries(folder),
+                requires=tuple(distribution.requires or ()),
             )
-        tap.apply(path.parent, tap.Changes({path.name: as_json(found).encode()}, ()))
-        return found
+        tap.write_file(cache_file, as_json(measured))
+        return measured
 
 
-def _by_python(wheels: Mapping[str, date | None]) -> Iterator[tuple[Version, date]]:
-    for name, day in wheels.items():
-        if match := re.search(r"-cp(\d)(\d+)-cp\d+m?-manylinux\w+_x86_64", name):
-            if day is None:
-                raise ClientError(
-                    f"The index gives no upload date for {name}. Use a mirror that does."
-                )
-            yield Version.parse(".".join(match.groups())), day
+def _linux_listing(wheels: Iterable[clients.PublishedWheel]) -> _Listing | None:
+    """Return the facts of those wheels that are for x86_64 Linux, or None if none is."""
+    uploads = []
+    checksums: dict[Version, list[Sha256]] = {}
+    for wheel in wheels:
+        match = _LINUX_WHEEL.search(wheel.file)
+        if not match:
+            continue
+        if wheel.uploaded is None:
+            raise ClientError(
+                f"The index gives no upload date for {wheel.file}. Use a mirror that does."
+            )
+        if wheel.sha256 is None:
+            raise ClientError(
+                f"The index gives no SHA-256 for {wheel.file}. Use a mirror that does."
+            )
+        python = Version.parse(f"{match['major']}.{match['minor']}")
+        checksums.setdefault(python, []).append(wheel.sha256)
+        uploads.append(wheel.uploaded)
+    if not uploads:
+        return None
+    by_python = {python: tuple(sorted(checksums[python])) for python in sorted(checksums)}
+    return _Listing(Day(max(uploads)), by_python)
 
 
-def _on_linux(requires: Iterable[str], pythons: tuple[Version, ...]) -> Iterator[str]:
-    """Those that limit a version on x86_64 Linux, without extras. A marker stays where it tells Pythons apart."""
-    linux = {
-        "sys_platform": "linux",
-        "platform_system": "Linux",
-        "platform_machine": "x86_64",
-        "extra": "",
-    }
-    machines = [
-        {**linux, "python_version": str(each), "python_full_version": f"{each}.0"}
-        for each in pythons
+def _refuse_replaced_wheels(number: Number, recorded: Patch, listing: _Listing) -> None:
+    """Raise if a recorded wheel has given way to another. A published file never changes."""
+    for python, checksums in recorded.sha256.items():
+        if python in listing.sha256 and not set(checksums) <= set(listing.sha256[python]):
+            raise ClientError(
+                f"The index states another SHA-256 for TensorFlow {number} on Python {python} "
+                f"than {releases.FILE} does. Use another mirror, or, if you trust the new wheel, "
+                "delete that release's line."
+            )
+
+
+def _version_limits_on_linux(
+    requires: Iterable[str], pythons: tuple[Version, ...]
+) -> Iterator[str]:
+    """Yield the requirements that limit a version on x86_64 Linux, without extras.
+
+    A marker is kept only where it tells the Pythons apart.
+    """
+    environments = [
+        {**_LINUX_MARKERS, "python_version": str(python), "python_full_version": f"{python}.0"}
+        for python in pythons
     ]
-    for each in map(Requirement, requires):
-        holds = [not each.marker or each.marker.evaluate(machine) for machine in machines]
-        if each.specifier and any(holds):
-            yield f"{canonicalize_name(each.name)}{each.specifier}" + (
-                "" if all(holds) else f"; {each.marker}"
-            )
+    for requirement in map(Requirement, requires):
+        if not requirement.specifier:
+            continue
+        marker = requirement.marker
+        applies = [not marker or marker.evaluate(environment) for environment in environments]
+        limit = f"{canonicalize_name(requirement.name)}{requirement.specifier}"
+        if all(applies):
+            yield limit
+        elif any(applies):
+            yield f"{limit}; {marker}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfgpu.files import document, output
+from tfgpu.files import output
 from tfgpu.files.document import Text
 from tfgpu.files.yaml_tree import NOWHERE, Location
 from tfgpu.model.capability import Capability
@@ -149,9 +149,9 @@ class Lock:
         return Version.parse(found[0]) if found else None
 
 
-def as_json(record: object) -> str:
+def as_json(record: object, format_version: int = 1) -> str:
     """A dataclass as a file that `document.read` reads back."""
-    return output.json_lines({"format": int(document.FORMAT), **_fields(record)})
+    return output.json_lines({"format": format_version, **_fields(record)})
 
 
 def is_cudnn(package: str) -> bool:
@@ -177,5 +177,5 @@ def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     return _fields(value) if dataclasses.is_dataclass(value) else value

@@ -7,16 +7,18 @@ from pathlib import Path
 
 import packaging.version
 
-from tfgpu.files import document
+from tfgpu.files import document, tap
 from tfgpu.files.document import Text
 from tfgpu.files.yaml_tree import NOWHERE, Location, Problems
-from tfgpu.model.facts import Name
-from tfgpu.model.lockfile import Kernels, Lock, Word
+from tfgpu.model.facts import Name, Sha256
+from tfgpu.model.lockfile import Kernels, Lock, Word, as_json
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import Route, Stack, Supplier, System
 from tfgpu.model.version import Version
 
 FILE = "releases.json"
+# Format 1 had no checksums.
+FORMAT = 2
 # What runs beside TensorFlow, in lib/python, needs this Python or a later one.
 OLDEST_PYTHON = Version.parse("3.6")
 
@@ -57,6 +59,7 @@ class Patch:
     kernels: tuple[Kernels, ...] = ()
     libraries: tuple[Word, ...] = ()
     requires: tuple[str, ...] = ()
+    sha256: Mapping[Version, tuple[Sha256, ...]] = field(default_factory=dict)
     where: Location = field(default=NOWHERE, compare=False)
 
 
@@ -66,9 +69,25 @@ class Patches:
 
 
 def load(folder: Path, problems: Problems) -> Mapping[Number, Patch]:
-    """Oldest first. A matrix without the file serves only the releases that its stacks lock."""
-    found = document.read(folder / FILE, Patches, problems) if (folder / FILE).exists() else None
-    return dict(sorted(found.releases.items(), key=lambda item: item[0].order)) if found else {}
+    """Return the recorded releases, oldest first.
+
+    A matrix without the file serves only the releases that its stacks lock.
+    """
+    if not (folder / FILE).exists():
+        return {}
+    patches = document.read(folder / FILE, Patches, problems, newest_format=FORMAT)
+    if patches is None:
+        return {}
+    return _oldest_first(patches.releases)
+
+
+def save(folder: Path, releases: Mapping[Number, Patch]) -> None:
+    tap.write_file(folder / FILE, as_json(Patches(_oldest_first(releases)), FORMAT))
+
+
+def _oldest_first(releases: Mapping[Number, Patch]) -> dict[Number, Patch]:
+    numbers = sorted(releases, key=lambda number: number.order)
+    return {number: releases[number] for number in numbers}
 
 
 def serving_stacks(matrix: Matrix) -> dict[str, Name]:

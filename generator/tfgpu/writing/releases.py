@@ -69,6 +69,7 @@ def _content(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> 
                 "requires": list(patch.requires),
                 "bounds": list(_missing_ceilings(patch, locked)),
                 "left_out": left_out,
+                "sha256": {str(python): list(sums) for python, sums in patch.sha256.items()},
                 "stacks": {
                     row.id: _differences(matrix, row, locks[Name(row.id)], number, patch)
                     for row in serving
