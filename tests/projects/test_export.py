@@ -84,7 +84,9 @@ def test_the_setup_that_a_refusal_advises_works_in_an_empty_folder(machine):
     tfgpu = f"{sys.executable} -m tfgpu"
     refusal = machine(f"{tfgpu} export new --cc 3.0", check=False, PATH="/usr/bin:/bin").stderr
     advised = refusal.splitlines()[-1]
-    assert "adapted wheel" in machine(f"{advised} --dry-run", PATH="/usr/bin:/bin").stdout
+    # The stand-in index has no upload dates.
+    planned = machine(f"{advised} --dry-run --as-of today", PATH="/usr/bin:/bin")
+    assert "adapted wheel" in planned.stdout
 
 
 @pytest.mark.parametrize("stored", [{"capabilities": ["3.0"]}, {"source": True}, "damaged"])
