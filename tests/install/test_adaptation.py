@@ -24,11 +24,6 @@ from tfgpu_keg.kepler.lz4 import Lz4
 STACK = "2.2.3-cuda10.1"
 
 
-@pytest.fixture(autouse=True)
-def liblz4(monkeypatch):
-    monkeypatch.setattr(wheel, "LZ4", str(kepler.LZ4))
-
-
 def unpack(folder, **changed):
     """As uv does it: each file is a hard link into a cache."""
     for name, data in (kepler.files() | changed).items():
@@ -37,11 +32,13 @@ def unpack(folder, **changed):
             path.parent.mkdir(parents=True, exist_ok=True)
         cached.write_bytes(data.encode() if isinstance(data, str) else data)
         os.link(cached, installed)
+    (folder / "conda/lib").mkdir(parents=True)
+    (folder / "conda" / wheel.LZ4).symlink_to(kepler.LZ4)
     return folder / "site"
 
 
 def adapt(site, pins=None):
-    return wheel.adapt(str(site), Checksums(str(site / "no-memo")), pins)
+    return wheel.adapt(site, site.parent / "conda", Checksums(), pins)
 
 
 def contents(folder):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,10 +9,10 @@ import pytest
 from rubies import ROOT
 from standins import driver
 from tfgpu.files.yaml_tree import Problems
-from tfgpu.measuring import clients, inspection
 from tfgpu.measuring.rehearsal import keg, rehearse_python
 from tfgpu.model import matrix as matrices
 from tfgpu.model.capability import Capability
+from tfgpu_keg.kepler import host_code, kernels, wheel
 
 pytestmark = pytest.mark.install
 
@@ -72,58 +71,48 @@ def official():
         pytest.skip(
             "TFGPU_TEST_DRIVER_COMPILER does not name driver 470's libnvidia-ptxjitcompiler.so.1"
         )
-    (matrix, locks), name = load(ROOT / "matrix"), "2.2.3-cuda10.1"
+    matrix, locks = load(ROOT / "matrix")
+    name = "2.2.3-cuda10.1"
     with keg.staged(matrix, name, locks[name], (), Path(compiler)) as staged:
-        yield staged, locks[name]
+        yield staged
 
 
 def test_the_adapted_wheel_passes_on_3_0_and_leaves_a_second_card_its_machine_code(official):
     for card in ("3.0", "3.5", "3.7", "6.1"):
-        outcome = official[0].rehearse(Capability.parse(card))
+        outcome = official.rehearse(Capability.parse(card))
         assert outcome.passed and bool(outcome.from_ptx) == (card == "3.0"), outcome.log
 
 
-@pytest.mark.parametrize(
-    ("left_out", "failure"),
-    [
-        (
-            "host_code.answer_ptx_version = lambda *arguments: None",
-            "only the adapted wheel launches Device",
-        ),
-        (
-            "kernels._LOOP = lambda found: found[0]",
-            "Instruction 'atom.max.u64.global' requires .target sm_32",
-        ),
-    ],
-)
-def test_an_adaptation_that_lacks_a_part_fails(official, monkeypatch, tmp_path, left_out, failure):
-    staged, lock = official
+def test_an_adaptation_that_lacks_the_answer_for_cub_fails(official, monkeypatch):
+    monkeypatch.setattr(host_code, "answer_ptx_version", lambda *_: None)
+    assert "only the adapted wheel launches Device" in failure_without_pins(official, monkeypatch)
 
-    def adapt(python, site):
-        code = f"""from tfgpu_keg.checksums import Checksums
-from tfgpu_keg.kepler import host_code, kernels, wheel
-{left_out}
-wheel.adapt({str(site)!r}, Checksums({str(tmp_path / "memo")!r}), None)"""
-        subprocess.run(
-            [python, "-BS", "-c", code], env={"PYTHONPATH": ROOT / "lib/python"}, check=True
-        )
-        return lock.adapted
 
-    monkeypatch.setattr(inspection, "adapt", adapt)
+def test_an_adaptation_that_lacks_the_loop_for_a_maximum_fails(official, monkeypatch):
+    monkeypatch.setattr(kernels, "_LOOP", lambda found: found[0])
+    refusal = "Instruction 'atom.max.u64.global' requires .target sm_32"
+    assert refusal in failure_without_pins(official, monkeypatch)
+
+
+def failure_without_pins(staged, monkeypatch):
+    """Rehearse 3.0 with an adaptation that is not held to the lock, and return the failure."""
+    adapt = wheel.adapt
+    monkeypatch.setattr(wheel, "adapt", lambda *arguments: adapt(*arguments[:-1]))
     outcome = staged.rehearse(Capability(3, 0))
-    assert failure in (outcome.failure or ""), outcome
+    assert outcome.failure, outcome
+    return outcome.failure
 
 
 def test_the_1_4_wheel_goes_through_every_workload_on_3_0(tmp_path):
     """With empty stand-ins for all of CUDA 8, so this raises no level."""
-    lock = load(ROOT / "matrix")[1]["1.4.1-cuda8.0"]
-    python, lib = tmp_path / "env/bin/python", tmp_path / "env/lib"
-    clients.install_conda(lock.conda, tmp_path / "env")
-    clients.install_pip(lock.pip, python)
+    matrix, locks = load(ROOT / "matrix")
+    name = "1.4.1-cuda8.0"
+    keg.install(matrix, name, locks[name], tmp_path / "env")
+    python = tmp_path / "env/bin/python"
+    lib = tmp_path / "env/lib"
     stubs = driver.stubs_for(lib / "python3.6/site-packages/tensorflow")
-    stubs["libcudart.so.8.0"] += stubs.pop(
-        "libcuda.so.1"
-    )  # The rehearsal reads the driver's names from it.
+    # The rehearsal reads the driver's names from the runtime.
+    stubs["libcudart.so.8.0"] += stubs.pop("libcuda.so.1")
     for name, content in stubs.items():
         (lib / name).write_bytes(content)
     outcome = rehearse_python(python, Capability(3, 0))

@@ -1,1 +1,5 @@
-"""The steps of an install that the keg's own Python takes. They run from the tap, on Python 3.6 and later."""
+"""The installer: a lock and a Python become a stack, for a keg, a rehearsal and `setup` alike.
+
+Start with installer.py. All of it runs on the standard library of Python 3.6, since in a keg
+the stack's own Python is the only one there is.
+"""

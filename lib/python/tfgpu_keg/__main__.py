@@ -1,47 +1,76 @@
-"""The steps as commands, for a stack's own Python. lib/tfgpu/install/keg_tool.rb calls them."""
+"""The installer as a program, for a stack's own Python.
 
-import importlib
+    python -m tfgpu_keg COMMAND ORDER.json      a method of keg.Keg
+    python -m tfgpu_keg cuda STEP FOLDER...     a function of cuda_links
+    python -m tfgpu_keg adapt MEMO - SITE       prints the pins for a new lock
+
+A failure that the user can act on ends with FAILED, and with its message after FAILURE_HEADING.
+"""
+
+import errno
 import json
+import os
 import sys
+from pathlib import Path
 
-# The other steps, each a function of its name.
-MODULES = {"seal": "seal", "manage": "managed", "store": "byte_code", "restore": "byte_code"}
+from tfgpu_stack import redaction
+
+from . import cuda_links
+from .checksums import Checksums
+from .errors import InstallError
+from .keg import Keg, Order
+from .kepler import wheel
+
+FAILED = 3
+FAILURE_HEADING = "The install failed:"
+
+_COMMANDS = {
+    "fill": Keg.fill,
+    "complete-on-macos": Keg.complete_on_macos,
+    "install-packages": Keg.install_packages,
+    "unpack-packages": Keg.unpack_packages,
+    "seal": Keg.seal,
+}
 
 
-def adapt(memo: str, lock: str, site: str) -> None:
-    """With "-" for the lock, it prints the pins for a new one."""
-    from .checksums import Checksums
-    from .kepler import elf, wheel
-
-    checksums, pins = Checksums(memo), None
-    if lock != "-":
-        with open(lock, encoding="utf-8") as file:
-            pins = json.load(file)["adapted"]
-    try:
-        print(json.dumps(wheel.adapt(site, checksums, pins)))
-    except elf.UnexpectedError as error:
-        sys.exit(f"TensorFlow's wheel cannot be adapted for this card: {error}.")
-    checksums.save()
+def run(command: str, *arguments: str) -> None:
+    if command == "cuda":
+        _lay_out_cuda(*arguments)
+        return
+    if command == "adapt":
+        site, conda = Path(arguments[-1]), Path(sys.executable).parents[1]
+        print(json.dumps(wheel.adapt(site, conda, Checksums())))
+        return
+    with open(arguments[0], "rb") as file:
+        # Paths must reach the file system as the bytes that they were, whatever the locale.
+        order = Order(**json.loads(os.fsdecode(file.read())))
+    _COMMANDS[command](Keg(order))
 
 
-def main(command: str, *arguments: str) -> None:
-    if command == "changed":
-        from .records import changed_packages
-        from .stamps import Stamps
-
-        memo, stamps, site, since, *names = arguments
-        print(*changed_packages(memo, Stamps(stamps), site, float(since), names), sep="\n")
-    elif command == "adapt":
-        adapt(*arguments)
-    elif command == "cuda":
-        from . import cuda_links
-
-        getattr(cuda_links, arguments[0])(*arguments[1:])
+def _lay_out_cuda(step: str, cuda: str, *folders: str) -> None:
+    if step == "move_packages":
+        cuda_links.move_packages(cuda, *folders)
+    elif step == "copy":
+        cuda_links.copy(cuda, *folders)
     else:
-        getattr(importlib.import_module(f"tfgpu_keg.{MODULES[command]}"), command)(*arguments)
+        cuda_links.expose(cuda, *folders)
 
 
-try:
-    main(*sys.argv[1:])
-except OSError as error:
-    sys.exit(str(error))
+def main() -> int:
+    try:
+        run(*sys.argv[1:])
+    except InstallError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error}. Fix that, and run the same command again."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            message = f"The disk is full ({error}). Make room, and run the same command again."
+    else:
+        return 0
+    report = f"\n{FAILURE_HEADING}\n{redaction.clean(message)}\n"
+    os.write(2, report.encode(errors="surrogateescape"))
+    return FAILED
+
+
+if __name__ == "__main__":
+    sys.exit(main())

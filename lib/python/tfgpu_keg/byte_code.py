@@ -1,52 +1,154 @@
-"""Keeps the byte code of one install for the next, which then need not import TensorFlow to write it.
+"""Byte code for the modules that `import tensorflow` reads, and for no others.
 
-It is a zip file and no set of hard links, so that it has checksums, and so that no edit in a keg reaches it.
+The first install has the import itself write it, and keeps it for the next. It is kept in a zip
+file and not as hard links, so that it has checksums and no edit in an environment reaches it.
 """
 
-import importlib.util
+import contextlib
+import hashlib
 import os
 import struct
-import sys
+import tempfile
 import zipfile
+from pathlib import Path
+from typing import Dict, Iterator, Tuple
 
-from .checksums import checksum
+from tfgpu_stack import packages
 
-# A header ends in the source's time and size. PEP 552 put four bytes of flags before them, zero for this kind.
-HEAD = importlib.util.MAGIC_NUMBER + bytes(4 * (sys.version_info >= (3, 7)))
+from . import startup_code
+from .checksums import Checksums
+from .programs import Programs
 
-
-def header(source: str) -> bytes:
-    status = os.stat(source)
-    return HEAD + struct.pack("<II", int(status.st_mtime) & 0xFFFFFFFF, status.st_size & 0xFFFFFFFF)
-
-
-def store(archive: str, libexec: str) -> None:
-    """Each entry has the name and the checksum of its source. What a package brought has more than one link."""
-    partial = f"{archive}.{os.getpid()}"
-    with zipfile.ZipFile(partial, "w") as stored:
-        for folder, _, names in os.walk(libexec):
-            for name in names if folder.endswith("/__pycache__") else ():
-                path, source = (
-                    f"{folder}/{name}",
-                    f"{os.path.dirname(folder)}/{name.partition('.')[0]}.py",
-                )
-                if os.stat(path).st_nlink == 1 and os.path.isfile(source):
-                    with open(path, "rb") as file:
-                        if file.read(len(HEAD) + 8) == header(source) and ".opt-" not in name:
-                            entry = zipfile.ZipInfo(os.path.relpath(source, libexec))
-                            entry.comment = checksum(source).encode()
-                            stored.writestr(entry, file.read())
-    os.replace(partial, archive)
+_IMPORT_SECONDS = 600
+_IMPORT_VARIABLES = {
+    # The machine that installs need not have the card that the stack is for.
+    "TFGPU_SKIP_CHECKS": "1",
+    "CUDA_VISIBLE_DEVICES": "",
+    # Keras would write its settings into the home folder.
+    "KERAS_HOME": os.devnull,
+}
+# A header is a magic number, four bytes of flags from Python 3.7 on, and the source's stamp.
+_LONGEST_HEADER = 16
+_STAMP_BYTES = 8
 
 
-def restore(archive: str, libexec: str) -> None:
-    with zipfile.ZipFile(archive) as stored:
-        for entry in stored.infolist():
-            source = os.path.join(libexec, entry.filename)
-            if os.path.isfile(source) and checksum(source).encode() == entry.comment:
-                code, path = stored.read(entry), importlib.util.cache_from_source(source)
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                if os.path.exists(path):
-                    os.unlink(path)
-                with open(path, "wb") as file:
-                    file.write(header(source) + code)
+def import_tensorflow(python: Path, programs: Programs) -> str:
+    """Import TensorFlow in a process of its own. Return what a failure printed, or else ""."""
+    # -I keeps the current folder, PYTHONPATH and PYTHONDONTWRITEBYTECODE out of it.
+    command = [python, "-I", "-c", "import tensorflow"]
+    result = programs.run(command, {**os.environ, **_IMPORT_VARIABLES}, timeout=_IMPORT_SECONDS)
+    if result.status == 0:
+        return ""
+    return result.output.strip() or f"It ended with status {result.status}."
+
+
+class ByteCodeCache:
+    """The stored byte code for one TensorFlow on one Python, and the environment it is wanted in.
+
+    An entry is used only for the very source that it was compiled from, so environments with
+    other packages beside TensorFlow can share the archive.
+    """
+
+    def __init__(self, folder: Path, prefix: Path, site: Path, checksums: Checksums) -> None:
+        self._prefix = str(prefix)
+        self._checksums = checksums
+        installed = packages.in_folder(str(site))
+        releases = [
+            f"{name}-{package.version}"
+            for name, package in installed.items()
+            if name in ("tensorflow", "tensorflow-gpu")
+        ]
+        self._archive = folder / "-".join([*releases, f"{site.parent.name}.zip"])
+        self._imported_marker = folder / f"imported-{_digest_of_code(installed)}"
+
+    def restore(self) -> bool:
+        """Write the stored byte code. Return whether the same packages have imported before."""
+        try:
+            self._unpack()
+        except (OSError, EOFError, zipfile.BadZipFile):
+            return False  # There is none yet, or it is damaged. The import writes it anew.
+        return self._imported_marker.exists()
+
+    def store(self) -> None:
+        """Keep what a successful import has written. A failure costs only time, later."""
+        folder = self._archive.parent
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=str(folder)) as scratch:
+                self._pack(f"{scratch}/new.zip")
+                os.replace(f"{scratch}/new.zip", self._archive)
+            self._imported_marker.touch()
+
+    def _pack(self, archive: str) -> None:
+        """Write an entry for each module: its comment has the header's start and the checksum."""
+        compiled = dict(self._compiled_modules())
+        sources = {source: os.stat(source) for source in compiled.values()}
+        checksums = self._checksums.of(sources)
+        with zipfile.ZipFile(archive, "w") as stored:
+            for path, source in compiled.items():
+                content = Path(path).read_bytes()
+                stamp_at = content.rfind(_stamp(sources[source]), 0, _LONGEST_HEADER)
+                if stamp_at > 0:
+                    entry = zipfile.ZipInfo(path[len(self._prefix) + 1 :])
+                    entry.comment = content[:stamp_at] + checksums[source].encode()
+                    stored.writestr(entry, content[stamp_at + _STAMP_BYTES :])
+
+    def _unpack(self) -> None:
+        with zipfile.ZipFile(self._archive) as stored:
+            entries = {f"{self._prefix}/{entry.filename}": entry for entry in stored.infolist()}
+            sources = {}
+            for source in map(_source_of, entries):
+                with contextlib.suppress(FileNotFoundError):
+                    sources[source] = os.stat(source)
+            checksums = self._checksums.of(sources)
+            for path, entry in entries.items():
+                source = _source_of(path)
+                if source in sources and entry.comment.endswith(checksums[source].encode()):
+                    start = entry.comment[: -len(checksums[source])]
+                    _write_new(path, start + _stamp(sources[source]) + stored.read(entry))
+
+    def _compiled_modules(self) -> Iterator[Tuple[str, str]]:
+        """Yield each file of byte code that Python wrote here, with its source."""
+        for folder, subfolders, names in os.walk(self._prefix):
+            if "include" in subfolders:
+                subfolders.remove("include")  # thousands of folders, with no module in them
+            if not folder.endswith("/__pycache__"):
+                continue
+            for name in names:
+                path = f"{folder}/{name}"
+                came_with_package = os.stat(path).st_nlink > 1
+                if came_with_package or ".opt-" in name:
+                    continue
+                if os.path.isfile(_source_of(path)):
+                    yield path, _source_of(path)
+
+
+def _digest_of_code(installed: Dict[str, packages.Package]) -> str:
+    """Return a digest of all that an import can read. CUDA's packages may still be on their way."""
+    digest = hashlib.sha256(repr(startup_code.files()).encode())
+    for name, package in installed.items():
+        if not name.startswith("nvidia-"):
+            digest.update(f"{name} {package.version} {package.text('RECORD')}".encode())
+    return digest.hexdigest()
+
+
+def _source_of(path: str) -> str:
+    """Return a/b.py for a/__pycache__/b.cpython-39.pyc."""
+    folder, _, name = path.rpartition("/__pycache__/")
+    return f"{folder}/{name.partition('.')[0]}.py"
+
+
+def _stamp(source: os.stat_result) -> bytes:
+    """Return the source's time and size, by which Python tells that byte code is current."""
+    return struct.pack("<II", int(source.st_mtime) & 0xFFFFFFFF, source.st_size & 0xFFFFFFFF)
+
+
+def _write_new(path: str, content: bytes) -> None:
+    """Write a new file. One that is there may be a hard link into a cache, and is not written."""
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        os.mkdir(folder)
+    elif os.path.lexists(path):
+        os.unlink(path)
+    with open(path, "wb") as file:
+        file.write(content)

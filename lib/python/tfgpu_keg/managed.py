@@ -1,37 +1,37 @@
-"""Keeps pip from changing the keg, where one other NumPy is enough to stop TensorFlow from importing."""
+"""Keeps pip from changing a keg, where one other NumPy stops TensorFlow from importing."""
 
-import os
 import sysconfig
+from pathlib import Path
 
 from tfgpu_stack.packages import text
 
-ADVICE = """\
-This Python belongs to the Homebrew formula {formula}, whose packages are pinned to fit each other.
-For packages of your own, make an environment that sees its TensorFlow:
-brew tfgpu venv DIR --formula {formula}"""
+from .startup_code import replace_file
+
+_ADVICE = (
+    "This Python belongs to the Homebrew formula {formula}, "
+    "whose packages are pinned to fit each other.\n"
+    "For packages of your own, make an environment that sees its TensorFlow:\n"
+    "brew tfgpu venv DIR --formula {formula}"
+)
 
 
-def manage(libexec: str, site: str, formula: str) -> None:
-    """PEP 668 does not reach a pip from before it, nor a keg that is itself a virtual environment, as on a Mac."""
-    advice = ADVICE.format(formula=formula)
-    stdlib = sysconfig.get_path("stdlib")
-    own_python = os.path.realpath(stdlib).startswith(os.path.realpath(libexec) + os.sep)
-    if own_python:
-        write(
-            f"{stdlib}/EXTERNALLY-MANAGED",
-            "[externally-managed]\nError=" + advice.replace("\n", "\n "),
-        )
-    knows_pep_668 = "ExternallyManagedEnvironment" in text(f"{site}/pip/_internal/exceptions.py")
-    if not (own_python and knows_pep_668):
-        write(
-            f"{site}/tfgpu_managed.py",
-            text(os.path.join(os.path.dirname(__file__), "pip_guard.py")),
-        )
-        write(f"{site}/tfgpu_managed.pth", f"import tfgpu_managed; tfgpu_managed.guard({advice!r})")
+def manage(libexec: Path, site: Path, formula: str) -> None:
+    """Mark the running Python, which is the keg's, as externally managed.
 
+    PEP 668 does not reach a pip from before it, nor a keg that is itself a virtual environment,
+    as on a Mac. Those get pip_guard.py.
+    """
+    advice = _ADVICE.format(formula=formula)
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    has_own_python = libexec.resolve() in stdlib.resolve().parents
+    if has_own_python:
+        indented = advice.replace("\n", "\n ")
+        marker = f"[externally-managed]\nError={indented}\n"
+        replace_file(stdlib / "EXTERNALLY-MANAGED", marker.encode())
 
-def write(path: str, content: str) -> None:
-    """Never through a hard link into the cache."""
-    with open(f"{path}.new", "w", encoding="utf-8") as file:
-        file.write(content + "\n")
-    os.replace(f"{path}.new", path)
+    pip_exceptions = text(f"{site}/pip/_internal/exceptions.py")
+    if has_own_python and "ExternallyManagedEnvironment" in pip_exceptions:
+        return
+    replace_file(site / "tfgpu_managed.py", Path(__file__).with_name("pip_guard.py").read_bytes())
+    hook = f"import tfgpu_managed; tfgpu_managed.guard({advice!r})\n"
+    replace_file(site / "tfgpu_managed.pth", hook.encode())

@@ -1,7 +1,7 @@
-"""Whether what uv took from its cache is what the wheels held.
+"""Checks that what uv took from its cache is what the wheels held.
 
-uv checks a wheel as it downloads, and trusts its unpacked copy from then on. A keg's files are hard links to that
-copy, so an edit in one keg would reach every later one.
+uv checks a wheel as it downloads, and trusts its unpacked copy from then on. Installed files are
+hard links to that copy, so an edit in any environment would reach every later one.
 """
 
 import base64
@@ -10,69 +10,102 @@ import os
 import re
 import time
 from collections import defaultdict
+from pathlib import Path
 from typing import Dict, List, Sequence, Set
 
 from tfgpu_stack import packages
 
+from . import sharing
 from .checksums import Checksums
 from .stamps import Stamps
 
+_SHA256 = re.compile(r"sha256=([\w-]{43})=?", re.ASCII)
 
-def recorded(info: str) -> Dict[str, str]:
-    """Each file's checksum by its path, less the byte code, which Python may write anew at any time.
+# By a file's path: the checksum that it must have, and what `stat` says of it.
+Record = Dict[str, str]
+Statuses = Dict[str, os.stat_result]
 
-    Empty unless uv installed it: uv leaves conda's copy of a version in place, whose RECORD conda does not keep true.
+
+def recorded(info: str) -> Record:
+    """Return each file's checksum by its path, from the RECORD in a .dist-info folder.
+
+    Byte code is left out, since Python may write it anew at any time. The answer is empty unless
+    uv installed the package: uv leaves conda's copy of a version in place, and conda does not
+    keep a RECORD true.
     """
-    by_uv = packages.text(f"{info}/INSTALLER").strip() == "uv"
-    rows = csv.reader(packages.text(f"{info}/RECORD").splitlines() if by_uv else [])
-    return {
-        f"{os.path.dirname(info)}/{row[0]}": base64.urlsafe_b64decode(
-            row[1].partition("=")[2] + "="
-        ).hex()
-        for row in rows
-        if len(row) == 3
-        and re.fullmatch(r"sha256=[\w-]{43}=?", row[1], re.ASCII)
-        and not row[0].endswith(".pyc")
-    }
+    if packages.text(f"{info}/INSTALLER").strip() != "uv":
+        return {}
+    site = os.path.dirname(info)
+    record = {}
+    for row in csv.reader(packages.text(f"{info}/RECORD").splitlines()):
+        digest = len(row) == 3 and _SHA256.fullmatch(row[1])
+        if digest and not row[0].endswith(".pyc"):
+            record[f"{site}/{row[0]}"] = base64.urlsafe_b64decode(digest.group(1) + "=").hex()
+    return record
 
 
-def changed_packages(
-    memo: str, stamps: Stamps, site: str, since: float, names: Sequence[str]
-) -> List[str]:
-    """Those of `names` that lack a file or have a changed one.
+class CacheCheck:
+    """Holds the packages in `site` to their RECORD files, and protects the cache from edits.
 
-    What uv unpacked after `since` is not read, and nor is a file with a stamp.
+    With `private_copies`, only libraries and headers stay shared with the cache.
     """
-    installed = [
-        each for each in packages.in_folder(site).values() if each.info.endswith(".dist-info")
-    ]
-    records = {each.name: recorded(each.info) for each in installed}
-    # Two packages may bring the same file, and then either one's is right.
-    allowed: Dict[str, Set[str]] = defaultdict(set)
-    for record in records.values():
-        for path, value in record.items():
-            allowed[path].add(value)
 
-    checksums, present, now = Checksums(memo), {}, time.time()
-    for name in names:
-        for path, value in records.get(name, {}).items():
-            try:
-                present[path] = status = os.stat(path)
-            except FileNotFoundError:
-                continue
-            # With a single link it is a copy, whose time says nothing of the cache's file.
-            fresh = (
-                since <= status.st_mtime <= now and status.st_nlink > 1 and len(allowed[path]) == 1
-            )
-            if fresh or stamps.vouch_for(status, value):
-                checksums.assume(status, value)
-    actual = checksums.of(present)
-    checksums.save()
-    for path, value in actual.items():
-        stamps.add(present[path], value)
-    return [
-        name
-        for name in names
-        if name not in records
-        or any(actual.get(path) not in allowed[path] for path in records[name])
-    ]
+    def __init__(
+        self, site: Path, checksums: Checksums, stamps: Stamps, private_copies: bool
+    ) -> None:
+        self._site = str(site)
+        self._checksums = checksums
+        self._stamps = stamps
+        self._private_copies = private_copies
+
+    def damaged(self, names: Sequence[str], downloaded_since: float) -> List[str]:
+        """Return those of the named packages that lack a file or have a changed one.
+
+        What uv unpacked after `downloaded_since` is not read, and nor is what has a stamp.
+        """
+        installed = packages.in_folder(self._site)
+        records = {name: recorded(installed[name].info) for name in names if name in installed}
+        # Two packages may bring the same file, and then either one's is right.
+        allowed: Dict[str, Set[str]] = defaultdict(set)
+        for record in records.values():
+            for path, value in record.items():
+                allowed[path].add(value)
+        return [
+            name
+            for name in names
+            if name not in records or not self._is_sound(records[name], allowed, downloaded_since)
+        ]
+
+    def _is_sound(self, record: Record, allowed: Dict[str, Set[str]], since: float) -> bool:
+        try:
+            files = {path: self._settle(path) for path in record}
+        except FileNotFoundError:
+            return False
+        # A file with a single link is a copy, whose time says nothing of the cache's file.
+        shared = {path: status for path, status in files.items() if status.st_nlink > 1}
+        undisputed = {path: status for path, status in shared.items() if len(allowed[path]) == 1}
+
+        stamped = self._stamps.vouch_for(undisputed, record)
+        now = time.time()
+        for path, status in undisputed.items():
+            if stamped or since <= status.st_mtime <= now:
+                self._checksums.assume(status, record[path])
+                del files[path]
+        actual = self._checksums.of(files)
+        if any(value not in allowed[path] for path, value in actual.items()):
+            return False
+
+        for path, status in shared.items():
+            sharing.make_read_only(path, status)
+        if not stamped:
+            self._stamps.add(undisputed, record)
+        return True
+
+    def _settle(self, path: str) -> os.stat_result:
+        """Return the file's status, after making it a private copy if it is to be one."""
+        status = os.stat(path)
+        if not self._private_copies or status.st_nlink == 1:
+            return status
+        if sharing.is_worth_sharing(path[len(self._site) :], status):
+            return status
+        return sharing.make_private(path, status)

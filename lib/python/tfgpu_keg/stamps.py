@@ -1,32 +1,37 @@
-"""The largest files that an earlier install found sound, so that the next need not read gigabytes again.
+"""Remembers the cached files that an install found sound, so that the next need not read them.
 
-A stamp is an empty file, whose name is the checksum with the inode, size and time of the file that had it.
+A stamp is an empty file. Its name is a digest of a package's shared files: the checksum that
+each must have, with its inode, size and time.
 """
 
+import hashlib
 import os
+from pathlib import Path
+from typing import Mapping
 
 from .checksums import identity
 
-# Most of a keg's bytes are in a few dozen libraries above this size.
-LARGE = 16 * 1024 * 1024
+_WRITABLE = 0o222
 
 
 class Stamps:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
-        os.makedirs(folder, exist_ok=True)
 
-    def vouch_for(self, status: os.stat_result, checksum: str) -> bool:
-        """Any write changes the file's time, and only root can write without changing its mode first."""
-        return (
-            status.st_size > LARGE
-            and not status.st_mode & 0o222
-            and os.path.exists(self._path(status, checksum))
-        )
+    def vouch_for(self, files: Mapping[str, os.stat_result], checksums: Mapping[str, str]) -> bool:
+        """Return whether the files are read-only, and untouched since they had these checksums.
 
-    def add(self, status: os.stat_result, checksum: str) -> None:
-        if status.st_size > LARGE:
-            open(self._path(status, checksum), "wb").close()
+        Any write changes a file's time, and only root can write without changing its mode first.
+        """
+        if any(status.st_mode & _WRITABLE for status in files.values()):
+            return False
+        return self._stamp(files, checksums).exists()
 
-    def _path(self, status: os.stat_result, checksum: str) -> str:
-        return os.path.join(self._folder, f"{checksum}:{identity(status)}")
+    def add(self, files: Mapping[str, os.stat_result], checksums: Mapping[str, str]) -> None:
+        """Record that the files have these checksums."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._stamp(files, checksums).touch()
+
+    def _stamp(self, files: Mapping[str, os.stat_result], checksums: Mapping[str, str]) -> Path:
+        lines = [f"{checksums[path]}:{identity(status)}" for path, status in files.items()]
+        return self._folder / hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -1,18 +1,20 @@
 # frozen_string_literal: true
 
-require_relative "keg_tool"
+require_relative "job"
 
 module TFGPU
-  # The keg's libexec/cuda. lib/python/tfgpu_keg/cuda_links.py lays it out, and has each of these steps.
+  # What is in the keg's libexec/cuda, which lib/python/tfgpu_keg/cuda_links.py lays out.
   class CudaFolder
-    LOAD_FIRST = %w[z. nvJitLink nvrtc-builtins cublasLt cublas cusparse cudnn_graph cudnn_ops].freeze
+    # A library comes after those that it is linked to. The others follow by name.
+    LOAD_FIRST = %w[
+      z. nvJitLink nvrtc-builtins cublasLt cublas cusparse cudnn_graph cudnn_ops
+    ].freeze
+    OPENED_BY_TENSORFLOW = /\Alib(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse)\.so\./.freeze
 
     attr_reader :path
 
-    # The block gives a Python.
-    def initialize(job, &python)
+    def initialize(job)
       @job = job
-      @python = python
       @path = File.join(job.libexec, "cuda")
     end
 
@@ -20,26 +22,23 @@ module TFGPU
       File.join(path, "lib")
     end
 
-    %w[link_python move_packages copy expose].each do |step|
-      define_method(step) { |*folders| KegTool.new(@job, @python.call).run("cuda", step, path, *folders) }
-    end
-
-    # The names by which TensorFlow loads its libraries: as measured for a wheel, else each library's shortest.
+    # The names by which TensorFlow loads its libraries: as measured for a wheel, or else each
+    # library's shortest.
     def libraries
       present = Dir.glob("*", base: lib).sort
-      wanted = @job.plan.lock["libraries"]
-      missing = wanted - present
+      measured = @job.plan.lock["libraries"]
+      missing = measured - present
       raise Error, "The CUDA and cuDNN that were given lack #{missing.join(", ")}." if missing.any?
-      return wanted if wanted.any?
+      return measured if measured.any?
 
-      present.grep(/\Alib(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse)\.so\./)
-             .group_by { |name| name[/\A\w+/] }.map { |_, names| names.min_by(&:size) }
+      by_library = present.grep(OPENED_BY_TENSORFLOW).group_by { |name| name[/\A\w+/] }
+      by_library.values.map { |names| names.min_by(&:size) }
     end
 
-    # A library comes after those that it is linked to.
     def in_load_order
       Dir.glob("*", base: lib).sort_by do |name|
-        [LOAD_FIRST.index { |start| name.start_with?("lib#{start}") } || LOAD_FIRST.size, name]
+        rank = LOAD_FIRST.index { |start| name.start_with?("lib#{start}") }
+        [rank || LOAD_FIRST.size, name]
       end
     end
   end

@@ -44,6 +44,7 @@ module TFGPU
       lines = ["#define FUNCTIONS(F) #{functions.map { |name| "F(#{name})" }.join(" ")}"]
       lines << "#define PRIVATE_LIBRARY #{c_string(private_library)}" if private_library
       lines << "#define ADAPTED_STACK #{c_string(@job.plan.stack.id)}" if @job.plan.adapted?
+      lines << "#define MEMORY_GROWTH" if memory_growth?
       if @cuda
         lines << "#define CUDA_FOLDER #{c_string(@cuda.path)}"
         { "CUDA_LIBRARIES" => @cuda.in_load_order, "CUDA_OUT_OF_REACH" => out_of_reach }.each do |macro, names|
@@ -51,6 +52,12 @@ module TFGPU
         end
       end
       "#{lines.join("\n")}\n"
+    end
+
+    # Whether the release fails on one of the plan's cards unless it takes memory as it needs it.
+    def memory_growth?
+      capabilities = JSON.parse(@job.stack_description).fetch("memory_growth", [])
+      (capabilities & @job.plan.capabilities).any?
     end
 
     # An older wheel has the C API inside its Python module, which does not load while a name of Python's is

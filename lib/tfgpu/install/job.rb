@@ -53,6 +53,12 @@ module TFGPU
       File.join(prefix, "libexec")
     end
 
+    # The text of the stack's stack.json.
+    def stack_description
+      files = TFGPU.data("packages")["stacks"].fetch(plan.stack.id).fetch("files")
+      files.fetch("tfgpu_stack/stack.json")
+    end
+
     def client(name)
       @clients.fetch(name)
     end
@@ -94,8 +100,8 @@ module TFGPU
 
     # Runs a program, with no shell and no input, and returns what it printed. `name` is what messages call it.
     # The block is given the running Subprocess every second, and may raise to stop it.
-    def run(*argv, env: {}, chdir: buildpath, name: File.basename(argv.first.to_s))
-      log = new_log(name)
+    def run(*argv, env: {}, chdir: buildpath, name: File.basename(argv.first.to_s), log: nil)
+      log ||= new_log(name)
       child = start(argv, name, env: env, chdir: chdir, out: log)
       (yield child if block_given?) until child.wait(1)
       output = Text.read(log)

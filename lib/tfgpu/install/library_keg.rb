@@ -5,11 +5,13 @@ require_relative "clients"
 require_relative "cuda_folder"
 require_relative "front_library"
 require_relative "nvidia_archives"
+require_relative "python_installer"
 
 module TFGPU
-  # Fills the keg of libtensorflow: the C library, its headers, the files for build tools and CUDA, with no Python.
+  # Fills the keg of libtensorflow: the C library, its headers, the files for build tools, and
+  # CUDA. It keeps no Python.
   class LibraryKeg
-    # TensorFlow's own: the framework, and the one with the C API, as a source build or a wheel names it.
+    # TensorFlow's own: the framework, and the one with the C API under each name that it can have.
     LIBRARIES = ["libtensorflow_framework.so*",
                  "{libtensorflow,libtensorflow_cc,_pywrap_tensorflow_internal}.so*"].freeze
 
@@ -24,40 +26,47 @@ module TFGPU
       @plan = job.plan
       @clients = Clients.new(job)
       @nvidia = NvidiaArchives.new(job)
-      @cuda = CudaFolder.new(job) { python } if @plan.gpu?
+      @cuda = CudaFolder.new(job) if @plan.gpu?
     end
 
     def install
       @job.fill_keg do
-        install_cuda(@job.route.unpack_library(self))
+        nvidia_packages = @job.route.unpack_library(self)
+        install_cuda(nvidia_packages) if @cuda
         install_library
         BuildFiles.new(@job).write
         FileUtils.rm_rf(unpacked)
-        KegTool.new(@job, python).seal
-        @cuda ? @cuda.libraries : []
+        installer.seal
+        @cuda&.libraries || []
       end
     end
 
-    # TensorFlow's own libraries. They look for CUDA here, or in ../nvidia/.
+    # The folder of TensorFlow's own libraries. They look for CUDA here, or in ../nvidia/.
     def own
       File.join(@job.libexec, "tensorflow")
     end
 
-    # Inside the keg, so that gigabytes are renamed and not copied.
+    # A folder for the time of the install. It is inside the keg, so that gigabytes are renamed
+    # and not copied.
     def unpacked
       File.join(@job.libexec, "unpacked")
     end
 
+    # The prefix of the Python that the install runs on.
     def environment
       File.join(@job.scratch("python"), "env")
     end
 
-    def python
-      @python ||= begin
+    def installer
+      @installer ||= begin
         @job.step "Installing Python #{@plan.stack.python}, which the keg does not keep"
         @clients.conda(@plan.packages("conda"), environment)
-        File.join(environment, "bin/python")
+        PythonInstaller.new(@job, environment)
       end
+    end
+
+    def python
+      installer.python
     end
 
     def keep_licences(pattern)
@@ -68,6 +77,7 @@ module TFGPU
       end
     end
 
+    # The paths in `folder` that match the pattern.
     def within(folder, pattern)
       Dir.glob(pattern, base: folder).sort.map { |name| File.join(folder, name) }
     end
@@ -75,21 +85,25 @@ module TFGPU
     private
 
     def install_cuda(site_packages)
-      return unless @cuda
-
-      @cuda.copy(@nvidia.cuda, @nvidia.cudnn) if @plan.stack.libraries == "archives"
-      @cuda.move_packages(site_packages)
-      @cuda.copy(environment)
+      if @plan.stack.libraries == "archives"
+        installer.lay_out_cuda("copy", @cuda.path, @nvidia.cuda, @nvidia.cudnn)
+      end
+      installer.lay_out_cuda("move_packages", @cuda.path, site_packages)
+      installer.lay_out_cuda("copy", @cuda.path, environment)
     end
 
     def install_library
       libraries = LIBRARIES.flat_map { |pattern| within(own, pattern).first(1) }
-      raise Error, "TensorFlow #{@plan.stack.tensorflow} came without its C library." if libraries.empty?
+      if libraries.empty?
+        raise Error, "TensorFlow #{@plan.stack.tensorflow} came without its C library."
+      end
 
       front = FrontLibrary.new(@job, libraries, @cuda)
       if @cuda
         front.write_bare_driver_name
-        @cuda.expose(*FileUtils.mkdir_p([own, File.join(@job.libexec, "nvidia/cublas/lib")]))
+        searched = [own, File.join(@job.libexec, "nvidia/cublas/lib")]
+        FileUtils.mkdir_p(searched)
+        installer.lay_out_cuda("expose", @cuda.path, *searched)
       end
       front.write(File.join(@job.prefix, "lib"))
     end

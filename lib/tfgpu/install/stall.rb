@@ -3,35 +3,43 @@
 require_relative "../support/errors"
 
 module TFGPU
-  # Ends a package client whose download has stalled. Neither has a setting for that: each waits four times over.
+  # Ends micromamba when its download has stalled. It has no setting for that, and there is no
+  # Python yet to watch it.
   class Stall
     SECONDS = 40
     LEAST_BYTES = 4096
-    # Of processor time, in the kernel's hundredths of a second.
-    LEAST_TICKS = 20
 
-    # A client that `idles` while it waits, as uv does, is also at work while it uses the processor: linking files on
-    # a slow disk moves no bytes.
-    def initialize(source, idles:)
-      @source = source
-      @idles = idles
-      @bytes = @ticks = @quiet = 0
+    def initialize
+      @bytes = 0
+      @quiet_seconds = 0
     end
 
-    # To be called once a second. With no socket, the program is at other work or waits for its cache's lock.
+    # To be called once a second.
     def check(child)
-      process = "/proc/#{child.pid}"
-      bytes = File.read("#{process}/io").scan(/^[rw]char: (\d+)/).flatten.sum(&:to_i)
-      ticks = @idles ? File.binread("#{process}/stat").rpartition(")").last.split[11, 2].sum(&:to_i) : 0
-      online = Dir.glob("#{process}/fd/*").any? { |fd| File.readlink(fd).start_with?("socket:") }
-      waiting = online && bytes < @bytes + LEAST_BYTES && ticks < @ticks + LEAST_TICKS
-      @bytes, @ticks, @quiet = waiting ? [@bytes, @ticks, @quiet + 1] : [bytes, ticks, 0]
-      return if @quiet < SECONDS
+      bytes = bytes_moved(child.pid)
+      if bytes >= @bytes + LEAST_BYTES || !online?(child.pid)
+        @bytes = bytes
+        @quiet_seconds = 0
+      else
+        @quiet_seconds += 1
+      end
+      return if @quiet_seconds < SECONDS
 
-      raise Error, "A download stalled: nothing came from #{@source} for #{SECONDS} seconds. " \
-                   "Check the network, and run the same command again."
+      raise Error, "A download stalled: nothing came from the conda channel for #{SECONDS} " \
+                   "seconds. Check the network, and run the same command again."
     rescue SystemCallError
       nil
+    end
+
+    private
+
+    def bytes_moved(pid)
+      File.read("/proc/#{pid}/io").scan(/^[rw]char: (\d+)/).flatten.sum(&:to_i)
+    end
+
+    # With no socket, the program is at other work or waits for its cache's lock.
+    def online?(pid)
+      Dir.glob("/proc/#{pid}/fd/*").any? { |link| File.readlink(link).start_with?("socket:") }
     end
   end
 end

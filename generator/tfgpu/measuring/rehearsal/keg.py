@@ -1,15 +1,17 @@
-"""Installs a stack from its lock into a scratch folder, as lib/tfgpu/install/python_keg.rb lays out a keg."""
+"""Installs a stack into a scratch keg, with the installer that users get, and rehearses it."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import uv
 from packaging.version import Version
 
-from tfgpu.errors import TfgpuError
+from tfgpu.errors import ClientError
 from tfgpu.judging import rules
-from tfgpu.measuring import clients, inspection
+from tfgpu.measuring import clients
 from tfgpu.measuring.rehearsal import adapted, images, worker
 from tfgpu.measuring.rehearsal.outcome import Outcome
 from tfgpu.model.capability import Capability
@@ -18,11 +20,14 @@ from tfgpu.model.lockfile import Lock, Package
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import ADAPTED_FROM, Route, Stack, Supplier, System
 from tfgpu.writing import stack_packages
-from tfgpu_keg import cuda_links
+from tfgpu_keg import lock as keg_lock
+from tfgpu_keg.errors import InstallError
+from tfgpu_keg.installer import Installer, Layout
+from tfgpu_keg.uv import Uv
 
 
 def obstacle(stack: Stack) -> str | None:
-    """Why the stack cannot be rehearsed."""
+    """Return why the stack cannot be rehearsed, or None if it can."""
     if stack.system is not System.LINUX:
         return "it is not for Linux"
     if stack.route is not Route.WHEEL:
@@ -33,82 +38,87 @@ def obstacle(stack: Stack) -> str | None:
 
 
 def newest_assemblers(locks: Iterable[Lock]) -> list[Package]:
-    """The newest ptxas of each major CUDA release, newest first. A driver may know more cards than a stack."""
-    found = [
-        package
-        for lock in locks
-        for package in lock.pip
-        if package.name.startswith("nvidia-cuda-nvcc")
-    ]
-    newest = {
-        package.name: package
-        for package in sorted(found, key=lambda package: Version(package.version))
-    }
+    """Return the newest ptxas of each major CUDA release, newest first.
+
+    A driver may know more cards than a stack's own ptxas does.
+    """
+    packages = [package for lock in locks for package in lock.pip]
+    assemblers = [package for package in packages if package.name.startswith("nvidia-cuda-nvcc")]
+    assemblers.sort(key=lambda package: Version(package.version))
+    newest = {package.name: package for package in assemblers}
     return list(reversed(newest.values()))
 
 
 class Keg(ExitStack):
-    """An installed stack. Its wheel is adapted in place for the first card that needs it, so that card comes last."""
+    """An installed stack.
+
+    Its wheel is adapted in place for the first card that needs it, so that card comes last.
+    """
 
     def __init__(
         self,
         stack: Stack,
         lock: Lock,
         prefix: Path,
-        programs: Sequence[Path],
-        compiler: Path | None,
+        assemblers: Sequence[Path],
+        driver_compiler: Path | None,
     ) -> None:
         super().__init__()
-        self._stack, self._lock, self._programs, self._compiler = stack, lock, programs, compiler
-        self._python, self._site = _layout(stack, prefix)
+        self._stack = stack
+        self._lock = lock
+        self._layout = _layout(stack, prefix)
+        self._assemblers = assemblers
+        self._compiler = driver_compiler
         self._worker: worker.Worker | None = None
         self._official: Outcome | None = None
 
     def rehearse(self, card: Capability, virtual_memory: bool = True) -> Outcome:
-        if not rules.is_adapted(self._stack, card):
-            return self._imported().rehearse(card, virtual_memory)
+        if rules.is_adapted(self._stack, card):
+            return self._rehearse_adapted(card, virtual_memory)
+        return self._imported().rehearse(card, virtual_memory)
+
+    def _rehearse_adapted(self, card: Capability, virtual_memory: bool) -> Outcome:
+        """Hold the adapted wheel's launches to those of the official wheel on its own card."""
         if not self._compiler:
-            return Outcome(
-                "", gap=f"only a real driver's compiler knows this card. {images.NAME_A_COMPILER}"
-            )
+            gap = f"only a real driver's compiler knows this card. {images.NAME_A_COMPILER}"
+            return Outcome("", gap=gap)
         if not self._official:
             official = self._imported().rehearse(ADAPTED_FROM, adapted=True)
             if not official.passed:
                 why = official.gap or official.failure
-                return Outcome(
-                    official.log,
-                    gap=f"the official wheel gave no launches on {ADAPTED_FROM}: {why}",
-                )
+                gap = f"the official wheel gave no launches on {ADAPTED_FROM}: {why}"
+                return Outcome(official.log, gap=gap)
             self._adapt()
             self._official = official
-        libraries = sorted(
-            path for path in self._site.glob("tensorflow*/**/*.so*") if not path.is_symlink()
-        )
+
+        names = sorted(self._layout.site.glob("tensorflow*/**/*.so*"))
+        libraries = [path for path in names if not path.is_symlink()]
+        assembler = worker.assembler((), self._compiler)
         try:
-            cub_kernels = adapted.assemble_all(
-                libraries, card, worker.assembler((), self._compiler)
-            )
+            cub_kernels = adapted.assemble_all(libraries, card, assembler)
         except images.RefusalError as refusal:
             return Outcome("", failure=str(refusal))
-        except images.GapError as gap:
-            return Outcome("", gap=str(gap))
+        except images.GapError as error:
+            return Outcome("", gap=str(error))
         outcome = self._imported().rehearse(card, virtual_memory, adapted=True)
         return adapted.compare(self._official, outcome, cub_kernels)
 
     def _imported(self) -> worker.Worker:
+        """Return the process that has TensorFlow imported, starting it if need be."""
         if not self._worker:
-            self._worker = self.enter_context(
-                worker.opened(self._python, self._programs, self._compiler)
-            )
+            opened = worker.opened(self._layout.python, self._assemblers, self._compiler)
+            self._worker = self.enter_context(opened)
         return self._worker
 
     def _adapt(self) -> None:
-        self.close()
+        self.close()  # The worker has the official libraries loaded.
         self._worker = None
-        if inspection.adapt(self._python, self._site) != self._lock.adapted:
-            raise TfgpuError(
-                "Adapting its wheel does not give the files that its lock pins. Run `tfgpu lock`."
-            )
+        pins: list[keg_lock.AdaptedFile] = [
+            {"file": pin.file, "original": pin.original, "sha256": pin.sha256}
+            for pin in self._lock.adapted
+        ]
+        with _installer(self._layout) as installer:
+            installer.adapt(pins)
 
 
 @contextmanager
@@ -119,36 +129,45 @@ def staged(
     assemblers: Iterable[Package],
     driver_compiler: Path | None = None,
 ) -> Iterator[Keg]:
-    """The stack, installed. All is removed afterwards."""
+    """Yield the stack, installed. All of it is removed afterwards."""
     worker.require_linux()
     worker.cache_folder().mkdir(parents=True, exist_ok=True)
     stack = matrix.stacks[name]
     with ExitStack() as held:
-        # Beside the clients' caches, from which the files can then be linked. /tmp is often too small.
-        folder = Path(
-            held.enter_context(
-                tempfile.TemporaryDirectory(prefix="keg-", dir=worker.cache_folder())
-            )
-        )
-        _install(matrix, name, lock, folder / "libexec")
-        unpacked = [held.enter_context(clients.unpacked(stack, [each])) for each in assemblers]
-        programs = [path for each in unpacked for path in each.glob("nvidia/*/bin/ptxas")]
-        yield held.enter_context(Keg(stack, lock, folder / "libexec", programs, driver_compiler))
+        # Beside the clients' caches, from which files can then be linked. /tmp is often too small.
+        scratch = tempfile.TemporaryDirectory(prefix="keg-", dir=worker.cache_folder())
+        prefix = Path(held.enter_context(scratch)) / "libexec"
+        install(matrix, name, lock, prefix)
+        programs: list[Path] = []
+        for package in assemblers:
+            unpacked = held.enter_context(clients.unpacked(stack, [package]))
+            programs += unpacked.glob("nvidia/*/bin/ptxas")
+        yield held.enter_context(Keg(stack, lock, prefix, programs, driver_compiler))
 
 
-def _layout(stack: Stack, prefix: Path) -> tuple[Path, Path]:
-    return prefix / "bin/python", prefix / f"lib/python{stack.python.series}/site-packages"
-
-
-def _install(matrix: Matrix, name: Name, lock: Lock, prefix: Path) -> None:
-    python, site = _layout(matrix.stacks[name], prefix)
+def install(matrix: Matrix, name: Name, lock: Lock, prefix: Path) -> None:
+    """Install the stack into `prefix`, which stands for a keg's libexec."""
     clients.install_conda(lock.conda, prefix)
-    clients.install_pip(lock.pip, python)
-    description = {
-        stack_packages.DESCRIPTION: stack_packages.description(matrix, name, lock).encode()
-    }
-    for path, content in (stack_packages.code() | description).items():
-        (site / path).parent.mkdir(parents=True, exist_ok=True)
-        (site / path).write_bytes(content)
+    # By this file the start-up code knows a keg.
     (prefix.parent / "tfgpu-plan.json").write_text("{}")
-    cuda_links.link_python(str(prefix / "cuda"), str(site), str(prefix))
+    packages = [
+        keg_lock.Package(package.name, package.version, (package.sha256,), package.size)
+        for package in lock.pip
+    ]
+    with _installer(_layout(matrix.stacks[name], prefix)) as installer:
+        installer.install_lock(packages)
+        # If the import fails here, it fails in the rehearsal too, which reports it.
+        installer.finish(stack_packages.description(matrix, name, lock))
+
+
+def _layout(stack: Stack, prefix: Path) -> Layout:
+    return Layout(prefix, prefix / f"lib/python{stack.python.series}/site-packages", conda=prefix)
+
+
+@contextmanager
+def _installer(layout: Layout) -> Iterator[Installer]:
+    try:
+        with Installer(layout, Uv(uv.find_uv_bin(), os.environ), worker.cache_folder()) as opened:
+            yield opened
+    except InstallError as error:
+        raise ClientError(str(error)) from error

@@ -1,77 +1,100 @@
-"""Adapts the libraries of an installed wheel. Each becomes a new file, since the old one is a link into a cache."""
+"""Adapts the libraries of an installed wheel.
 
+Each becomes a new file, since the old one is a hard link into a cache.
+"""
+
+import contextlib
 import os
 import shutil
 import struct
-import sys
 from pathlib import Path
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence
 
 from ..checksums import Checksums
+from ..lock import AdaptedFile
 from . import host_code, kernels
 from .elf import Library, UnexpectedError
 from .lz4 import Lz4
 
-FRAMEWORK, MAIN = "libtensorflow_framework.so", "_pywrap_tensorflow_internal.so"
-LZ4 = str(Path(sys.executable).parents[1] / "lib/liblz4.so.1")
+__all__ = ["UnexpectedError", "adapt"]
 
-# A library's path in site-packages ("file"), and its SHA-256 before ("original") and after ("sha256").
-Pin = Dict[str, str]
+FRAMEWORK = "libtensorflow_framework.so"
+MAIN = "_pywrap_tensorflow_internal.so"
+# Among the lock's conda packages.
+LZ4 = "lib/liblz4.so.1"
 
 
-def adapt(site: str, checksums: Checksums, pins: Optional[List[Pin]] = None) -> List[Pin]:
-    """Nothing is replaced unless every result is as pinned. Without `pins`, this is the run that makes them."""
-    names = [pin["file"] for pin in pins] if pins else _libraries(site)
+def adapt(
+    site: Path,
+    conda: Path,
+    checksums: Checksums,
+    pins: Optional[Sequence[AdaptedFile]] = None,
+) -> List[AdaptedFile]:
+    """Adapt the wheel in `site`, and return the checksums of the files that were changed.
+
+    Nothing is replaced unless every result is as the lock `pins` it. Without pins, this is the
+    run that makes them.
+    """
     expected = {pin["file"]: pin for pin in pins or ()}
-    before = _checksums(site, names, checksums)
-    for name, pin in expected.items():
-        if before[name] not in (pin["original"], pin["sha256"]):
-            raise UnexpectedError(f"{name} is not the file of the official wheel")
-    due = [name for name in names if not pins or before[name] != expected[name]["sha256"]]
-    copies = [f"{name}.adapted" for name in due]
+    originals = _originals(site, expected, checksums)
+    copies = {name: f"{name}.adapted" for name in originals}
     try:
-        for name, copy in zip(due, copies):
-            _write(Path(site, name), Path(site, copy))
-        after = _checksums(site, copies, checksums)
+        for name, copy in copies.items():
+            _write_adapted(site / name, site / copy, conda)
+        results = _checksums(site, list(copies.values()), checksums)
         made = [
-            {"file": n, "original": before[n], "sha256": after[copy]}
-            for n, copy in zip(due, copies)
+            {"file": name, "original": originals[name], "sha256": results[copy]}
+            for name, copy in copies.items()
         ]
         for pin in made:
-            if pin != expected.get(pin["file"], pin):
+            if expected and pin != expected[pin["file"]]:
                 raise UnexpectedError(f"{pin['file']} did not come out as the lock has it")
-        for name, copy in zip(due, copies):
-            os.replace(Path(site, copy), Path(site, name))
+        for name, copy in copies.items():
+            os.replace(site / copy, site / name)
     finally:
-        for copy in copies:
-            if Path(site, copy).exists():
-                Path(site, copy).unlink()
+        for copy in copies.values():
+            with contextlib.suppress(FileNotFoundError):
+                (site / copy).unlink()
     return made
 
 
-def _libraries(site: str) -> List[str]:
-    """The framework, and all that have kernels: the main library, and some of tf.contrib's."""
-    found = []
-    for path in sorted(Path(site).glob("tensorflow*/**/*.so*")):
-        with path.open("rb") as file:
-            wanted = not path.is_symlink() and file.read(4) == b"\x7fELF"
-            if wanted and (
-                path.name.startswith(FRAMEWORK)
-                or kernels.SECTION in Library(file.fileno()).sections
-            ):
-                found.append(path)
+def _originals(
+    site: Path, expected: Dict[str, AdaptedFile], checksums: Checksums
+) -> Dict[str, str]:
+    """Return the checksum of each library that is still to be adapted, by its name."""
+    found = _checksums(site, list(expected) or _libraries(site), checksums)
+    for name, pin in expected.items():
+        if found[name] == pin["sha256"]:
+            del found[name]
+        elif found[name] != pin["original"]:
+            raise UnexpectedError(f"{name} is not the file of the official wheel")
+    return found
+
+
+def _libraries(site: Path) -> List[str]:
+    """Return the framework, and all that have kernels: the main library and some of contrib's."""
+    found = [path for path in sorted(site.glob("tensorflow*/**/*.so*")) if _needs_adapting(path)]
     if not any(path.name == MAIN for path in found):
         raise UnexpectedError(f"it has no {MAIN} with kernels")
     return [str(path.relative_to(site)) for path in found]
 
 
-def _checksums(site: str, names: List[str], checksums: Checksums) -> Dict[str, str]:
-    paths = {name: os.path.join(site, name) for name in names}
+def _needs_adapting(path: Path) -> bool:
+    if path.is_symlink():
+        return False
+    with path.open("rb") as file:
+        if file.read(4) != b"\x7fELF":
+            return False
+        return path.name.startswith(FRAMEWORK) or kernels.SECTION in Library(file.fileno()).sections
+
+
+def _checksums(site: Path, names: List[str], checksums: Checksums) -> Dict[str, str]:
+    paths = {name: str(site / name) for name in names}
     values = checksums.of({path: os.stat(path) for path in paths.values()})
     return {name: values[path] for name, path in paths.items()}
 
 
-def _write(original: Path, copy: Path) -> None:
+def _write_adapted(original: Path, copy: Path, conda: Path) -> None:
     shutil.copyfile(original, copy)
     copy.chmod(0o755)
     with copy.open("r+b", buffering=0) as file:
@@ -80,7 +103,7 @@ def _write(original: Path, copy: Path) -> None:
             if original.name.startswith(FRAMEWORK):
                 host_code.accept_card(library)
             else:
-                kernels.retarget(library, Lz4(LZ4))
+                kernels.retarget(library, Lz4(str(conda / LZ4)))
             if original.name == MAIN:
                 host_code.adapt_main(library)
         except (UnexpectedError, KeyError, struct.error) as error:

@@ -26,7 +26,7 @@ module TFGPU
       private
 
       def install_cuda(_site_packages)
-        @cuda&.fill(@nvidia)
+        @cuda.fill(@nvidia)
       end
 
       def install_library

@@ -1,0 +1,35 @@
+"""Keeps an edit in one environment from reaching others through the hard links of a cache.
+
+A file either becomes the environment's own copy, or stays shared and becomes read-only.
+"""
+
+import os
+import re
+import stat
+
+# Copying these would take gigabytes, or tens of thousands of files, and they are seldom edited.
+_LIBRARY_OR_HEADER = re.compile(r"/include/|\.so(\.[\w.]+)?$")
+_LARGE_BYTES = 4 * 1024 * 1024
+
+
+def is_worth_sharing(relative_path: str, status: os.stat_result) -> bool:
+    """Return whether the file is a compiled library or program, or a C header."""
+    return status.st_size > _LARGE_BYTES or bool(_LIBRARY_OR_HEADER.search(relative_path))
+
+
+def make_private(path: str, status: os.stat_result) -> os.stat_result:
+    """Replace a hard link by a writable copy, and return the copy's status."""
+    with open(path, "rb", buffering=0) as original:
+        content = original.readall()
+    mode = 0o666
+    if status.st_mode & stat.S_IXUSR:
+        mode = 0o777
+    os.unlink(path)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as copy:
+        copy.write(content)
+    return os.stat(path)
+
+
+def make_read_only(path: str, status: os.stat_result) -> None:
+    if status.st_mode & 0o222:
+        os.chmod(path, stat.S_IMODE(status.st_mode) & ~0o222)
