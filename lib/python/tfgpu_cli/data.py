@@ -10,10 +10,10 @@ ROOT = Path(__file__).resolve().parents[3]
 
 @functools.lru_cache(maxsize=None)
 def load(name: str) -> Any:
-    """A table that the generator wrote to lib/data/. It is read once, so do not change the result."""
+    """Returns a table that the generator wrote to lib/data/. It is shared, so do not change it."""
     return json.loads((ROOT / "lib/data" / f"{name}.json").read_bytes())
 
 
 def say(key: str, **values: object) -> str:
-    """A sentence of the generator's judging/sentences.py that names no command."""
+    """Returns a sentence of the generator's judging/sentences.py that names no command."""
     return str(load("verdicts")["sentences"][key].format(**values))

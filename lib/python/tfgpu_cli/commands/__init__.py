@@ -1,6 +1,7 @@
 """One module for each user's command, imported only when that command runs.
 
-It has `options(parser)`, and `run(arguments)`, which returns the exit code and whose docstring heads its --help.
+It has `options(parser)` and `run(arguments)`. `run` returns the exit code, and its docstring heads
+the command's --help.
 """
 
 FOR_USERS = {

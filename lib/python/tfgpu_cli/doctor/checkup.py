@@ -2,216 +2,280 @@
 
 import glob
 import os
-from typing import Iterator, List, Optional, Union
+from typing import Any, Dict, List, Optional, Union
 
 from tfgpu_cli import reader
-from tfgpu_cli.choice.table import Table
+from tfgpu_cli.choice.table import Stack, Table
 from tfgpu_cli.doctor import contents, loader, next_steps
 from tfgpu_cli.doctor.report import Finding, Report
 from tfgpu_cli.doctor.variables import Setting
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.keg import kegs
 from tfgpu_cli.keg.environments import KegGone
+from tfgpu_cli.keg.kegs import Keg
 from tfgpu_cli.keg.probes import Outcome
 from tfgpu_cli.machine.cards import chip_with_capability
 from tfgpu_cli.machine.machine import Machine
 from tfgpu_cli.versions import numbers
 
-DRIVER_LIBRARY = "libcuda.so.1"
+_DRIVER_LIBRARY = "libcuda.so.1"
+_MACOS_DRIVER_LIBRARY = "usr/local/cuda/lib/libcuda.dylib"
 
 
 class Checkup:
-    """`settings` are the user's variables."""
+    """One examination. `settings` are the user's variables, and `root` is the file system's."""
 
     def __init__(self, machine: Machine, settings: List[Setting], root: str = "/") -> None:
-        self.machine, self.detection, self.settings, self.root = (
-            machine,
-            machine.detection,
-            settings,
-            root,
-        )
-        self.notes = [
-            note for note in self.detection.notes if note not in self.detection.faults.values()
-        ]
+        self._machine = machine
+        self._detection = machine.detection
+        self._settings = settings
+        self._root = root
+        faults = self._detection.faults
+        self._findings = [Finding(cause, evidence) for cause, evidence in faults.items()]
+        self._notes = [note for note in self._detection.notes if note not in faults.values()]
 
     def report(self, environment: Union[Outcome, KegGone, None] = None) -> Report:
-        """`environment` is what the probes found in it, or why they could not run."""
-        findings = [Finding(*fault) for fault in self.detection.faults.items()]
-        findings += [] if findings or self.detection.gpus else [Finding("no-gpu")]
-        findings += self._macos_driver() if self.machine.os == "macos" else self._linux_driver()
-        if self.machine.os == "linux" and any(each.id == "driver-not-loaded" for each in findings):
-            self._advise_on_driver()
+        """Runs the checks. `environment` is what the probes found, or why they could not run."""
+        self._check_driver()
         if isinstance(environment, KegGone):
-            findings += [*self._kegs(formula=environment.formula)] or [
-                Finding("keg-uninstalled", str(environment))
-            ]
+            self._check_uninstalled_keg(environment)
+        elif environment:
+            self._check_environment(environment)
         else:
-            findings += self._environment(environment) if environment else self._kegs()
-        driver = [f"driver {self.detection.driver}"] if self.detection.driver else []
-        healthy = Finding("healthy", ", ".join([gpu.name for gpu in self.detection.gpus] + driver))
-        readers = ["container"] * any(map(self._exists, (".dockerenv", "run/.containerenv")))
-        readers += (
-            ["no_homebrew"] if isinstance(environment, Outcome) and not environment.keg else []
-        )
+            self._check_all_kegs()
+
+        readers = []
+        if self._exists(".dockerenv") or self._exists("run/.containerenv"):
+            readers.append("container")
+        if isinstance(environment, Outcome) and not environment.keg:
+            readers.append("no_homebrew")
         return Report(
-            findings or [healthy],
-            list(dict.fromkeys(self.notes)),
-            readers,
-            next_steps.request(self.machine),
+            findings=self._findings or [self._healthy()],
+            notes=list(dict.fromkeys(self._notes)),
+            readers=readers,
+            request=next_steps.request(self._machine),
         )
+
+    def _found(
+        self,
+        cause: str,
+        evidence: Optional[str] = None,
+        formula: Optional[str] = None,
+        fix: Optional[str] = None,
+    ) -> None:
+        self._findings.append(Finding(cause, evidence, formula, fix))
+
+    def _healthy(self) -> Finding:
+        parts = [gpu.name for gpu in self._detection.gpus]
+        if self._detection.driver:
+            parts.append(f"driver {self._detection.driver}")
+        return Finding("healthy", ", ".join(parts))
 
     def _exists(self, path: str) -> bool:
-        return os.path.exists(os.path.join(self.root, path))
+        return os.path.exists(os.path.join(self._root, path))
 
-    def _macos_driver(self) -> Iterator[Finding]:
-        if self.detection.gpus and not self._exists("usr/local/cuda/lib/libcuda.dylib"):
-            yield Finding(
-                "macos-driver-missing", "/usr/local/cuda/lib/libcuda.dylib does not exist."
-            )
-
-    def _linux_driver(self) -> Iterator[Finding]:
-        copies = loader.overriding([DRIVER_LIBRARY], self.settings, self.root) or loader.cached(
-            DRIVER_LIBRARY, self.root
-        )
-        for path, origin in list(copies.items())[:1]:
-            if "/stubs/" in os.path.realpath(path):
-                yield Finding(
-                    "library-shadowed", f"{path} is a stub, not the driver (through {origin})."
-                )
-        if self.detection.wsl or not self.detection.gpus:
+    def _check_driver(self) -> None:
+        detection = self._detection
+        if not detection.gpus and not detection.faults:
+            self._found("no-gpu")
+        if self._machine.os == "macos":
+            if detection.gpus and not self._exists(_MACOS_DRIVER_LIBRARY):
+                self._found("macos-driver-missing", f"/{_MACOS_DRIVER_LIBRARY} does not exist.")
             return
-        if not (self.detection.driver or self.detection.faults):
-            yield Finding("driver-not-loaded", "No NVIDIA driver answers.")
+        self._check_for_stub()
+        # Under WSL2 the driver and its devices are Windows's.
+        if detection.gpus and not detection.wsl:
+            self._check_kernel_module()
+        if any(finding.id == "driver-not-loaded" for finding in self._findings):
+            self._note_which_driver()
+
+    def _check_for_stub(self) -> None:
+        libraries = loader.overriding([_DRIVER_LIBRARY], self._settings, self._root)
+        libraries = libraries or loader.cached(_DRIVER_LIBRARY, self._root)
+        if not libraries:
+            return
+        path, origin = libraries[0]
+        if "/stubs/" in os.path.realpath(path):
+            self._found("library-shadowed", f"{path} is a stub, not the driver (through {origin}).")
+
+    def _check_kernel_module(self) -> None:
+        if not self._detection.driver and not self._detection.faults:
+            self._found("driver-not-loaded", "No NVIDIA driver answers.")
         if not self._exists("dev/nvidiactl"):
             return
-        if not os.access(os.path.join(self.root, "dev/nvidiactl"), os.W_OK):
-            yield Finding("gpu-permission", "/dev/nvidiactl is not writable.")
-        # nvidia-smi works without nvidia_uvm, but CUDA does not. nvidia-modprobe loads it on demand.
-        if not (self._exists("dev/nvidia-uvm") or self._exists("usr/bin/nvidia-modprobe")):
-            yield Finding(
+        if not os.access(os.path.join(self._root, "dev/nvidiactl"), os.W_OK):
+            self._found("gpu-permission", "/dev/nvidiactl is not writable.")
+        # nvidia-smi works without nvidia_uvm, and CUDA does not. nvidia-modprobe would load it.
+        if not self._exists("dev/nvidia-uvm") and not self._exists("usr/bin/nvidia-modprobe"):
+            self._found(
                 "driver-not-loaded",
                 "/dev/nvidia-uvm does not exist, and there is no nvidia-modprobe to create it.",
             )
 
-    def _advise_on_driver(self) -> None:
-        for chip in filter(None, map(chip_with_capability, self.detection.capabilities)):
-            if chip.last_driver:
-                self.notes.append(
+    def _note_which_driver(self) -> None:
+        for capability in self._detection.capabilities:
+            chip = chip_with_capability(capability)
+            if chip and chip.last_driver:
+                self._notes.append(
                     f"The last driver for {chip.architecture} cards is {chip.last_driver}."
                 )
-            if chip.open_module_only:
-                self.notes.append(f"{chip.architecture} cards need the open kernel module.")
+            if chip and chip.open_module_only:
+                self._notes.append(f"{chip.architecture} cards need the open kernel module.")
 
-    def _kegs(self, formula: Optional[str] = None) -> Iterator[Finding]:
-        installed = [keg for keg in kegs.installed() if formula in (None, keg.formula)]
-        if not (installed or formula):
-            what = (
-                "No TensorFlow of this tap is installed"
-                if reader.current().has_homebrew
-                else "No Python environment is active"
-            )
-            self.notes.append(
-                f"{what}. `{reader.command('plan')}` shows which TensorFlow this machine would get."
-            )
+    def _check_all_kegs(self) -> None:
+        installed = kegs.installed()
         for keg in installed:
-            try:
-                yield from self._keg(keg)
-            except TfgpuError as error:
-                yield Finding("damaged-install", str(error), keg.formula)
+            self._check_keg(keg)
+        if installed:
+            return
+        if reader.current().has_homebrew:
+            absence = "No TensorFlow of this tap is installed"
+        else:
+            absence = "No Python environment is active"
+        self._notes.append(
+            f"{absence}. `{reader.command('plan')}` shows which TensorFlow this machine would get."
+        )
 
-    def _keg(self, keg: kegs.Keg) -> Iterator[Finding]:
-        yield from _interruption(keg)
-        plan = keg.plan
+    def _check_uninstalled_keg(self, gone: KegGone) -> None:
+        """An interrupted install also makes a keg disappear, and is then the better explanation."""
+        findings_before = len(self._findings)
+        self._check_formula(gone.formula)
+        if len(self._findings) == findings_before:
+            self._found("keg-uninstalled", str(gone))
+
+    def _check_formula(self, formula: Optional[str]) -> None:
+        for keg in kegs.installed():
+            if formula in (None, keg.formula):
+                self._check_keg(keg)
+
+    def _check_keg(self, keg: Keg) -> None:
+        leftovers = _left_by_interruption(keg)
+        if leftovers:
+            self._found(
+                "install-interrupted", f"It has left {' and '.join(leftovers)}.", keg.formula
+            )
         try:
-            yield from contents.changes(keg) if keg.usable else []
+            plan = keg.plan
+        except TfgpuError as error:
+            self._found("damaged-install", str(error), keg.formula)
+            return
+        if keg.usable:
+            self._check_contents(keg)
+        if plan.get("cuda"):
+            self._check_kegs_cards(keg.formula, plan["capabilities"])
+            self._check_kegs_driver(keg.formula, plan)
+            self._check_preloads(keg, plan.get("libraries") or [])
+            upgrade = next_steps.upgrade(plan)
+            if upgrade:
+                self._notes.append(upgrade)
+
+    def _check_contents(self, keg: Keg) -> None:
+        try:
+            self._findings += contents.changes(keg)
         except TfgpuError as error:
             # The plan file is whole, so a reinstall keeps the cards and the options by itself.
             fix = "Run `brew reinstall tensorflow-gpu`."
-            yield Finding("damaged-install", str(error), keg.formula, fix)
-        if not plan.get("cuda"):
+            self._found("damaged-install", str(error), keg.formula, fix)
+
+    def _check_kegs_cards(self, formula: str, planned: List[str]) -> None:
+        identified = [gpu for gpu in self._detection.gpus if gpu.capabilities]
+        mismatches = [
+            f"{formula} was installed for capability {', '.join(planned)}; "
+            f"{gpu.name} is {' or '.join(gpu.capabilities)}."
+            for gpu in identified
+            if set(gpu.capabilities).isdisjoint(planned)
+        ]
+        self._weigh_unserved(mismatches, len(identified), Finding("card-changed", formula=formula))
+
+    def _check_kegs_driver(self, formula: str, plan: Dict[str, Any]) -> None:
+        driver = self._detection.driver
+        if not driver:
             return
-        known = [gpu for gpu in self.detection.gpus if gpu.capabilities]
-        planned = f"{keg.formula} was installed for capability {', '.join(plan['capabilities'])}"
-        others = [gpu for gpu in known if not set(gpu.capabilities) & set(plan["capabilities"])]
-        sentences = [f"{planned}; {gpu.name} is {' or '.join(gpu.capabilities)}." for gpu in others]
-        yield from self._if_all(sentences, len(known), "card-changed", keg.formula)
-        driver, oldest, former = (
-            self.detection.driver,
-            plan.get("oldest_driver"),
-            plan.get("driver"),
-        )
-        if driver and oldest and numbers(driver) < numbers(oldest):
-            yield Finding(
-                "driver-too-old",
-                f"{keg.formula} needs driver {oldest} or later; {driver} is loaded.",
-                keg.formula,
+        oldest = plan.get("oldest_driver")
+        at_install = plan.get("driver")
+        if oldest and numbers(driver) < numbers(oldest):
+            evidence = f"{formula} needs driver {oldest} or later; {driver} is loaded."
+            self._found("driver-too-old", evidence, formula)
+        elif at_install and at_install != driver:
+            self._notes.append(
+                f"The driver was {at_install} when {formula} was installed. "
+                f"{driver} is new enough too."
             )
-        elif driver and former not in (None, driver):
-            self.notes.append(
-                f"The driver was {former} when {keg.formula} was installed. {driver} is new enough too."
-            )
-        self.notes += filter(None, [next_steps.upgrade(plan)])
-        # The keg loads its own copies ahead of those on LD_LIBRARY_PATH. Only a preload beats that.
-        preloads = [setting for setting in self.settings if setting.name == "LD_PRELOAD"]
-        for path, origin in loader.overriding(
-            plan.get("libraries") or [], preloads, self.root
-        ).items():
-            if not os.path.realpath(path).startswith(os.path.realpath(keg.path) + "/"):
-                yield Finding(
-                    "library-shadowed",
-                    f"{path} comes before the keg's copy (through {origin}).",
-                    keg.formula,
-                )
 
-    def _environment(self, outcome: Outcome) -> Iterator[Finding]:
-        self.notes.append(f"Examined {outcome.lines[0]}.")
-        made_by_us = outcome.facts.get("stack")
-        # An import that fails on NumPy is not cured by installing the stack again.
-        explained = next_steps.in_log(outcome) if outcome.faults and not outcome.changed else []
-        yield from explained
-        for fault in [] if explained and made_by_us else outcome.faults:
-            yield Finding(
-                "environment-changed" if made_by_us else "environment-without-stack", fault
-            )
-        if made_by_us and outcome.faults and not (outcome.changed or explained):
-            yield Finding("environment-changed", next_steps.reinstall(outcome.facts))
-        stack = Table.default().stack(made_by_us or "")
+    def _check_preloads(self, keg: Keg, sonames: List[str]) -> None:
+        """A keg loads its own libraries ahead of LD_LIBRARY_PATH's. Only a preload beats that."""
+        preloads = [setting for setting in self._settings if setting.name == "LD_PRELOAD"]
+        inside_keg = os.path.realpath(keg.path) + "/"
+        for path, origin in loader.overriding(sonames, preloads, self._root):
+            if not os.path.realpath(path).startswith(inside_keg):
+                evidence = f"{path} comes before the keg's copy (through {origin})."
+                self._found("library-shadowed", evidence, keg.formula)
+
+    def _check_environment(self, outcome: Outcome) -> None:
+        self._notes.append(f"Examined {outcome.lines[0]}.")
+        if outcome.faults:
+            self._findings += _explain_faults(outcome)
+        stack = Table.default().stack(outcome.facts.get("stack") or "")
         if outcome.keg:
-            yield from self._kegs(outcome.facts["formula"])
+            self._check_formula(outcome.facts["formula"])
         elif stack:
-            # An exported stack is the same for every card, so the table says which ones it serves.
-            known = [
-                gpu
-                for gpu in self.detection.gpus
-                if gpu.capabilities and gpu.capabilities[0] in stack.verdicts
-            ]
-            reasons = []
-            for gpu in known:
-                cell, driver = stack.verdicts[gpu.capabilities[0]], self.detection.driver
-                if cell.why or (driver and cell.driver and numbers(driver) < numbers(cell.driver)):
-                    why = cell.why or f"it needs driver {cell.driver}"
-                    reasons.append(
-                        f"TensorFlow {stack.tensorflow} cannot use the {gpu.name}: {why}."
-                    )
-            found = self._if_all(reasons, len(known), "environment-changed")
-            yield from (each._replace(fix="{stack}") for each in found)
+            self._check_stacks_cards(stack)
 
-    def _if_all(
-        self, sentences: List[str], cards: int, cause: str, formula: Optional[str] = None
-    ) -> List[Finding]:
-        """To serve only some of a machine's cards is a choice, and no fault."""
-        self.notes += sentences if len(sentences) < cards else []
-        return [Finding(cause, each, formula) for each in sentences if len(sentences) == cards]
+    def _check_stacks_cards(self, stack: Stack) -> None:
+        """An exported stack is the same for every card, so the table says which ones it serves."""
+        driver = self._detection.driver
+        known = [
+            gpu
+            for gpu in self._detection.gpus
+            if gpu.capabilities and gpu.capabilities[0] in stack.verdicts
+        ]
+        reasons = []
+        for gpu in known:
+            verdict = stack.verdicts[gpu.capabilities[0]]
+            cannot = f"TensorFlow {stack.tensorflow} cannot use the {gpu.name}"
+            if verdict.why:
+                reasons.append(f"{cannot}: {verdict.why}.")
+            elif driver and verdict.driver and numbers(driver) < numbers(verdict.driver):
+                reasons.append(f"{cannot}: it needs driver {verdict.driver}.")
+        self._weigh_unserved(reasons, len(known), Finding("environment-changed", fix="{stack}"))
+
+    def _weigh_unserved(self, reasons: List[str], card_count: int, finding: Finding) -> None:
+        """Records why cards are not served: as a fault if that is all of them, else as notes.
+
+        To serve only some of a machine's cards is the user's choice.
+        """
+        if len(reasons) < card_count:
+            self._notes += reasons
+        else:
+            self._findings += [finding._replace(evidence=reason) for reason in reasons]
 
 
-def _interruption(keg: kegs.Keg) -> Iterator[Finding]:
-    """lib/tfgpu/homebrew/rack.rb keeps the journal for as long as a command is at work."""
-    rack = os.path.dirname(keg.path)
-    folders = [
-        kegs.Keg(keg.formula, path.rstrip("/"))
-        for path in sorted(glob.glob(f"{glob.escape(rack)}/[0-9]*/"))
-    ]
-    journal = os.path.join(reader.homebrew_prefix() or "", f"var/tfgpu/{keg.formula}.json")
-    left = [each.path for each in folders if not each.usable] or [journal] * os.path.exists(journal)
-    if left:
-        yield Finding("install-interrupted", f"It has left {' and '.join(left)}.", keg.formula)
+def _explain_faults(outcome: Outcome) -> List[Finding]:
+    """Returns the findings for an environment in which the probes have failed."""
+    in_log = []
+    if not outcome.changed:
+        in_log = next_steps.in_log(outcome)
+    if not outcome.facts.get("stack"):
+        return in_log + [Finding("environment-without-stack", fault) for fault in outcome.faults]
+    if in_log:
+        # An import that fails on NumPy is not cured by installing the stack again.
+        return in_log
+    findings = [Finding("environment-changed", fault) for fault in outcome.faults]
+    if not outcome.changed:
+        # A fault that the files show names its own fix. Any other needs one.
+        findings.append(Finding("environment-changed", next_steps.reinstall(outcome.facts)))
+    return findings
+
+
+def _left_by_interruption(keg: Keg) -> List[str]:
+    """Returns the paths that an unfinished `brew` command has left of this keg's formula."""
+    rack = glob.escape(os.path.dirname(keg.path))
+    versions = [folder.rstrip("/") for folder in sorted(glob.glob(f"{rack}/[0-9]*/"))]
+    unusable = [folder for folder in versions if not Keg(keg.formula, folder).usable]
+    if unusable:
+        return unusable
+    # lib/tfgpu/homebrew/rack.rb keeps this journal for as long as a command is at work.
+    journal = f"{reader.homebrew_prefix()}/var/tfgpu/{keg.formula}.json"
+    if reader.homebrew_prefix() and os.path.exists(journal):
+        return [journal]
+    return []

@@ -16,54 +16,78 @@ from tfgpu_keg.checksums import checksum
 from tfgpu_keg.records import recorded
 from tfgpu_keg.seal import FORMAT, LIST
 
-NAMED = 5
+# By each file's path in the keg, the checksums that it may have.
+Checksums = Dict[str, List[str]]
+
+_MOST_NAMED = 5
+_METADATA = re.compile(r"/site-packages/([^/-]+)-([^/]+)\.dist-info/METADATA$", re.MULTILINE)
 
 
 def changes(keg: Keg) -> List[Finding]:
-    """A replaced package changes many files, which are then not listed."""
-    metadata = glob.glob(
-        f"{glob.escape(keg.path)}/libexec/lib/python*/site-packages/*.dist-info/METADATA"
-    )
-    infos = {os.path.realpath(os.path.dirname(file)) for file in metadata}
-    now = _versions(f"{info}/METADATA" for info in infos)
+    """Returns a finding for changed packages, or else one for changed files, or none.
+
+    A replaced package changes many files, which would say nothing more.
+    """
+    pattern = f"{glob.escape(keg.path)}/libexec/lib/python*/site-packages/*.dist-info/METADATA"
+    dist_infos = sorted({os.path.realpath(os.path.dirname(path)) for path in glob.glob(pattern)})
+    versions_now = _versions(f"{folder}/METADATA" for folder in dist_infos)
     if os.path.exists(os.path.join(keg.path, LIST)):
         expected = _listed(keg)
-        was = _versions(expected)
+        versions_before = _versions(expected)
     else:
-        expected, was = _recorded(keg, infos), {**now, **(_locked(keg) if infos else {})}
-    packages = [
-        f"{name} {was[name]} was {f'replaced by {now[name]}' if name in now else 'removed'}"
-        if name in was
-        else f"{name} {now[name]} was added"
-        for name in sorted({*was, *now})
-        if was.get(name) != now.get(name)
-    ]
+        # A keg of the first release has no list of its files.
+        expected = _recorded(keg, dist_infos)
+        versions_before = dict(versions_now)
+        if dist_infos:
+            versions_before.update(_locked(keg))
+
+    packages = _changed_packages(versions_before, versions_now)
     if packages:
         return [Finding("changed-package", f"In {keg.formula}, {_some(packages)}.", keg.formula)]
+    files = _changed_files(keg, expected)
+    if files:
+        return [Finding("changed-file", f"In {keg.path}, {_some(files)}.", keg.formula)]
+    return []
+
+
+def _changed_packages(before: Dict[str, str], now: Dict[str, str]) -> List[str]:
+    sentences = []
+    for name in sorted({*before, *now}):
+        if name not in before:
+            sentences.append(f"{name} {now[name]} was added")
+        elif name not in now:
+            sentences.append(f"{name} {before[name]} was removed")
+        elif before[name] != now[name]:
+            sentences.append(f"{name} {before[name]} was replaced by {now[name]}")
+    return sentences
+
+
+def _changed_files(keg: Keg, expected: Checksums) -> List[str]:
     with ThreadPoolExecutor(4) as pool:
-        found = zip(
-            expected, pool.map(_checksum, (os.path.join(keg.path, file) for file in expected))
-        )
-    files = [
-        f"{file} {'has changed' if digest else 'is missing'}"
-        for file, digest in found
-        if digest not in expected[file]
-    ]
-    return (
-        [Finding("changed-file", f"In {keg.path}, {_some(files)}.", keg.formula)] if files else []
-    )
+        digests = pool.map(_checksum, [os.path.join(keg.path, name) for name in expected])
+    sentences = []
+    for name, digest in zip(expected, digests):
+        if digest is None:
+            sentences.append(f"{name} is missing")
+        elif digest not in expected[name]:
+            sentences.append(f"{name} has changed")
+    return sentences
 
 
-def _some(items: List[str]) -> str:
-    return "; ".join(items[:NAMED] + [f"and {len(items) - NAMED} more"] * (len(items) > NAMED))
+def _some(sentences: List[str]) -> str:
+    """Joins the first few sentences, and counts the others."""
+    named = sentences[:_MOST_NAMED]
+    if len(sentences) > _MOST_NAMED:
+        named.append(f"and {len(sentences) - _MOST_NAMED} more")
+    return "; ".join(named)
 
 
-def _listed(keg: Keg) -> Dict[str, List[str]]:
-    """The checksums that each file may have."""
+def _listed(keg: Keg) -> Checksums:
+    """Reads the list of files that the install wrote."""
     try:
         listing = json.loads(read_if_any(keg.path, LIST))
         if listing["format"] == FORMAT:
-            return {file: [value] for file, value in listing["files"].items()}
+            return {name: [digest] for name, digest in listing["files"].items()}
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
     raise TfgpuError(
@@ -72,31 +96,37 @@ def _listed(keg: Keg) -> Dict[str, List[str]]:
     )
 
 
-def _recorded(keg: Keg, infos: Iterable[str]) -> Dict[str, List[str]]:
-    """A keg of the first release has no list, but each package that uv installed has its RECORD."""
-    files: Dict[str, List[str]] = {}
-    for path, value in (pair for info in sorted(infos) for pair in recorded(info).items()):
-        files.setdefault(os.path.relpath(path, os.path.realpath(keg.path)), []).append(value)
-    return files
+def _recorded(keg: Keg, dist_infos: List[str]) -> Checksums:
+    """Reads the packages' own RECORD files. Several packages may have brought the same file."""
+    real_keg = os.path.realpath(keg.path)
+    checksums: Checksums = {}
+    for folder in dist_infos:
+        for path, digest in recorded(folder).items():
+            checksums.setdefault(os.path.relpath(path, real_keg), []).append(digest)
+    return checksums
 
 
 def _locked(keg: Keg) -> Dict[str, str]:
-    """The lock speaks for a keg without a list, as long as it is the lock that the keg was made from."""
-    lock = json.loads(read_if_any(str(data.ROOT), f"matrix/locks/{keg.plan['stack']}.json") or "{}")
-    packages = lock["pip"] if lock and lock["revision"] == keg.plan.get("revision") else []
-    return {each["name"]: each["version"] for each in packages if each["file"].endswith(".whl")}
+    """Returns the versions of the lock's wheels, if the lock is still the keg's revision."""
+    plan = keg.plan
+    lock = json.loads(read_if_any(str(data.ROOT), f"matrix/locks/{plan['stack']}.json") or "{}")
+    if not lock or lock["revision"] != plan.get("revision"):
+        return {}
+    wheels = [package for package in lock["pip"] if package["file"].endswith(".whl")]
+    return {wheel["name"]: wheel["version"] for wheel in wheels}
 
 
 def _versions(paths: Iterable[str]) -> Dict[str, str]:
+    """Returns the version of each package whose METADATA is among the paths, by its name."""
     found: Dict[str, List[str]] = {}
-    for name, version in re.findall(
-        r"(?m)/site-packages/([^/-]+)-([^/]+)\.dist-info/METADATA$", "\n".join(paths)
-    ):
-        found.setdefault(re.sub(r"[_.]+", "-", name.lower()), []).append(version)
+    for name, version in _METADATA.findall("\n".join(paths)):
+        normalised = re.sub(r"[_.]+", "-", name.lower())
+        found.setdefault(normalised, []).append(version)
     return {name: " and ".join(sorted(versions)) for name, versions in found.items()}
 
 
 def _checksum(path: str) -> Optional[str]:
+    """Returns None for a file that is missing."""
     try:
         return checksum(path)
     except OSError:

@@ -1,126 +1,153 @@
-"""Weighs what a log shows: the known signatures, the verdict on its stack, and whatever else looks wrong."""
+"""Weighs what a log shows: signatures, the verdict on its stack, and what else looks wrong."""
 
 import re
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 from tfgpu_cli import data
-from tfgpu_cli.doctor.logged_stack import HEAD, LoggedStack, Verdict
+from tfgpu_cli.doctor.logged_stack import HEAD, Basis, LoggedStack, Verdict
 from tfgpu_cli.doctor.report import Finding, Report
 from tfgpu_cli.doctor.search import Text
 
+# A row of lib/data/diagnoses.json. The head of matrix/machines/diagnoses.yaml explains its keys.
 Signature = Dict[str, Any]
 
 NO_PROOF = "Nothing in the log looks like a fault, but nothing shows that a GPU was used."
 # TensorFlow wraps a failed import in an ImportError whose message is the first one's traceback.
-EXCEPTION = rb"(?m)(?:Error|Exception)(?:: (?!Traceback)|$|:$)"
+_EXCEPTION = re.compile(rb"(?:Error|Exception)(?:: (?!Traceback)|$|:$)", re.MULTILINE)
+# A traceback quotes source code, which names exceptions too.
+_SOURCE_LINE = re.compile(r"\b(?:except|raise) [\w.(, ]*(?:Error|Exception):?$")
 # After "Graph execution error:" come a long traceback, the real message, and this.
-NODE = b"\n[[{{node "
+_NODE = b"\n[[{{node "
 
 
 def diagnose(text: str) -> Report:
-    """`text` is plain: see tfgpu_cli.text."""
+    """Returns what a log shows. The text has been through `tfgpu_cli.text.plain`."""
     return _Log(text).report()
 
 
 class _Log:
     def __init__(self, text: str) -> None:
-        self.known = data.load("diagnoses")
-        self.text = Text(text, self.known["keywords"])
-        self.stack = LoggedStack(text)
-        self.shown = [
-            row
-            for row in self.known["signatures"]
-            if self.shows(row, self.known["causes"][row["cause"]])
+        self._known = data.load("diagnoses")
+        self._text = Text(text, self._known["keywords"])
+        self._stack = LoggedStack(text)
+        self._shown = [
+            signature
+            for signature in self._known["signatures"]
+            if self._shows(signature) and self._meets(self._known["causes"][signature["cause"]])
         ]
+        faults = [row for row in self._shown if row["cause"] not in ("healthy", "unknown")]
+        self._strong = [signature for signature in faults if not signature["weak"]]
+        self._weak = [signature for signature in faults if signature["weak"]]
 
     def report(self) -> Report:
-        faults = [row for row in self.shown if row["cause"] not in ("healthy", "unknown")]
-        strong, weak = ([row for row in faults if row["weak"] is kind] for kind in (False, True))
-        verdict, notes = self.stack.verdict(), []
-        if verdict and self.settles(verdict, bool(strong), bool(weak)):
-            findings = [*map(self.finding, strong), Finding(verdict.cause, verdict.sentence)]
+        verdict = self._stack.verdict()
+        notes = []
+        if verdict and self._is_settled_by(verdict):
+            findings = [*self._findings(self._strong), Finding(verdict.cause, verdict.sentence)]
         else:
-            notes += [verdict.sentence] if verdict else []
-            findings = [
-                *map(self.finding, strong or weak[:1] or self.shown_of("unknown"))
-            ] or self.unknown_fault()
-            findings = findings or [*map(self.finding, self.shown_of("healthy"))]
-        readers = self.known["readers"].items()
-        signs = [
-            name
-            for name, row in readers
-            if self.text.has(row["signs"]) and not self.text.has(row["absent"])
-        ]
-        return Report(
-            findings or [Finding("unknown")],
-            notes + [NO_PROOF] * (not findings),
-            signs,
-            self.stack.request,
+            findings = self._findings_without_verdict()
+            if verdict:
+                notes.append(verdict.sentence)
+        if not findings:
+            findings = [Finding("unknown")]
+            notes.append(NO_PROOF)
+        return Report(findings, notes, self._readers(), self._stack.request)
+
+    def _findings_without_verdict(self) -> List[Finding]:
+        """Returns the surest kind of finding that the log has."""
+        return (
+            self._findings(self._strong)
+            or self._findings(self._weak[:1])
+            or self._findings(self._shown_for("unknown"))
+            or self._unknown_fault()
+            or self._findings(self._shown_for("healthy"))
         )
 
-    def settles(self, verdict: Verdict, strong: bool, weak: bool) -> bool:
-        """A release may have been built anew for the card, and a run may fail for reasons of its own."""
-        if verdict.basis == "loaded CUDA" or strong:
-            return verdict.basis == "loaded CUDA"
-        if self.shown_of("unknown") or self.has_symptom():
+    def _is_settled_by(self, verdict: Verdict) -> bool:
+        """Whether the verdict on the stack is the cause, and not just worth a note.
+
+        A release may have been built anew for the card, and a run may fail for reasons of its own.
+        """
+        if verdict.basis is Basis.LOADED_CUDA:
             return True
-        return verdict.basis == "release" and not (
-            weak or self.unknown_fault() or self.text.has(self.known["results"])
-        )
+        if self._strong:
+            return False
+        if self._shown_for("unknown") or self._has_symptom():
+            return True
+        if verdict.basis is not Basis.RELEASE or self._weak or self._unknown_fault():
+            return False
+        return not self._text.has(self._known["results"])
 
-    def has_symptom(self) -> bool:
-        return self.text.find_line(self.known["symptoms"]) is not None
-
-    def shows(self, row: Signature, *conditions: Dict[str, Any]) -> bool:
-        needs, absent = (
-            [p for each in (row, *conditions) for p in each[key]] for key in ("needs", "absent")
-        )
-        return all(
-            self.text.has([pattern]) for pattern in [*needs, row["pattern"]]
-        ) and not self.text.has(absent)
-
-    def shown_of(self, cause: str) -> List[Signature]:
-        return [row for row in self.shown if row["cause"] == cause]
-
-    def finding(self, row: Signature) -> Finding:
-        return Finding(
-            row["cause"], self.text.quote(self.text.find(row["pattern"]) or 0), fix=row["fix"]
-        )
-
-    def unknown_fault(self) -> List[Finding]:
-        """The first line that speaks against a healthy run, once the harmless messages are struck out."""
-        present = [
-            row for row in self.known["signatures"] if row["cause"] == "healthy" or not row["needs"]
+    def _readers(self) -> List[str]:
+        """Returns the kinds of user, such as "windows", whose signs are in the log."""
+        return [
+            kind
+            for kind, row in self._known["readers"].items()
+            if self._text.has(row["signs"]) and not self._text.has(row["absent"])
         ]
-        harmless = [
-            row["pattern"] for row in present if row["cause"] == "healthy" and self.shows(row)
-        ]
-        others = [
-            row["pattern"]
-            for row in present
-            if row["cause"] != "healthy" and self.text.has([row["pattern"]])
-        ]
-        at = self.text.find_line(self.known["alarms"] + others, harmless)
-        return [] if at is None else self.exception(at) or [Finding("unknown", self.text.quote(at))]
 
-    def exception(self, alarm: int) -> List[Finding]:
-        """The one that ended the run: the last at the end of the log, or else soon after the alarm."""
-        lines, quote = self.text.lines, self.text.quote
-        for start in (max(len(lines) - HEAD, alarm), alarm):
-            for match in reversed(list(re.compile(EXCEPTION).finditer(lines, start, start + HEAD))):
-                said, node = quote(match.start()), lines.find(NODE, match.end(), match.end() + HEAD)
-                if re.search(r"\b(?:except|raise) [\w.(, ]*(?:Error|Exception):?$", said):
-                    continue
-                quotes = [said, quote(node)] if node > 0 else [said]
-                fixes = [
-                    row["fix"]
-                    for row in self.known["exceptions"]
-                    if re.search(row["pattern"], said)
-                ]
-                return [
-                    Finding(
-                        "unknown", each, fix=fixes[0] if fixes and not self.has_symptom() else None
-                    )
-                    for each in quotes
-                ]
-        return []
+    def _has_symptom(self) -> bool:
+        return self._text.find_line(self._known["symptoms"]) is not None
+
+    def _shows(self, signature: Signature) -> bool:
+        return self._text.has([signature["pattern"]]) and self._meets(signature)
+
+    def _meets(self, conditions: Dict[str, Any]) -> bool:
+        """Whether the log has all that a signature or cause `needs`, and nothing `absent`."""
+        has_all_needed = all(self._text.has([pattern]) for pattern in conditions["needs"])
+        return has_all_needed and not self._text.has(conditions["absent"])
+
+    def _shown_for(self, cause: str) -> List[Signature]:
+        return [signature for signature in self._shown if signature["cause"] == cause]
+
+    def _findings(self, signatures: List[Signature]) -> List[Finding]:
+        findings = []
+        for signature in signatures:
+            line = self._text.quote(self._text.find(signature["pattern"]) or 0)
+            findings.append(Finding(signature["cause"], line, fix=signature["fix"]))
+        return findings
+
+    def _unknown_fault(self) -> List[Finding]:
+        """Returns what speaks against a healthy run, once the harmless messages are struck out."""
+        harmless = []
+        alarms = list(self._known["alarms"])
+        for signature in self._known["signatures"]:
+            if signature["cause"] == "healthy":
+                if self._shows(signature):
+                    harmless.append(signature["pattern"])
+            elif not signature["needs"] and self._text.has([signature["pattern"]]):
+                alarms.append(signature["pattern"])
+        alarm = self._text.find_line(alarms, harmless)
+        if alarm is None:
+            return []
+        return self._exception(alarm) or [Finding("unknown", self._text.quote(alarm))]
+
+    def _exception(self, alarm: int) -> List[Finding]:
+        """Returns the exception that ended the run, and the graph's node if one is named."""
+        start = self._last_exception(alarm)
+        if start is None:
+            return []
+        message = self._text.quote(start)
+        fix = self._fix_for_exception(message)
+        findings = [Finding("unknown", message, fix=fix)]
+        node = self._text.lines.find(_NODE, start, start + HEAD)
+        if node > 0:
+            findings.append(Finding("unknown", self._text.quote(node), fix=fix))
+        return findings
+
+    def _last_exception(self, alarm: int) -> Optional[int]:
+        """Returns where the last one stands at the end of the log, or else soon after the alarm."""
+        lines = self._text.lines
+        near_the_end = max(len(lines) - HEAD, alarm)
+        for start in (near_the_end, alarm):
+            for match in reversed(list(_EXCEPTION.finditer(lines, start, start + HEAD))):
+                if not _SOURCE_LINE.search(self._text.quote(match.start())):
+                    return match.start()
+        return None
+
+    def _fix_for_exception(self, message: str) -> Optional[str]:
+        """These fixes look away from the card, so they do not serve where it may be to blame."""
+        for advice in self._known["exceptions"]:
+            if re.search(advice["pattern"], message) and not self._has_symptom():
+                return str(advice["fix"])
+        return None

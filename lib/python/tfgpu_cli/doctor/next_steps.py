@@ -12,88 +12,95 @@ from tfgpu_cli.doctor.report import Finding, Report, as_typed, how_to_get
 from tfgpu_cli.keg.probes import Outcome
 from tfgpu_cli.machine.machine import Machine
 
-HIDDEN_VARIABLES = (
-    "Homebrew hides variables that were set at the prompt. If your programs need one, pass it with HOMEBREW_TFGPU_ "
-    'before its name, as in HOMEBREW_TFGPU_LD_LIBRARY_PATH="$LD_LIBRARY_PATH" or '
+_HOMEBREW_HIDES_VARIABLES = (
+    "Homebrew hides variables that were set at the prompt. If your programs need one, pass it with "
+    'HOMEBREW_TFGPU_ before its name, as in HOMEBREW_TFGPU_LD_LIBRARY_PATH="$LD_LIBRARY_PATH" or '
     'HOMEBREW_TFGPU_CUDA_VISIBLE_DEVICES="$CUDA_VISIBLE_DEVICES".'
 )
+_CHECK_WITHOUT_CARD = (
+    "To check only the libraries and the values on the CPU, set HOMEBREW_TFGPU_NO_GPU=1."
+)
+# The values of CUDA_VISIBLE_DEVICES that leave no card. NoDevFiles is what Slurm sets.
+_NO_VISIBLE_DEVICE = re.compile(r"\s*(-|NoDevFiles|$)")
 
 
 def after_failure(
     outcome: Outcome, *, in_keg: bool, machine: Machine, variables: Dict[str, str]
 ) -> List[str]:
-    facts, detection, on_gpu = outcome.facts, machine.detection, not outcome.skip
+    """Returns the advice that follows the faults of a failed `verify`."""
+    facts = outcome.facts
     if outcome.changed:
+        # A fault that the environment's files show names its own fix.
         return []
     if not facts.get("stack") and (outcome.library_fault or not facts["libraries"]):
-        keg = "\nTo verify a keg instead, name it: " + reader.command("verify", "tensorflow-gpu")
-        return [
-            f"tfgpu did not make this environment. {_any_stack()}{keg * reader.current().has_homebrew}"
-        ]
-    hidden = on_gpu and re.match(r"\s*(-|NoDevFiles|$)", variables.get("CUDA_VISIBLE_DEVICES", "0"))
-    no_card = on_gpu and not (facts["devices"] or detection.gpus or detection.faults)
-    findings = (
-        [Finding("gpu-hidden" if hidden else "no-gpu")] if hidden or no_card else in_log(outcome)
-    )
-    report = Report(
-        findings,
-        [],
-        [] if facts.get("formula") else ["no_homebrew"],
-        request(machine),
-        facts.get("stack"),
-    )
-    steps: List[Optional[str]] = [
-        f"{cause.title}. {cause.fix}".strip() for cause in report.causes[:1]
-    ]
-    steps += [reinstall(facts)] if outcome.library_fault else []
-    steps += detection.notes if on_gpu else []
-    steps += (
-        [HIDDEN_VARIABLES] if on_gpu and not hidden and reader.current() == reader.HOMEBREW else []
-    )
-    if no_card:
-        steps.append(
-            "To check only the libraries and the values on the CPU, set HOMEBREW_TFGPU_NO_GPU=1."
-        )
-    elif on_gpu and not (hidden or detection.faults):
+        return [_not_our_environment()]
+
+    detection = machine.detection
+    on_gpu = not outcome.skip
+    is_hidden = on_gpu and _NO_VISIBLE_DEVICE.match(variables.get("CUDA_VISIBLE_DEVICES", "0"))
+    has_no_card = on_gpu and not (facts["devices"] or detection.gpus or detection.faults)
+    if is_hidden:
+        findings = [Finding("gpu-hidden")]
+    elif has_no_card:
+        findings = [Finding("no-gpu")]
+    else:
+        findings = in_log(outcome)
+
+    steps = [_root_cause(findings, facts, machine)]
+    if outcome.library_fault:
+        steps.append(reinstall(facts))
+    if on_gpu:
+        steps += detection.notes
+    if on_gpu and not is_hidden and reader.current() == reader.HOMEBREW:
+        steps.append(_HOMEBREW_HIDES_VARIABLES)
+    if has_no_card:
+        steps.append(_CHECK_WITHOUT_CARD)
+    elif on_gpu and not is_hidden and not detection.faults:
         steps.append(_next_stack(outcome, in_keg, machine))
-    return [*filter(None, steps), f"`{reader.command('doctor')}` examines this machine."]
+    steps.append(f"`{reader.command('doctor')}` examines this machine.")
+    return [step for step in steps if step]
 
 
 def in_log(outcome: Outcome) -> List[Finding]:
-    vague = ["healthy", "unknown"] + ["library-not-found"] * outcome.library_fault
-    findings = log.diagnose(text.plain("\n".join([outcome.log, *outcome.faults]))).findings
+    """Returns the findings in the probes' log that add something to the probes' own words."""
+    adds_nothing = {"healthy", "unknown"}
+    if outcome.library_fault:
+        adds_nothing.add("library-not-found")
+    report = log.diagnose(text.plain("\n".join([outcome.log, *outcome.faults])))
     return [
-        each._replace(formula=outcome.facts.get("formula"))
-        for each in findings
-        if each.id not in vague
+        finding._replace(formula=outcome.facts.get("formula"))
+        for finding in report.findings
+        if finding.id not in adds_nothing
     ]
 
 
 def reinstall(facts: Dict[str, Any]) -> str:
-    """How to get a whole copy of a stack. `facts` has a plan file's keys; an exported stack has no formula."""
+    """Returns how to get a whole copy of a stack.
+
+    `facts` has a plan file's keys. An exported stack has no formula.
+    """
     if not facts.get("formula"):
         return f"Install the stack again. {_any_stack()}"
     return upgrade(facts) or f"To install the keg again: brew reinstall {facts['formula']}"
 
 
 def upgrade(facts: Dict[str, Any]) -> Optional[str]:
+    """Returns the advice to upgrade, if the tap has a later revision of a keg's stack."""
     stack = Table.default().stack(facts["stack"])
-    newer = stack and stack.revision > (facts.get("revision") or 0)
-    return (
-        f"The tap has fixed this stack since it was installed. Run: brew upgrade {facts['formula']}"
-        if newer
-        else None
-    )
+    if not stack or stack.revision <= (facts.get("revision") or 0):
+        return None
+    command = f"brew upgrade {facts['formula']}"
+    return f"The tap has fixed this stack since it was installed. Run: {command}"
 
 
 def request(machine: Machine) -> Request:
-    """For the machine as it is today, whichever one a stack was chosen for."""
-    found = machine.detection
+    """Returns the request for the machine as it is today, whichever one a stack was chosen for."""
+    detection = machine.detection
     return Request(
-        tuple(found.capabilities),
+        tuple(detection.capabilities),
         os=machine.os,
-        driver=found.driver,
-        virtual=found.virtual,
+        driver=detection.driver,
+        virtual=detection.virtual,
         avx=machine.avx,
     )
 
@@ -102,22 +109,47 @@ def _any_stack() -> str:
     return Report([Finding("environment-without-stack")]).causes[0].fix
 
 
-def _next_stack(outcome: Outcome, in_keg: bool, machine: Machine) -> Optional[str]:
-    facts, wanted = outcome.facts, request(machine)
+def _not_our_environment() -> str:
+    advice = f"tfgpu did not make this environment. {_any_stack()}"
+    if reader.current().has_homebrew:
+        command = reader.command("verify", "tensorflow-gpu")
+        advice += f"\nTo verify a keg instead, name it: {command}"
+    return advice
+
+
+def _root_cause(findings: List[Finding], facts: Dict[str, Any], machine: Machine) -> str:
+    """Returns the first cause with its fix, or "" if there is none."""
+    readers = []
+    if not facts.get("formula"):
+        readers.append("no_homebrew")
+    report = Report(findings, readers=readers, request=request(machine), failed=facts.get("stack"))
+    causes = report.causes
+    if not causes:
+        return ""
+    return f"{causes[0].title}. {causes[0].fix}".strip()
+
+
+def _next_stack(outcome: Outcome, in_keg: bool, machine: Machine) -> str:
+    """Returns which stack to try after the one that has failed, or "" if no card is known."""
+    facts = outcome.facts
     if not facts.get("stack"):
         return f"The stack that tfgpu plans for this machine may work. {_any_stack()}"
-    planned, formula = facts.get("capabilities") or [], facts.get("formula")
-    cards = (
-        [card for card in planned if card in wanted.capabilities] or wanted.capabilities or planned
-    )
+    here = request(machine)
+    planned = facts.get("capabilities") or []
+    planned_and_here = [card for card in planned if card in here.capabilities]
+    cards = planned_and_here or here.capabilities or planned
     if not cards:
-        return None
-    wanted = wanted._replace(
-        capabilities=tuple(cards), formula=(formula or wanted.formula).partition("@")[0]
-    )
+        return ""
+
+    formula = facts.get("formula")
+    family = (formula or here.formula).partition("@")[0]
+    wanted = here._replace(capabilities=tuple(cards), formula=family)
     plan = search.after(Table.default(), wanted, facts["stack"])
     if not plan:
-        return "No other stack of the tap could work on this machine."
-    venv = f" Then run `{reader.command('venv', outcome.prefix, '--formula', plan.request.name)}`."
-    how = as_typed(how_to_get(plan, bool(formula)))
-    return f"The next stack that could work is {plan.title}. {how}{venv if formula and not in_keg else ''}"
+        return "No other stack could work on this machine."
+    how = as_typed(how_to_get(plan, uses_homebrew=bool(formula)))
+    advice = f"The next stack that could work is {plan.title}. {how}"
+    if formula and not in_keg:
+        renew = reader.command("venv", outcome.prefix, "--formula", plan.request.name)
+        advice += f" Then run `{renew}`."
+    return advice

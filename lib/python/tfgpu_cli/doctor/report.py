@@ -1,4 +1,4 @@
-"""The causes behind some findings, root first, each with a fix that its reader can follow."""
+"""Turns findings into causes, root first, each with a fix that its reader can follow."""
 
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
@@ -9,12 +9,16 @@ from tfgpu_cli.choice.request import Request
 from tfgpu_cli.choice.search import Search
 from tfgpu_cli.choice.table import Table
 
-FORMULA = "tensorflow-gpu"
-REINSTALL = r"(?:(?<=brew reinstall )|(?<=brew upgrade ))tensorflow-gpu(?![@\w])"
+_DEFAULT_FORMULA = "tensorflow-gpu"
+# The fixes in the table name the default formula, where the user may have another.
+_FORMULA_IN_FIX = re.compile(r"(?:(?<=brew reinstall )|(?<=brew upgrade ))tensorflow-gpu(?![@\w])")
 
 
 class Finding(NamedTuple):
-    """A sign of the cause `id`. `formula` is the keg that it concerns. `fix` comes before the cause's own."""
+    """A sign of the cause `id`.
+
+    `formula` is that of the keg that it concerns. `fix` is offered before the cause's own.
+    """
 
     id: str
     evidence: Optional[str] = None
@@ -31,8 +35,12 @@ class Cause(NamedTuple):
 
 
 class Report(NamedTuple):
-    """`readers` are keys of the table's readers, such as "windows". `request` has the machine's cards, if known.
-    `failed` is a stack that has just failed there, and is not offered again."""
+    """What an examination or a log has shown.
+
+    `readers` are the kinds of user that the table knows and this one is, such as "windows".
+    `request` has the machine's cards, if they are known. `failed` is a stack that has just failed
+    there, and is not offered again.
+    """
 
     findings: Sequence[Finding]
     notes: Sequence[str] = ()
@@ -42,83 +50,120 @@ class Report(NamedTuple):
 
     @property
     def causes(self) -> List[Cause]:
-        """Without those that another one explains."""
+        """The causes that were found, in the table's order, less those that another explains."""
         table = data.load("diagnoses")["causes"]
-        ids = {each.id for each in self.findings}
-        ids -= {effect for name in ids for effect in table[name]["explains"]}
-        return [self._cause(name, entry) for name, entry in table.items() if name in ids]
+        found = {finding.id for finding in self.findings}
+        explained = {effect for name in found for effect in table[name]["explains"]}
+        roots = found - explained
+        return [self._cause(name, entry) for name, entry in table.items() if name in roots]
 
     def _cause(self, name: str, entry: Dict[str, Any]) -> Cause:
-        findings = [each for each in self.findings if each.id == name]
-        formulae = list(dict.fromkeys(each.formula for each in findings if each.formula))
-        known = data.load("diagnoses")["readers"]
-        homebrew = bool(formulae) or (
-            reader.current().has_homebrew and "no_homebrew" not in self.readers
-        )
-        readers = [
-            key for key in known if (not homebrew if key == "no_homebrew" else key in self.readers)
-        ]
-        fixes = [
-            *(each.fix for each in findings),
-            *map(entry["fix_for"].get, readers),
+        findings = [finding for finding in self.findings if finding.id == name]
+        evidence = _distinct([finding.evidence for finding in findings])
+        return Cause(name, entry["title"], entry["why"], self._fix(entry, findings), evidence)
+
+    def _fix(self, entry: Dict[str, Any], findings: List[Finding]) -> str:
+        installed = _distinct([finding.formula for finding in findings])
+        formulae = installed or [_DEFAULT_FORMULA]
+        could_use_homebrew = reader.current().has_homebrew and "no_homebrew" not in self.readers
+        uses_homebrew = bool(installed) or could_use_homebrew
+        readers = self._readers(uses_homebrew)
+
+        most_particular_first = [
+            *(finding.fix for finding in findings),
+            *(entry["fix_for"].get(kind) for kind in readers),
             entry["fix"],
         ]
-        step = " ".join(
-            self._next_stack(entry["virtual"], formula, homebrew)
-            for formula in formulae or [FORMULA]
+        next_stack = " ".join(
+            self._next_stack(entry["virtual"], formula, uses_homebrew) for formula in formulae
         )
-        offered = [fix.replace("{stack}", step) for fix in fixes if fix]
-        # The most particular fix that the reader can follow, or else what we tell every such reader.
-        blocked = [
-            [key for key in readers if any(lack in fix for lack in known[key]["lacks"])]
-            for fix in offered
-        ]
-        fix = offered[blocked.index([])] if [] in blocked else known[blocked[-1][0]]["fix"]
-        fix = re.sub(REINSTALL, " ".join(formulae or [FORMULA]), fix).replace("{stack}", step)
-        evidence = dict.fromkeys(each.evidence for each in findings if each.evidence)
-        return Cause(name, entry["title"], entry["why"], as_typed(fix).strip(), list(evidence))
+        fixes = [fix.replace("{stack}", next_stack) for fix in _distinct(most_particular_first)]
+        fix = _first_to_follow(fixes, readers)
+        fix = _FORMULA_IN_FIX.sub(" ".join(formulae), fix)
+        return as_typed(fix.replace("{stack}", next_stack)).strip()
 
-    def _next_stack(self, virtual: Optional[str], formula: str, homebrew: bool) -> str:
-        if not (self.request and self.request.capabilities):
-            variable, option = (
-                (f"HOMEBREW_TFGPU_VIRTUAL={virtual} ", f" --virtual={virtual}")
-                if virtual
-                else ("", "")
-            )
-            anywhere: str = data.load("diagnoses")["next_stack"][
-                "homebrew" if homebrew else "no_homebrew"
-            ]
-            return anywhere.format(variable=variable, option=option)
-        family, _, release = formula.partition("@")
-        request = (
-            self.request._replace(virtual=virtual, stated=("virtual",)) if virtual else self.request
-        )
-        same, newest = (
-            Search(Table.default(), request._replace(formula=family, release=r))
-            for r in (release or None, None)
-        )
-        plan, cards = same.plan or newest.plan, " and ".join(request.capabilities)
+    def _readers(self, uses_homebrew: bool) -> List[str]:
+        """Returns the kinds of user that this one is, in the table's order."""
+        kinds = set(self.readers) - {"no_homebrew"}
+        if not uses_homebrew:
+            kinds.add("no_homebrew")
+        return [kind for kind in data.load("diagnoses")["readers"] if kind in kinds]
+
+    def _next_stack(self, virtual: Optional[str], formula: str, uses_homebrew: bool) -> str:
+        """Returns what {stack} stands for in a fix: which stack to install, and how."""
+        request = self.request
+        if not request or not request.capabilities:
+            return _stack_for_unknown_card(virtual, uses_homebrew)
+        if virtual:
+            request = request._replace(virtual=virtual, stated=("virtual",))
+        family, _, series = formula.partition("@")
+        newest = Search(Table.default(), request._replace(formula=family, release=None))
+        plan = newest.plan
+        if series:
+            same_series = request._replace(formula=family, release=series)
+            plan = Search(Table.default(), same_series).plan or plan
         if not plan:
-            return " ".join(
-                ["No stack serves this card with this driver.", *map(str, newest.reasons)]
-            )
-        advice = (
-            f"The plan for compute capability {cards} is {plan.title}. {how_to_get(plan, homebrew)}"
+            reasons = [str(reason) for reason in newest.reasons]
+            return " ".join(["No stack serves this card with this driver.", *reasons])
+        if plan.stack.id == self.failed:
+            return ""
+        cards = " and ".join(request.capabilities)
+        return (
+            f"The plan for compute capability {cards} is {plan.title}. "
+            f"{how_to_get(plan, uses_homebrew)}"
         )
-        return "" if plan.stack.id == self.failed else advice
 
 
 def as_typed(advice: str) -> str:
+    """Returns the advice with each `tfgpu` command as this user types it."""
     return advice.replace("`tfgpu ", f"`{reader.current().program} ")
 
 
-def how_to_get(plan: Plan, homebrew: bool) -> str:
-    """`brew reinstall` also installs a formula that is not there."""
-    if homebrew or plan.needs_homebrew:
-        run = "Run" if homebrew else "It takes Homebrew to install it: run"
-        return f"{run} `{plan.brew_command.replace('brew install', 'brew reinstall')}`."
+def how_to_get(plan: Plan, uses_homebrew: bool) -> str:
+    """Returns the sentences that say how to install a plan."""
+    # `brew reinstall` also installs a formula that is not there.
+    reinstall = plan.brew_command.replace("brew install", "brew reinstall")
+    if uses_homebrew:
+        return f"Run `{reinstall}`."
+    if plan.needs_homebrew:
+        return f"It takes Homebrew to install it: run `{reinstall}`."
     options = " ".join(plan.options)
-    setup = f"run `tfgpu setup {options}` in your project, which makes a new environment from its requirements."
+    setup = (
+        f"run `tfgpu setup {options}` in your project, "
+        "which makes a new environment from its requirements."
+    )
     if data.load("packages")["stacks"][plan.stack.id].get("refusal"):
         return f"To get it, {setup}"
-    return f"Run `tfgpu export tfgpu-stack {options}`, then `pip install ./tfgpu-stack` (or `uv add`). Or {setup}"
+    return (
+        f"Run `tfgpu export tfgpu-stack {options}`, "
+        f"then `pip install ./tfgpu-stack` (or `uv add`). Or {setup}"
+    )
+
+
+def _stack_for_unknown_card(virtual: Optional[str], uses_homebrew: bool) -> str:
+    advice = data.load("diagnoses")["next_stack"]
+    template: str = advice["homebrew"] if uses_homebrew else advice["no_homebrew"]
+    if not virtual:
+        return template.format(variable="", option="")
+    return template.format(
+        variable=f"HOMEBREW_TFGPU_VIRTUAL={virtual} ", option=f" --virtual={virtual}"
+    )
+
+
+def _first_to_follow(fixes: List[str], readers: List[str]) -> str:
+    """Returns the first fix that names nothing that these kinds of user lack.
+
+    If there is none, it returns what the table tells every user of the kind that is in the way.
+    """
+    table = data.load("diagnoses")["readers"]
+    in_the_way: List[str] = []
+    for fix in fixes:
+        in_the_way = [kind for kind in readers if any(word in fix for word in table[kind]["lacks"])]
+        if not in_the_way:
+            return fix
+    return str(table[in_the_way[0]]["fix"])
+
+
+def _distinct(texts: List[Optional[str]]) -> List[str]:
+    """Returns each text that is not empty, once."""
+    return list(dict.fromkeys(text for text in texts if text))

@@ -1,115 +1,140 @@
 """Looks for the doctor's patterns in a log of any size.
 
-Most of a long log is the same few words with other numbers. So the log is cut into blocks, and a pattern is tried
-only on a block that has its keywords, which the generator has listed (tfgpu/writing/keywords.py).
+Most of a long log is the same few words with other numbers. So the log is cut into blocks, and a
+pattern is tried only on a block that has its keywords, which the generator has listed
+(tfgpu/writing/keywords.py).
 """
 
 import re
 import string
 from typing import Dict, List, Optional, Pattern, Sequence
 
+from tfgpu_stack import redaction
+
 BLOCK = 1 << 18
 # No match is longer than this, and no line is followed further on either side of one.
-REACH = 1000
-DIGITS = bytes.maketrans(string.digits.encode(), b" " * len(string.digits))
-LETTERS = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
-MARKS = re.sub(rb"[^!-/:-@[-`{-~]", b" ", bytes(range(256)))
-LOG_PREFIX = r"\A.{0,200}?\.(?:cc|h):\d{1,6}\] "
+_REACH = 1000
+_LONGEST_QUOTE = 240
+
+# Tables for bytes.translate, which turn all else into spaces.
+_WITHOUT_DIGITS = bytes.maketrans(string.digits.encode(), b" " * len(string.digits))
+_ONLY_LETTERS = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
+_ONLY_PUNCTUATION = re.sub(rb"[^!-/:-@[-`{-~]", b" ", bytes(range(256)))
+
+_WHITE_SPACE = {b"\t": b" ", b"  ": b" ", b" \n": b"\n", b"\n ": b"\n", b"\n\n": b"\n"}
+_LOG_PREFIX = re.compile(r"\A.{0,200}?\.(?:cc|h):\d{1,6}\] ")
 # Stands for a harmless message. Plain text has no control characters of its own.
-STRUCK = b"\x01"
-LEVEL_OF_STRUCK = re.compile(rb"[EW](?:\d{4}\s[\d:.\s]{1,40})?\s\S{1,200}:\d{1,6}\]\s\x01")
+_STRUCK = b"\x01"
+# The "E" or "W" before such a message would count as an alarm by itself.
+_PREFIX_OF_STRUCK = re.compile(rb"[EW](?:\d{4}\s[\d:.\s]{1,40})?\s\S{1,200}:\d{1,6}\]\s\x01")
 
 
 class Text:
-    """It is searched as bytes. Terminals and mail programs break lines between any two words, so messages are looked
-    for in `flat`, a copy of `lines` that is all one line."""
+    """A log as bytes, with each run of white space cut down to one character.
+
+    Terminals and mail programs break lines between any two words, so messages are looked for in
+    `flat`, a copy of `lines` that is all one line. Places are offsets, the same in both.
+
+    `keywords` has for each pattern the alternative lists of words that a match must contain.
+    """
 
     def __init__(self, text: str, keywords: Dict[str, List[List[str]]]) -> None:
-        self.lines = text.encode("utf-8", "replace")
-        for run, one in (
-            (b"\t", b" "),
-            (b"  ", b" "),
-            (b" \n", b"\n"),
-            (b"\n ", b"\n"),
-            (b"\n\n", b"\n"),
-        ):
-            while run in self.lines:
-                self.lines = self.lines.replace(run, one)
+        self.lines = _squeezed(text.encode("utf-8", "replace"))
         self.flat = self.lines.replace(b"\n", b" ")
         self._keywords = keywords
-        self._found: Dict[str, Optional[int]] = {}
-        self._blocks: Dict[str, List[int]] = {}
+        self._first_places: Dict[str, Optional[int]] = {}
+        self._blocks_by_words: Dict[str, List[int]] = {}
         for start in range(0, len(self.lines), BLOCK):
-            shapes = b" ".join(
-                set(self.lines[start : start + BLOCK + REACH].translate(DIGITS).split(b"\n"))
-            )
-            words = b" ".join(
-                sorted({*shapes.translate(LETTERS).split(), *shapes.translate(MARKS).split()})
-            ).decode()
-            self._blocks.setdefault(f" {words} ", []).append(start)
+            words = _words_in(self.lines[start : start + BLOCK + _REACH])
+            self._blocks_by_words.setdefault(words, []).append(start)
 
     def find(self, pattern: str) -> Optional[int]:
-        """Where the message first stands, on one line or several."""
-        if pattern not in self._found:
-            places = (
-                _first(each, self.flat, start)
-                for start, each in self._candidates([pattern]).items()
-            )
-            self._found[pattern] = next((at for at in places if at is not None), None)
-        return self._found[pattern]
+        """Returns where the message first stands, on one line or several."""
+        if pattern not in self._first_places:
+            self._first_places[pattern] = self._search(pattern)
+        return self._first_places[pattern]
 
     def has(self, patterns: Sequence[str]) -> bool:
+        """Whether any of the messages is there."""
         return any(self.find(pattern) is not None for pattern in patterns)
 
     def find_line(self, patterns: Sequence[str], harmless: Sequence[str] = ()) -> Optional[int]:
-        """Where any of them first stands within a line, once the harmless messages are struck out."""
-        noise = self._candidates(harmless)
-        for start, possible in self._candidates(patterns).items():
-            offset, end = max(start - REACH, 0), start + BLOCK + REACH
-            rest, flat = bytearray(self.lines[offset:end]), self.flat[offset:end]
-            for regex in noise.get(start, []):
-                _strike(rest, regex, flat)
-            _strike(rest, LEVEL_OF_STRUCK, bytes(rest))
-            at = _first(possible, bytes(rest), start - offset)
-            if at is not None:
-                return offset + at
+        """Returns where any pattern first stands within a line, outside the harmless messages."""
+        harmless_by_block = self._candidates(harmless)
+        for start, regexes in self._candidates(patterns).items():
+            offset = max(start - _REACH, 0)
+            end = start + BLOCK + _REACH
+            block = bytearray(self.lines[offset:end])
+            flat_block = self.flat[offset:end]
+            for regex in harmless_by_block.get(start, []):
+                _strike_out(block, regex, flat_block)
+            _strike_out(block, _PREFIX_OF_STRUCK, bytes(block))
+            place = _first_in_block(regexes, bytes(block), start - offset)
+            if place is not None:
+                return offset + place
         return None
 
-    def quote(self, at: int) -> str:
-        """The line around that place, without TensorFlow's time stamp and source file."""
-        line = (
-            self.lines[max(at - REACH, 0) : at].rpartition(b"\n")[2]
-            + self.lines[at : at + REACH].partition(b"\n")[0]
-        )
-        message = re.sub(LOG_PREFIX, "", line.decode("utf-8", "ignore")).strip()
-        return message if len(message) <= 240 else message[:237] + "..."
+    def quote(self, place: int) -> str:
+        """Returns the line around a place, without TensorFlow's time stamp and source file."""
+        before = self.lines[max(place - _REACH, 0) : place].rpartition(b"\n")[2]
+        after = self.lines[place : place + _REACH].partition(b"\n")[0]
+        line = (before + after).decode("utf-8", "ignore")
+        # A URL that has been cut short could no longer be recognised.
+        message = redaction.clean(_LOG_PREFIX.sub("", line).strip())
+        if len(message) > _LONGEST_QUOTE:
+            return message[: _LONGEST_QUOTE - 3] + "..."
+        return message
+
+    def _search(self, pattern: str) -> Optional[int]:
+        for start, regexes in self._candidates([pattern]).items():
+            place = _first_in_block(regexes, self.flat, start)
+            if place is not None:
+                return place
+        return None
 
     def _candidates(self, patterns: Sequence[str]) -> Dict[int, List[Pattern[bytes]]]:
-        """The start of each block in which some of the patterns may match, in order, with those patterns."""
-        found: Dict[int, List[Pattern[bytes]]] = {}
-        for words, starts in self._blocks.items():
-            possible = [
-                p
-                for p in patterns
-                if any(all(word in words for word in way) for way in self._keywords[p])
+        """Returns the patterns that may match in each block, by the block's start and in order."""
+        by_start: Dict[int, List[Pattern[bytes]]] = {}
+        for words, starts in self._blocks_by_words.items():
+            regexes = [
+                re.compile(pattern.encode(), re.MULTILINE)
+                for pattern in patterns
+                if self._may_match(pattern, words)
             ]
-            found.update(
-                (start, [re.compile(p.encode(), re.M) for p in possible])
-                for start in starts
-                if possible
-            )
-        return dict(sorted(found.items()))
+            if regexes:
+                by_start.update(dict.fromkeys(starts, regexes))
+        return dict(sorted(by_start.items()))
+
+    def _may_match(self, pattern: str, words: str) -> bool:
+        alternatives = self._keywords[pattern]
+        return any(all(keyword in words for keyword in needed) for needed in alternatives)
 
 
-def _strike(rest: bytearray, regex: Pattern[bytes], text: bytes) -> None:
+def _squeezed(text: bytes) -> bytes:
+    """Repeated replacing is several times as fast as a regular expression on a long log."""
+    for run, replacement in _WHITE_SPACE.items():
+        while run in text:
+            text = text.replace(run, replacement)
+    return text
+
+
+def _words_in(block: bytes) -> str:
+    """Returns the distinct words and runs of punctuation in a block, each between spaces."""
+    # Without their numbers, most lines are the same.
+    distinct_lines = b" ".join(set(block.translate(_WITHOUT_DIGITS).split(b"\n")))
+    words = distinct_lines.translate(_ONLY_LETTERS).split()
+    punctuation = distinct_lines.translate(_ONLY_PUNCTUATION).split()
+    return " " + b" ".join(sorted({*words, *punctuation})).decode() + " "
+
+
+def _strike_out(block: bytearray, regex: Pattern[bytes], text: bytes) -> None:
+    """Overwrites the block wherever the pattern matches in `text`, which has the same offsets."""
     for match in regex.finditer(text):
-        rest[match.start() : match.end()] = STRUCK * len(match[0])
+        block[match.start() : match.end()] = _STRUCK * len(match[0])
 
 
-def _first(regexes: List[Pattern[bytes]], text: bytes, start: int) -> Optional[int]:
+def _first_in_block(regexes: List[Pattern[bytes]], text: bytes, start: int) -> Optional[int]:
     """A match that begins after the block may have been cut short, and is left to the next."""
-    matches = (regex.search(text, start, start + BLOCK + REACH) for regex in regexes)
-    return min(
-        (match.start() for match in matches if match and match.start() < start + BLOCK),
-        default=None,
-    )
+    end = start + BLOCK
+    matches = (regex.search(text, start, end + _REACH) for regex in regexes)
+    return min((match.start() for match in matches if match and match.start() < end), default=None)

@@ -1,17 +1,18 @@
-"""The installed formulae and their plan files. docs/architecture.md has the format; keg.rb writes it."""
+"""The installed formulae and their plan files, which lib/tfgpu/keg/keg.rb writes."""
 
 import glob
 import json
 import os
 import re
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from tfgpu_cli import data, reader
 from tfgpu_cli.errors import TfgpuError
 
 PLAN_FILE = "tfgpu-plan.json"
 FORMAT = 1
-TEXTS = ("formula", "stack", "title", "tensorflow", "route", "os", "python", "evidence")
+_FAMILIES = ("tensorflow-gpu", "libtensorflow")
+_TEXT_KEYS = ("formula", "stack", "title", "tensorflow", "route", "os", "python", "evidence")
 
 
 class Keg(NamedTuple):
@@ -21,20 +22,27 @@ class Keg(NamedTuple):
     @property
     def opt(self) -> str:
         """The link that follows the keg through upgrades."""
-        return os.path.join(reader.homebrew_prefix() or "", "opt", self.formula)
+        prefix = reader.homebrew_prefix() or os.path.normpath(f"{self.path}/../../..")
+        return os.path.join(prefix, "opt", self.formula)
 
     @property
     def whole(self) -> bool:
-        """Homebrew writes its receipt after the install. One with no time is a half-made keg's."""
+        """Whether its install has ended, which is when Homebrew dates the receipt."""
         try:
             with open(os.path.join(self.path, "INSTALL_RECEIPT.json"), "rb") as receipt:
                 return not re.search(rb'"time":\s*null', receipt.read())
-        except OSError as error:
-            return not isinstance(error, FileNotFoundError)
+        except FileNotFoundError:
+            return False
+        except OSError:
+            # Another user's receipt may be closed to this one.
+            return True
 
     @property
     def usable(self) -> bool:
-        """A killed `brew reinstall` leaves the working keg as VERSION.reinstall, perhaps beside a half-made one."""
+        """Whether it is whole and in its place.
+
+        A killed `brew reinstall` leaves the working keg as VERSION.reinstall.
+        """
         return self.whole and not self.path.endswith(".reinstall")
 
     @property
@@ -43,79 +51,98 @@ class Keg(NamedTuple):
 
     @property
     def plan(self) -> Dict[str, Any]:
-        again = f"choose again: brew reinstall {self.formula} --with-cc=auto (or a capability, such as 8.6)"
+        """The content of its plan file. Raises TfgpuError if that is damaged or too new."""
+        choose_again = (
+            f"choose again: brew reinstall {self.formula} --with-cc=auto "
+            "(or a capability, such as 8.6)"
+        )
         try:
             with open(self.plan_path, encoding="utf-8") as file:
                 plan: Dict[str, Any] = json.load(file)
             if plan["format"] > FORMAT:
-                newer = f"{self.plan_path} was written by a newer release of the tap."
-                raise TfgpuError(f"{newer} Run `brew update`, or {again}")
-            if all(isinstance(plan[key], str) for key in TEXTS) and _is_sound(plan["request"]):
+                raise TfgpuError(
+                    f"{self.plan_path} was written by a newer release of the tap. "
+                    f"Run `brew update`, or {choose_again}"
+                )
+            if _is_sound(plan):
                 return plan
         except (OSError, ValueError, LookupError, TypeError):
             pass
         raise TfgpuError(
-            f"{self.plan_path} is damaged, so the keg's capability is not known. Please {again}"
+            f"{self.plan_path} is damaged, so the keg's capability is not known. "
+            f"Please {choose_again}"
         )
 
 
 def installed() -> List[Keg]:
-    """The keg in use of each of the tap's formulae."""
-    racks = sorted(map(os.path.basename, _in_cellar("*")))
-    kegs = [
-        current(name)
-        for name in racks
-        if name.partition("@")[0] in ("tensorflow-gpu", "libtensorflow")
-    ]
+    """Returns the keg in use of each of the tap's formulae."""
+    racks = sorted(os.path.basename(path) for path in _in_cellar("*"))
+    kegs = [current(name) for name in racks if name.partition("@")[0] in _FAMILIES]
     return [keg for keg in kegs if keg]
 
 
 def current(formula: str) -> Optional[Keg]:
-    kegs = [
-        Keg(formula, os.path.dirname(file))
-        for file in _in_cellar(f"{glob.escape(formula)}/*/{PLAN_FILE}")
-    ]
-    kegs.sort(key=lambda keg: (keg.whole, os.path.getmtime(keg.plan_path), keg.usable))
-    return kegs[-1] if kegs else None
+    """Returns the keg that is in use of a formula, or that would be after a repair."""
+    plan_files = _in_cellar(f"{glob.escape(formula)}/*/{PLAN_FILE}")
+    kegs = [Keg(formula, os.path.dirname(path)) for path in plan_files]
+    if not kegs:
+        return None
+    return sorted(kegs, key=_whole_then_newest)[-1]
 
 
 def find(formula: Optional[str], family: str = "") -> Keg:
-    """The working keg that a command is to use: the one named, else tensorflow-gpu, else the only one."""
+    """Returns the working keg of the named formula, else the only one, else tensorflow-gpu's.
+
+    With `family`, only that formula and its versions count.
+    """
     kegs = {keg.formula: keg for keg in installed() if keg.formula.startswith(family)}
-    default = next(iter(kegs)) if len(kegs) == 1 else "tensorflow-gpu"
-    name = os.path.basename(formula.strip().lower()) if formula else default
-    if name in kegs:
-        if not kegs[name].usable:
-            raise TfgpuError(f"An install of {name} was interrupted. Run: brew reinstall {name}")
-        return kegs[name]
-    if kegs:
-        raise TfgpuError(f"{name} is not installed. Name one that is: {', '.join(kegs)}.")
+    if formula:
+        name = os.path.basename(formula.strip().lower())
+    elif len(kegs) == 1:
+        (name,) = kegs
+    else:
+        name = "tensorflow-gpu"
+    if name not in kegs:
+        raise TfgpuError(_not_installed(name, family, list(kegs)))
+    if not kegs[name].usable:
+        raise TfgpuError(f"An install of {name} was interrupted. Run: brew reinstall {name}")
+    return kegs[name]
+
+
+def _not_installed(name: str, family: str, others: List[str]) -> str:
+    if others:
+        return f"{name} is not installed. Name one that is: {', '.join(others)}."
     if not name.startswith(family):
-        raise TfgpuError(f"This works with {family} or one of its versions, and not with {name}.")
+        return f"This works with {family} or one of its versions, and not with {name}."
     if not reader.current().has_homebrew:
-        raise TfgpuError(
-            f"{name} is not installed, and needs Homebrew. Without it, run: {reader.command('setup')}"
-        )
-    raise TfgpuError(
-        f"{name} is not installed. Run: brew install {data.load('verdicts')['tap']}/{name}"
-    )
+        setup = reader.command("setup")
+        return f"{name} is not installed, and needs Homebrew. Without it, run: {setup}"
+    return f"{name} is not installed. Run: brew install {data.load('verdicts')['tap']}/{name}"
+
+
+def _whole_then_newest(keg: Keg) -> Tuple[bool, float, bool]:
+    return keg.whole, os.path.getmtime(keg.plan_path), keg.usable
 
 
 def _in_cellar(pattern: str) -> List[str]:
-    prefix = reader.homebrew_prefix()
-    folder = os.environ.get("HOMEBREW_CELLAR") or (prefix and os.path.join(prefix, "Cellar"))
-    return sorted(glob.glob(os.path.join(glob.escape(folder), pattern))) if folder else []
+    """Returns the paths in Homebrew's Cellar that match a glob."""
+    cellar = os.environ.get("HOMEBREW_CELLAR")
+    if not cellar:
+        prefix = reader.homebrew_prefix()
+        if not prefix:
+            return []
+        cellar = os.path.join(prefix, "Cellar")
+    return sorted(glob.glob(os.path.join(glob.escape(cellar), pattern)))
 
 
-def _is_sound(request: Dict[str, Any]) -> bool:
-    cards = request["capabilities"]
-    pins = [
-        request[key]
-        for key in ("release", "driver", "cuda", "cudnn")
-        if request.get(key) is not None
-    ]
+def _is_sound(plan: Dict[str, Any]) -> bool:
+    """Whether a plan's values can go into a command. Raises if it has not even the right shape."""
+    request = plan["request"]
+    pins = [request.get(key) for key in ("release", "driver", "cuda", "cudnn")]
+    versions = request["capabilities"] + [pin for pin in pins if pin is not None]
     return (
-        request.get("virtual") in (None, "wsl2", "vgpu")
+        all(isinstance(plan[key], str) for key in _TEXT_KEYS)
+        and all(re.fullmatch(r"\d+(\.\d+)*", version) for version in versions)
+        and request.get("virtual") in (None, "wsl2", "vgpu")
         and set(request.get("stated") or []) <= {"driver", "virtual"}
-        and all(re.fullmatch(r"\d+(\.\d+)*", version) for version in cards + pins)
     )
