@@ -1,4 +1,7 @@
-"""Times `tfgpu render` on the matrix, and on one with ten times its stacks. Exits 1 above twelve times as long."""
+"""Times `tfgpu render` on the matrix, and on one with ten times its stacks.
+
+It exits 1 if the second takes over twelve times as long.
+"""
 
 import json
 import shutil
@@ -16,42 +19,41 @@ from tfgpu.files.assets import ROOT
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model import matrix as matrices
 
-RUNS, FACTOR, LIMIT = 5, 10, 12
+RUNS = 5
+FACTOR = 10
+LIMIT = 12
 
 
 def multiply(folder: Path) -> None:
-    """Adds copies of every stack under made-up release numbers: 2.22.0 again as 102.22.0, 202.22.0 and so on."""
-    files = [YAML(typ="base").load(path) for path in folder.glob("*.yaml")]
-    releases = {
-        version: facts for file in files for version, facts in file.get("tensorflow", {}).items()
-    }
-    stacks = {
-        name: merged(stack) for file in files for name, stack in file.get("stacks", {}).items()
-    }
+    """Add copies of every stack under made-up releases: 2.22.0 as 102.22.0, 202.22.0 and so on."""
+    releases = {}
+    stacks = {}
+    for path in folder.glob("*.yaml"):
+        sections = YAML(typ="base").load(path)
+        releases.update(sections.get("tensorflow", {}))
+        stacks.update(sections.get("stacks", {}))
+
     for copy in range(1, FACTOR):
-        part: dict[str, Any] = {
-            "format": 1,
-            "tensorflow": {f"{copy}0{v}": f for v, f in releases.items()},
-            "stacks": {},
-        }
-        for name, stack in stacks.items():
-            old = stack["tensorflow"]
-            part["stacks"][f"{copy}0{name}"] = {**stack, "tensorflow": f"{copy}0{old}"}
-            lock = (
-                (folder / f"locks/{name}.json")
-                .read_text()
-                .replace(f'=={old}"', f'=={copy}0{old}"', 1)
-            )
-            (folder / f"locks/{copy}0{name}.json").write_text(lock)
+        prefix = f"{copy}0"
+        copied_stacks = {}
+        for name, entry in stacks.items():
+            stack = merged(entry)
+            release = stack["tensorflow"]
+            copied_stacks[prefix + name] = {**stack, "tensorflow": prefix + release}
+            lock = (folder / f"locks/{name}.json").read_text()
+            lock = lock.replace(f'=={release}"', f'=={prefix}{release}"', 1)
+            (folder / f"locks/{prefix}{name}.json").write_text(lock)
+        copied_releases = {prefix + version: facts for version, facts in releases.items()}
+        part = {"format": 1, "tensorflow": copied_releases, "stacks": copied_stacks}
         (folder / f"copy{copy}.yaml").write_text(json.dumps(part, indent=1))
 
 
 def merged(entry: dict[str, Any]) -> dict[str, Any]:
-    """The base loader keeps every scalar as text, and leaves merge keys to its caller."""
-    return {
-        **(merged(entry["<<"]) if "<<" in entry else {}),
-        **{k: v for k, v in entry.items() if k != "<<"},
-    }
+    """Return an entry with what `<<` brings, which the loader that keeps scalars as text leaves."""
+    if "<<" not in entry:
+        return entry
+    own = {key: value for key, value in entry.items() if key != "<<"}
+    return merged(entry["<<"]) | own
 
 
 def seconds(folder: Path) -> float:
@@ -69,9 +71,8 @@ def main() -> int:
         rounds = [[seconds(folder) for folder in folders] for _ in range(RUNS)]
         small, large = (statistics.median(times) for times in zip(*rounds, strict=True))
         for folder, median in zip(folders, (small, large), strict=True):
-            print(
-                f"{len(matrices.load(folder, Problems()).stacks):4} stacks: {median:.2f} s (median of {RUNS})"
-            )
+            count = len(matrices.load(folder, Problems()).stacks)
+            print(f"{count:4} stacks: {median:.2f} s (median of {RUNS})")
     print(f"{large / small:.1f} times as long; the limit is {LIMIT}")
     return int(large / small > LIMIT)
 

@@ -1,10 +1,15 @@
-"""Install conda-forge packages into a folder, on a machine that has only Python: conda_install.py PREFIX SPEC..."""
+"""Installs conda-forge packages into a folder, on a machine that has only Python.
+
+Usage: conda_install.py PREFIX SPEC...
+"""
 
 import asyncio
 import os
 import sys
 
 import rattler
+
+TIMEOUT_SECONDS = 60 * 60
 
 
 async def install(prefix: str, specs: list[str]) -> None:
@@ -15,7 +20,6 @@ async def install(prefix: str, specs: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(install(sys.argv[1], sys.argv[2:]))
-    os._exit(
-        0
-    )  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
+    asyncio.run(asyncio.wait_for(install(sys.argv[1], sys.argv[2:]), TIMEOUT_SECONDS))
+    # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
+    os._exit(0)

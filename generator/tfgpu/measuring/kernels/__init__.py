@@ -1,4 +1,4 @@
-"""Reads which cards a wheel, a conda package or a shared library has GPU code for. See docs/kernels.md."""
+"""Reads which cards a wheel, a conda package or a shared library has GPU code for."""
 
 from tfgpu.measuring.kernels.library import Group, Library, Ptx
 from tfgpu.measuring.kernels.listing import report, summary

@@ -1,4 +1,4 @@
-"""The files inside a wheel, a conda package or a compressed tar archive, one stream after another."""
+"""The files inside a wheel, a conda package or a compressed tar archive, as streams."""
 
 import bz2
 import gzip
@@ -15,7 +15,8 @@ from tfgpu.measuring.kernels.span import CHUNK, Span
 
 Members = Iterator[tuple[str, IO[bytes]]]
 
-# What the unpackers raise on bad bytes. RuntimeError is zipfile's word for a password or an unknown method.
+# What the unpackers raise on bad bytes. zipfile raises RuntimeError for a password or an unknown
+# method of compression.
 ERRORS = (
     EOFError,
     OSError,
@@ -28,7 +29,8 @@ ERRORS = (
     zstandard.ZstdError,
 )
 
-_ZIP_MEMBER, _ZIP_END = b"PK\x03\x04", b"PK\x05\x06"
+_ZIP_MEMBER = b"PK\x03\x04"
+_ZIP_END = b"PK\x05\x06"
 _ZIP_END_REACH = 22 + 0xFFFF  # The last record, and a comment after it.
 _ZIP64_COUNT = 0xFFFF
 _TAR_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -43,7 +45,7 @@ def recognises(head: bytes) -> bool:
 
 
 def members(file: IO[bytes]) -> Members:
-    """Each regular file's name and bytes. A stream is good until the next is asked for."""
+    """Yield each regular file's name and bytes. A stream is good until the next is asked for."""
     head = file.read(8)
     file.seek(0)
     for magic, unpack in _TAR_OPENERS.items():
@@ -59,22 +61,30 @@ def _zip(file: IO[bytes]) -> Members:
         for member in archive.infolist():
             name = member.filename
             with archive.open(member) as stream:
-                if name.startswith("pkg-") and name.endswith(".tar.zst") and "/" not in name:
+                if _is_conda_payload(name):
                     unpacker = zstandard.ZstdDecompressor()
                     yield from _tar(unpacker.stream_reader(stream, read_across_frames=True))
                 else:
                     yield name, stream
 
 
+def _is_conda_payload(name: str) -> bool:
+    """A .conda file is a zip that holds the package's files in a tar archive of this name."""
+    return name.startswith("pkg-") and name.endswith(".tar.zst") and "/" not in name
+
+
 def _lists_everything(file: Span, listed: list[zipfile.ZipInfo]) -> bool:
-    """A zip's list of files has no checksum, and zipfile passes in silence over what a damaged one hides."""
+    """Return whether a zip's list of files agrees with its last record.
+
+    The list has no checksum, and zipfile passes in silence over what a damaged one hides.
+    """
     if not listed:
         return file.head(4) == _ZIP_END
-    end = file.head(_ZIP_END_REACH, max(0, file.size - _ZIP_END_REACH)).rpartition(_ZIP_END)[2]
-    count = int.from_bytes(end[6:8], "little")
-    return count in (len(listed), _ZIP64_COUNT) and all(
-        item.compress_size or not item.file_size for item in listed
-    )
+    tail = file.head(_ZIP_END_REACH, offset=max(0, file.size - _ZIP_END_REACH))
+    last_record = tail.rpartition(_ZIP_END)[2]
+    stated_count = int.from_bytes(last_record[6:8], "little")
+    has_emptied_member = any(member.file_size and not member.compress_size for member in listed)
+    return stated_count in (len(listed), _ZIP64_COUNT) and not has_emptied_member
 
 
 def _tar(stream: IO[bytes]) -> Members:
@@ -82,6 +92,7 @@ def _tar(stream: IO[bytes]) -> Members:
         for member in archive:
             if member.isfile() and (content := archive.extractfile(member)):
                 yield member.name.removeprefix("./"), content
-        # tarfile takes a bad header for the end of the archive. The checksum at the end of the stream tells.
+        # tarfile takes a bad header for the end of the archive. Reading on reaches the checksum
+        # at the end of the stream, which tells.
         while stream.read(CHUNK):
             pass

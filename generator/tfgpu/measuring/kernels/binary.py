@@ -8,7 +8,8 @@ from tfgpu.measuring.kernels.library import Group
 from tfgpu.measuring.kernels.span import DamageError, Span
 
 _CONTAINERS_ONLY = (".nv_fatbin", "__nv_fatbin")
-# The inputs of a device link, which no driver loads. NCCL's are PTX alone, and would make older cards look unserved.
+# The inputs of a device link, which no driver loads. NCCL's are PTX alone, and would make older
+# cards look unserved.
 _LEFTOVERS = "__nv_relfatbin"
 
 
@@ -17,7 +18,7 @@ def recognises(head: bytes) -> bool:
 
 
 def containers(file: IO[bytes]) -> Iterator[Group]:
-    """Each as a group of one."""
+    """Yield each container of the file, as a group of one."""
     image = Span.whole(file)
     if elf.recognises(image.head(4)):
         sections = elf.sections(image)

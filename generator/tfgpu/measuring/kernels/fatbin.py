@@ -1,4 +1,4 @@
-"""NVIDIA's fatbin container: the kernels of one source file, once for each target. docs/kernels.md has the layout."""
+"""NVIDIA's fatbin container: the kernels of one source file, once for each target."""
 
 import re
 from collections.abc import Iterator
@@ -17,8 +17,13 @@ _HEADER_SIZE = 16
 _ENTRY_MARK = b"\x01\x01"
 _SMALLEST_ENTRY_HEADER = 48
 
-_PTX, _MACHINE_CODE = 1, 2
-_LZ4, _ZSTANDARD, _EXACT = 0x2000, 0x8000, 0x100000
+# An entry's kinds.
+_PTX = 1
+_MACHINE_CODE = 2
+# An entry's flags.
+_LZ4 = 0x2000
+_ZSTANDARD = 0x8000
+_EXACT = 0x100000
 
 _FIRST_WITH_SUFFIX = Capability(9, 0)
 _TARGET = re.compile(rb"^\s*\.target\s+sm_([0-9]{2,3})([af]?)\b", re.MULTILINE)
@@ -38,7 +43,7 @@ class Entry(NamedTuple):
     payload: Span
 
     def code(self, limit: int = MAX_PTX_BYTES) -> bytes:
-        """Up to `limit` bytes, unpacked."""
+        """Return up to `limit` bytes of its code, unpacked."""
         packed_size, flags = self.header.unpack("<16xI20xQ")
         if not flags & (_LZ4 | _ZSTANDARD):
             return self.payload.head(limit)
@@ -46,7 +51,8 @@ class Entry(NamedTuple):
         place = f"the PTX at byte {self.payload.start:,}"
         if max(size, packed_size) > MAX_PTX_BYTES:
             raise DamageError(f"{place} claims to be over {MAX_PTX_BYTES // 1_000_000} MB")
-        data, limit = self.payload.head(packed_size), min(size, limit)
+        data = self.payload.head(packed_size)
+        limit = min(size, limit)
         try:
             if flags & _ZSTANDARD:
                 return zstandard.ZstdDecompressor().stream_reader(data).read(limit)
@@ -56,18 +62,19 @@ class Entry(NamedTuple):
 
 
 def single(data: Span) -> list[Entry] | None:
-    """The entries of the one container that a program hands to the driver. None where `data` is no container."""
-    return list(_runnable(_entries(data, 0))) if data.head(len(_SIGNATURE)) == _SIGNATURE else None
+    """Return the entries of the container that `data` is, or None if it is none."""
+    if data.head(len(_SIGNATURE)) != _SIGNATURE:
+        return None
+    return list(_runnable(_entries(data, 0)))
 
 
 def packed(section: Span) -> Iterator[Group]:
-    """The containers of a section that holds nothing else, so that anything else is damage."""
+    """Yield the containers of a section that holds nothing else, so anything else is damage."""
     position = 0
     while True:
         offset = section.find(_SIGNATURE, position)
-        gap = section.part(
-            position, (section.size if offset is None else offset) - position, "a gap"
-        )
+        gap_end = section.size if offset is None else offset
+        gap = section.part(position, gap_end - position, "a gap")
         if not gap.is_blank():
             raise DamageError(
                 f"{section.name} holds something other than a container at byte {gap.start:,}"
@@ -80,11 +87,11 @@ def packed(section: Span) -> Iterator[Group]:
 
 
 def scattered(data: Span) -> Iterator[Group]:
-    """The containers that lie among other data, as TensorFlow's generated kernels do."""
+    """Yield the containers that lie among other data, as TensorFlow's generated kernels do."""
     position = 0
     while (offset := data.find(_SIGNATURE, position)) is not None:
         position = offset + len(_SIGNATURE)
-        # A program that writes or reads containers holds the signature too, with no entry after it.
+        # A program that handles containers holds the signature too, with no entry after it.
         if data.head(2, offset + _HEADER_SIZE + 2) == _ENTRY_MARK:
             entries = _entries(data, offset)
             yield from _contents(entries)
@@ -97,24 +104,30 @@ def _entries(data: Span, offset: int) -> Span:
 
 
 def _contents(entries: Span) -> Iterator[Group]:
-    """The container as a group of one, unless it holds nothing that a driver can run."""
+    """Yield the container as a group of one, unless it holds nothing that a driver can run."""
     plain: set[Capability] = set()
     exact: set[Capability] = set()
     ptx: set[Ptx] = set()
     for entry in _runnable(entries):
         if entry.is_ptx:
-            suffix = _suffix(entry) if entry.capability >= _FIRST_WITH_SUFFIX else ""
+            suffix = _suffix(entry)
             version = Version.parse("{}.{}".format(*entry.version))
             ptx.add(Ptx(entry.capability, version, exact=bool(suffix), family=suffix == "f"))
+        elif entry.exact:
+            exact.add(entry.capability)
         else:
-            (exact if entry.exact else plain).add(entry.capability)
+            plain.add(entry.capability)
     if plain or exact or ptx:
         yield Group(
-            tuple(sorted(plain | exact)), tuple(sorted(ptx)), 1, tuple(sorted(exact - plain))
+            sm=tuple(sorted(plain | exact)),
+            ptx=tuple(sorted(ptx)),
+            containers=1,
+            exact_sm=tuple(sorted(exact - plain)),
         )
 
 
 def _runnable(entries: Span) -> Iterator[Entry]:
+    """Yield a container's entries of PTX and of machine code."""
     position = 0
     while position < entries.size:
         kind, mark, header_size, size, minor, major, number, flags = entries.unpack(
@@ -133,12 +146,23 @@ def _runnable(entries: Span) -> Iterator[Entry]:
             raise DamageError(
                 f"the entry at byte {header.start:,} is for sm_{number}, which is no capability"
             )
-        capability = Capability.from_number(number)
-        yield Entry(kind == _PTX, capability, bool(flags & _EXACT), (major, minor), header, payload)
+        yield Entry(
+            is_ptx=kind == _PTX,
+            capability=Capability.from_number(number),
+            exact=bool(flags & _EXACT),
+            version=(major, minor),
+            header=header,
+            payload=payload,
+        )
 
 
 def _suffix(entry: Entry) -> str:
-    """The `a` of sm_90a. It is read from the text: TensorFlow 2.16's generated kernels do not set the flag for it."""
+    """Return the letter after the target of a PTX entry, such as the `a` of sm_90a.
+
+    It is read from the text: TensorFlow 2.16's generated kernels do not set the flag for it.
+    """
+    if entry.capability < _FIRST_WITH_SUFFIX:
+        return ""
     target = _TARGET.search(entry.code(_PTX_PREAMBLE))
     if not target:
         raise DamageError(

@@ -11,10 +11,10 @@ from tfgpu.model.version import Version
 
 @dataclass(frozen=True, order=True)
 class Ptx:
-    """Code that the driver compiles for the card, if it knows this `version` of the PTX language.
+    """Code that the driver compiles for the card, if it knows this `version` of PTX.
 
-    An `exact` target, such as sm_90a, is of no use to later cards. One that is also `family`, such as sm_100f,
-    makes an exception for the later cards of its own major number.
+    An `exact` target, such as sm_90a, is of no use to later cards. One that is also `family`, such
+    as sm_100f, makes an exception for the later cards of its own major number.
     """
 
     capability: Capability
@@ -24,17 +24,26 @@ class Ptx:
 
     @property
     def suffix(self) -> str:
-        return "f" if self.family else "a" if self.exact else ""
+        if self.family:
+            return "f"
+        if self.exact:
+            return "a"
+        return ""
 
     def compiles_for(self, card: Capability) -> bool:
         if self.family:
             return card.runs_machine_code_for(self.capability)
-        return card == self.capability if self.exact else card >= self.capability
+        if self.exact:
+            return card == self.capability
+        return card >= self.capability
 
 
 @dataclass(frozen=True)
 class Group:
-    """The containers that hold the same targets. `exact_sm` is the part of `sm` that is built as in sm_90a only."""
+    """The containers that hold the same targets.
+
+    `exact_sm` is the part of `sm` that is built only for that one capability, as sm_90a is.
+    """
 
     sm: tuple[Capability, ...]
     ptx: tuple[Ptx, ...]
@@ -47,7 +56,7 @@ class Group:
         )
 
     def serves(self, card: Capability) -> bool:
-        """Whether the card can run these containers, given a driver that is new enough."""
+        """Return whether the card can run these containers, given a driver that is new enough."""
         return self.has_machine_code_for(card) or any(ptx.compiles_for(card) for ptx in self.ptx)
 
 
@@ -60,11 +69,10 @@ class Library:
 
     @classmethod
     def of(cls, name: str, containers: Iterable[Group]) -> Self:
-        """From its containers, each a group of one."""
+        """Make a library from its containers, each a group of one."""
         groups = [replace(group, containers=count) for group, count in Counter(containers).items()]
-        return cls(
-            name, tuple(sorted(groups, key=lambda g: (-g.containers, g.sm, g.ptx, g.exact_sm)))
-        )
+        groups.sort(key=lambda group: (-group.containers, group.sm, group.ptx, group.exact_sm))
+        return cls(name, tuple(groups))
 
     @property
     def containers(self) -> int:

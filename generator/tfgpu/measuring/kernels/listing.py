@@ -13,7 +13,11 @@ from tfgpu.model.capability import Capability
 
 
 def summary(libraries: Sequence[Library]) -> dict[str, object]:
-    """`sm` and `ptx` are what any container holds; `served` is the part of them that all containers can run on."""
+    """Return what `--json` prints.
+
+    `sm` and `ptx` are what any container holds. `served` is the part of them that all containers
+    can run on.
+    """
     return {
         **_totals(_groups(libraries)),
         "in_every_library": _names(_in_every_library(libraries)),
@@ -21,7 +25,7 @@ def summary(libraries: Sequence[Library]) -> dict[str, object]:
             {
                 "name": library.name,
                 **_totals(library.groups),
-                "groups": [_data(group) for group in library.groups],
+                "groups": [_group_summary(group) for group in library.groups],
             }
             for library in libraries
         ],
@@ -29,6 +33,7 @@ def summary(libraries: Sequence[Library]) -> dict[str, object]:
 
 
 def report(libraries: Sequence[Library]) -> RenderableType:
+    """Return a table of each library's containers, and which cards they serve."""
     if not libraries:
         return Text(
             "No GPU kernels: this file holds neither machine code nor PTX for an NVIDIA card."
@@ -37,13 +42,16 @@ def report(libraries: Sequence[Library]) -> RenderableType:
     for library in libraries:
         parts += [
             Text(library.name, style="bold"),
-            _contents(library),
-            _reach(library.groups),
+            _containers_table(library),
+            _cards_served(library.groups),
             Text(),
         ]
     if len(libraries) > 1:
         shared = " ".join(_names(_in_every_library(libraries))) or "no card"
-        parts += [Text(f"All {len(libraries)} libraries", style="bold"), _reach(_groups(libraries))]
+        parts += [
+            Text(f"All {len(libraries)} libraries", style="bold"),
+            _cards_served(_groups(libraries)),
+        ]
         parts += [Text(f"Every library has some machine code for: {shared}"), Text()]
     return Stacked(*parts[:-1])
 
@@ -53,13 +61,9 @@ def _groups(libraries: Sequence[Library]) -> list[Group]:
 
 
 def _targets(groups: Sequence[Group]) -> list[Capability]:
-    return sorted(
-        {
-            target
-            for group in groups
-            for target in (*group.sm, *(ptx.capability for ptx in group.ptx))
-        }
-    )
+    machine_code = {target for group in groups for target in group.sm}
+    ptx = {code.capability for group in groups for code in group.ptx}
+    return sorted(machine_code | ptx)
 
 
 def _served(groups: Sequence[Group]) -> list[Capability]:
@@ -67,15 +71,16 @@ def _served(groups: Sequence[Group]) -> list[Capability]:
 
 
 def _in_every_library(libraries: Sequence[Library]) -> list[Capability]:
-    """The test for cuDNN and cuBLAS, which choose among containers that each serve a few cards only."""
-    return [
-        card
-        for card in _targets(_groups(libraries))
-        if all(
-            any(group.has_machine_code_for(card) for group in library.groups)
-            for library in libraries
-        )
-    ]
+    """Return the cards for which every library has some machine code.
+
+    That is the test for cuDNN and cuBLAS, which choose among containers for a few cards each.
+    """
+
+    def has_code(library: Library, card: Capability) -> bool:
+        return any(group.has_machine_code_for(card) for group in library.groups)
+
+    cards = _targets(_groups(libraries))
+    return [card for card in cards if all(has_code(library, card) for library in libraries)]
 
 
 def _names(capabilities: Iterable[Capability]) -> list[str]:
@@ -90,7 +95,7 @@ def _totals(groups: Sequence[Group]) -> dict[str, object]:
     }
 
 
-def _data(group: Group) -> dict[str, object]:
+def _group_summary(group: Group) -> dict[str, object]:
     return {
         "containers": group.containers,
         "sm": _names(group.sm),
@@ -107,42 +112,47 @@ def _data(group: Group) -> dict[str, object]:
     }
 
 
-def _contents(library: Library) -> Table:
+def _containers_table(library: Library) -> Table:
     columns = Column("containers", justify="right"), "machine code", "PTX (version)"
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for group in library.groups:
-        sm = " ".join(f"{sm}{'a' if sm in group.exact_sm else ''}" for sm in group.sm)
-        table.add_row(str(group.containers), sm or "none", _ptx_text(group.ptx) or "none")
+        table.add_row(str(group.containers), _machine_code_text(group), _ptx_text(group.ptx))
     return table
 
 
+def _machine_code_text(group: Group) -> str:
+    targets = [f"{sm}a" if sm in group.exact_sm else str(sm) for sm in group.sm]
+    return " ".join(targets) or "none"
+
+
 def _ptx_text(modules: Sequence[Ptx]) -> str:
-    return ", ".join(
-        " ".join(f"{ptx.capability}{ptx.suffix}" for ptx in modules if ptx.version == version)
-        + f" ({version})"
-        for version in sorted({ptx.version for ptx in modules})
-    )
+    phrases = []
+    for version in sorted({ptx.version for ptx in modules}):
+        targets = [f"{ptx.capability}{ptx.suffix}" for ptx in modules if ptx.version == version]
+        phrases.append(f"{' '.join(targets)} ({version})")
+    return ", ".join(phrases) or "none"
 
 
-def _reach(groups: Sequence[Group]) -> Text:
-    """Which cards the containers serve, since a target in one container says nothing of the others."""
-    targets, served = _targets(groups), _served(groups)
+def _cards_served(groups: Sequence[Group]) -> Text:
+    """Say which cards the containers serve. A target in one says nothing of the others."""
+    targets = _targets(groups)
+    served = _served(groups)
     total = sum(group.containers for group in groups)
 
     def share(card: Capability) -> str:
-        return (
-            f"{card} ({sum(group.containers for group in groups if group.serves(card))} of {total})"
-        )
+        serving = sum(group.containers for group in groups if group.serves(card))
+        return f"{serving} of {total}"
 
     compiled = [
         card for card in served if not all(group.has_machine_code_for(card) for group in groups)
     ]
-    later = Capability(targets[-1].major + 1, 0)
-    open_ended = sum(group.containers for group in groups if group.serves(later))
+    partly_served = [f"{card} ({share(card)})" for card in targets if card not in served]
+    newest_major = targets[-1].major
+    future_card = Capability(newest_major + 1, 0)
     lines = {
         "Every container serves": " ".join(_names(served)) or "no card",
         "Of those, only by compiling PTX": " ".join(_names(compiled)),
-        "Only some serve": ", ".join(share(card) for card in targets if card not in served),
-        f"Containers with PTX for cards after {targets[-1].major}.x": f"{open_ended} of {total}",
+        "Only some serve": ", ".join(partly_served),
+        f"Containers with PTX for cards after {newest_major}.x": share(future_card),
     }
     return Text("\n".join(f"{label}: {value}" for label, value in lines.items() if value))

@@ -2,19 +2,30 @@
 
 import struct
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from tfgpu.measuring.kernels.span import DamageError, Span
+from tfgpu.measuring.kernels.span import DamageError, Span, section_name
+
+
+class _Layout(NamedTuple):
+    header_size: int
+    segment_command: int
+    # The `struct` format for a segment's offset, size and number of sections.
+    segment: str
+    # The `struct` format for a section's name, size, offset and flags.
+    section: str
+
 
 _UNIVERSAL = b"\xca\xfe\xba\xbe"
-_JAVA_FIRST_VERSION = (
-    45  # A class file has the same magic, and its version where the count of slices would be.
-)
+# A Java class has the same magic, and its version where the count of slices would be.
+_JAVA_FIRST_VERSION = 45
 _X86_64 = 0x01000007
-# By magic (32 or 64 bits): the header's size, the number of the segment command, a segment, a section.
+# By magic, for 32 and for 64 bits.
 _LAYOUTS = {
-    b"\xce\xfa\xed\xfe": (28, 0x01, "<32xII8xI4x", "<16s20xII12xI8x"),
-    b"\xcf\xfa\xed\xfe": (32, 0x19, "<40xQQ8xI4x", "<16s24xQI12xI12x"),
+    b"\xce\xfa\xed\xfe": _Layout(28, 0x01, "<32xII8xI4x", "<16s20xII12xI8x"),
+    b"\xcf\xfa\xed\xfe": _Layout(32, 0x19, "<40xQQ8xI4x", "<16s24xQI12xI12x"),
 }
+# The types of section that have no bytes in the file.
 _ZERO_FILLED = (0x01, 0x0C, 0x12)
 
 
@@ -25,7 +36,7 @@ def recognises(head: bytes) -> bool:
 
 
 def image(file: Span) -> Span:
-    """The file itself or, of a universal one, the x86-64 slice if there is one, else the first."""
+    """Return the file itself or, of a universal one, its x86-64 slice or else its first."""
     magic, count = file.unpack(">4sI")
     if magic != _UNIVERSAL:
         return file
@@ -37,34 +48,34 @@ def image(file: Span) -> Span:
 
 
 def sections(image: Span) -> Iterator[Span]:
-    """Those that have bytes in the file."""
+    """Yield the sections that have bytes in the file."""
     magic, count = image.unpack("<4s12xI")
     if magic not in _LAYOUTS:
         raise DamageError(
             "a slice of the universal file is not Mach-O for a little-endian processor"
         )
-    position, segment_command, segment, section = _LAYOUTS[magic]
+    layout = _LAYOUTS[magic]
+    position = layout.header_size
     for _ in range(count):
         kind, size = image.unpack("<II", position)
         if size < 8:
             raise DamageError(
                 f"the load command at byte {image.start + position:,} is shorter than its header"
             )
-        if kind == segment_command:
-            yield from _segment(
-                image, image.part(position, size, "a load command"), segment, section
-            )
+        if kind == layout.segment_command:
+            command = image.part(position, size, "a load command")
+            yield from _sections_of_segment(image, command, layout)
         position += size
 
 
-def _segment(image: Span, command: Span, segment: str, section: str) -> Iterator[Span]:
-    offset, size, count = command.unpack(segment)
-    if not image.part(offset, size, "a segment").size:
+def _sections_of_segment(image: Span, command: Span, layout: _Layout) -> Iterator[Span]:
+    offset, size, count = command.unpack(layout.segment)
+    segment = image.part(offset, size, "a segment")
+    if not segment.size:
         return
     for index in range(count):
-        label, size, offset, flags = command.unpack(
-            section, struct.calcsize(segment) + index * struct.calcsize(section)
-        )
-        if flags & 0xFF not in _ZERO_FILLED and size:
-            name = label.partition(b"\0")[0].decode("ascii", "replace")
-            yield image.part(offset, size, name if name.isprintable() and name else "a section")
+        position = struct.calcsize(layout.segment) + index * struct.calcsize(layout.section)
+        name, size, offset, flags = command.unpack(layout.section, position)
+        section_type = flags & 0xFF
+        if section_type not in _ZERO_FILLED and size:
+            yield image.part(offset, size, section_name(name))

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from tfgpu.errors import InputError, TfgpuError
 from tfgpu.measuring.kernels import archive, binary
 from tfgpu.measuring.kernels.library import Library
 from tfgpu.measuring.kernels.span import CHUNK, DamageError
+from tfgpu_cli.errors import InputError, TfgpuError
 
 _HEAD = 8
 _IN_MEMORY = 16 * CHUNK
@@ -17,7 +17,7 @@ _ACCEPTED = "a wheel, a conda package or a shared library"
 
 
 def read(path: Path) -> tuple[Library, ...]:
-    """The libraries that have kernels, by name. What kind of file this is, its content tells."""
+    """Return the libraries that have kernels, by name. The file's content tells its kind."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file. Name {_ACCEPTED}.")
@@ -36,26 +36,32 @@ def _libraries(path: Path, file: IO[bytes]) -> Iterator[Library]:
     if binary.recognises(head):
         yield _library(path.name, file, str(path))
     elif archive.recognises(head):
-        try:
-            for name, stream in archive.members(file):
-                if binary.recognises(head := stream.read(_HEAD)):
-                    with _seekable(name, head, stream) as copy:
-                        yield _library(name, copy, f"{name} in {path}")
-        except archive.ERRORS as error:
-            raise _damaged(
-                str(path), f"it does not unpack ({str(error) or 'it ends early'})"
-            ) from error
+        yield from _libraries_in_archive(path, file)
     else:
-        what = (
-            "is empty"
-            if not head
-            else "is a web page"
-            if head.lstrip().startswith(b"<")
-            else "has another format"
-        )
         raise InputError(
-            f"{path} is not {_ACCEPTED}: it {what}. Check the name, or download it again."
+            f"{path} is not {_ACCEPTED}: it {_what_it_is(head)}. "
+            "Check the name, or download it again."
         )
+
+
+def _libraries_in_archive(path: Path, file: IO[bytes]) -> Iterator[Library]:
+    try:
+        for name, stream in archive.members(file):
+            head = stream.read(_HEAD)
+            if binary.recognises(head):
+                with _seekable(name, head, stream) as copy:
+                    yield _library(name, copy, f"{name} in {path}")
+    except archive.ERRORS as error:
+        cause = str(error) or "it ends early"
+        raise _damaged(str(path), f"it does not unpack ({cause})") from error
+
+
+def _what_it_is(head: bytes) -> str:
+    if not head:
+        return "is empty"
+    if head.lstrip().startswith(b"<"):
+        return "is a web page"
+    return "has another format"
 
 
 def _library(name: str, file: IO[bytes], place: str) -> Library:
@@ -71,7 +77,7 @@ def _damaged(place: str, cause: str) -> InputError:
 
 @contextmanager
 def _seekable(name: str, head: bytes, stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    """A copy of a packed library: its section table comes last, and is needed first."""
+    """Yield a copy of a packed library, since its section table comes last, and is needed first."""
     with tempfile.SpooledTemporaryFile(_IN_MEMORY) as copy:
         chunk = head
         while chunk:

@@ -14,7 +14,10 @@ class DamageError(Exception):
 
 @dataclass(frozen=True)
 class Span:
-    """Offsets count from `start`. Sizes come from the file itself, so each is checked before it is used."""
+    """A stretch of `file`, whose offsets count from `start`.
+
+    Sizes come from the file itself, so each is checked before it is used.
+    """
 
     file: IO[bytes]
     start: int
@@ -26,11 +29,12 @@ class Span:
         return cls(file, 0, file.seek(0, os.SEEK_END), "the file")
 
     def part(self, offset: int, size: int, name: str) -> "Span":
+        """Return a stretch within this one. `name` is what errors call it."""
         self._require(offset, size, name)
         return Span(self.file, self.start + offset, size, name)
 
     def head(self, size: int, offset: int = 0) -> bytes:
-        """Up to `size` bytes."""
+        """Return up to `size` bytes from `offset` on."""
         self.file.seek(self.start + min(offset, self.size))
         return self.file.read(max(0, min(size, self.size - offset)))
 
@@ -40,6 +44,7 @@ class Span:
         return struct.unpack(layout, self.head(size, offset))
 
     def find(self, needle: bytes, offset: int) -> int | None:
+        """Return where `needle` first stands from `offset` on, or None."""
         # What is sought often follows at once, so the first reads are small.
         size = 256
         while len(data := self.head(size, offset)) >= len(needle):
@@ -50,6 +55,7 @@ class Span:
         return None
 
     def is_blank(self) -> bool:
+        """Return whether it holds only zeros."""
         return not any(
             self.head(CHUNK, offset).strip(b"\0") for offset in range(0, self.size, CHUNK)
         )
@@ -59,3 +65,11 @@ class Span:
             raise DamageError(
                 f"{name} at byte {self.start + offset:,} runs past the end of {self.name}"
             )
+
+
+def section_name(raw: bytes) -> str:
+    """Return the name that a C string gives a section, or a phrase where that cannot be shown."""
+    name = raw.partition(b"\0")[0].decode("ascii", "replace")
+    if name and name.isprintable():
+        return name
+    return "a section"
