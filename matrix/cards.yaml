@@ -44,14 +44,16 @@ capabilities:
     source: nvidia-gpus
 
 # Linux driver branches. A later branch does not drive the architectures in `last_for`.
+# `dropped_by` is the first branch that no longer drives them. It is not the next number: Windows, whose driver
+# WSL2 uses, numbers branch 580 as 580 to 582.
 drivers:
   340: {last_for: Tesla, source: common-knowledge}
-  390: {last_for: Fermi, source: common-knowledge}
+  390: {last_for: Fermi, dropped_by: 396, source: common-knowledge}
   418: {source: nvidia-notes}
   450: {source: nvidia-notes}
-  470: {last_for: Kepler, source: common-knowledge}
+  470: {last_for: Kepler, dropped_by: 495, source: common-knowledge}
   535: {source: nvidia-notes}
   550: {source: nvidia-notes}
   570: {source: nvidia-notes}
-  580: {last_for: [Maxwell, Pascal, Volta], source: common-knowledge}
+  580: {last_for: [Maxwell, Pascal, Volta], dropped_by: 590, source: common-knowledge}
   590: {source: common-knowledge}

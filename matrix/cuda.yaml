@@ -4,14 +4,16 @@ format: 1
 # oldest_driver: runs its machine code. own_driver: shipped with it, and needed for its `ptx` version.
 # pip: NVIDIA's Python packages of that release. TensorFlow's `and-cuda` extra is no substitute: its ranges
 # are open, it adds an NVSHMEM that nothing loads, and for 2.14 it does not resolve on Python 3.11.
+# memory_growth: on these capabilities its cuDNN does not start once TensorFlow has taken all of the card's
+# memory, so the start-up code turns memory growth on.
 cuda:
   7.5: {oldest: 2.0, newest: 5.3, oldest_driver: 352.31, source: &cuda [spack-2026, nvidia-notes]}
   8.0: {oldest: 2.0, newest: 6.2, oldest_driver: 375.26, source: *cuda}
   9.0: {oldest: 3.0, newest: 7.2, oldest_driver: 384.81, source: *cuda}
   9.2: {oldest: 3.0, newest: 7.2, oldest_driver: 396.37, source: *cuda}
-  10.0: {oldest: 3.0, newest: 7.5, oldest_driver: 410.48, source: *cuda}
-  10.1: {oldest: 3.0, newest: 7.5, oldest_driver: 418.39, source: *cuda}
-  10.2: {oldest: 3.0, newest: 7.5, oldest_driver: 440.33, source: *cuda}
+  10.0: {oldest: 3.0, newest: 7.5, oldest_driver: 410.48, memory_growth: [7.5], source: &cuda-10 [spack-2026, nvidia-notes, tf-24496]}
+  10.1: {oldest: 3.0, newest: 7.5, oldest_driver: 418.39, memory_growth: [7.5], source: *cuda-10}
+  10.2: {oldest: 3.0, newest: 7.5, oldest_driver: 440.33, memory_growth: [7.5], source: *cuda-10}
   11.0: {oldest: 3.5, newest: 8.0, oldest_driver: 450.36.06, ptx: 7.0, source: [nvidia-notes, common-knowledge]}
   11.1: {oldest: 3.5, newest: 8.6, oldest_driver: 450.80.02, own_driver: 455.23, ptx: 7.1, source: *cuda}
   11.8:

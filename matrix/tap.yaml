@@ -24,4 +24,5 @@ sources:
   gentoo-manifests: Gentoo's Manifest files for dev-util/nvidia-cuda-toolkit and dev-libs/cudnn.
   xla-ptxas: openxla/xla, WarnIfBadPtxasVersion.
   xla-48979: openxla/xla#48979, which is about JAX on the same allocator.
+  tf-24496: "tensorflow/tensorflow#24496 and #27144."
   tf-62032: tensorflow/tensorflow#62032.

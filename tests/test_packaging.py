@@ -171,7 +171,7 @@ def test_the_users_commands_keep_to_python_3_6_and_its_library():
     probes = [path.stem for path in (ROOT / "lib/python/tfgpu_stack/probes").glob("*.py")]
     for path in [
         *files,
-        *(ROOT / "generator/tfgpu" / name for name in ("__init__.py", "aliases.py")),
+        *(ROOT / "generator/tfgpu" / name for name in ("__init__.py", "cli/__init__.py")),
     ]:
         for node in ast.parse(path.read_text(), path, feature_version=(3, 6)).body:
             imported = [node.module] if isinstance(node, ast.ImportFrom) else []

@@ -1,10 +1,8 @@
-"""Every error that ends a run, with its exit code. A message names the thing, the cause and what to do next."""
+"""The generator's own errors. A message names the thing, the cause and what to do next."""
 
 from collections.abc import Iterable
 
 from tfgpu_cli.errors import InputError, TfgpuError
-
-__all__ = ["ClientError", "InputError", "MatrixError", "TfgpuError"]
 
 
 class MatrixError(InputError):

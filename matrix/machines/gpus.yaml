@@ -23,6 +23,21 @@ sources:
   Arm systems:
     - General knowledge of NVIDIA's Grace superchips. The B200 and B300 are also sold for x86_64.
 
+# Beside a card with more multiprocessors, TensorFlow ignores one that has fewer than `enough`.
+# Each pair is the fewest and the most, from general knowledge. A chip that is not listed always has
+# enough. `cards` narrows the range of common products.
+multiprocessors:
+  enough: 8
+  chips: {GF104: [5, 8], GF106: [3, 4], GF108: [1, 2], GF114: [6, 8], GF116: [3, 4], GF117: [1, 2],
+          GF119: [1, 1], GK104: [3, 8], GK106: [3, 5], GK107: [1, 2], GK208: [1, 2], GM107: [3, 5],
+          GM108: [2, 3], GM206: [4, 8], GP106: [5, 10], GP107: [2, 6], GP108: [2, 3],
+          TU117: [6, 16], GA107: [6, 20]}
+  cards: {GTX 660: [5, 6], GTX 660 Ti: [7, 7], GTX 670: [7, 7], GTX 680: [8, 8], GTX 760: [6, 6],
+          GTX 770: [8, 8], Quadro K4200: [7, 7], GTX 950: [6, 8], GTX 960: [8, 10],
+          Quadro M2000: [6, 6], GTX 1050: [5, 6], GTX 1050 Ti: [6, 6], GTX 1060: [9, 10],
+          T400: [6, 6], Quadro T400: [6, 6], GTX 1650: [14, 16], RTX A400: [6, 6],
+          RTX 3050: [16, 20], RTX 3060: [28, 30], RTX A2000: [20, 26]}
+
 # Cards that come only beside an Arm CPU, though others of their capability do not. They are refused by name.
 arm:
   cards: [GH200, GB200, GB300, Grace Hopper, Grace Blackwell]

@@ -11,7 +11,7 @@ from tfgpu.cli import main
 
 @pytest.fixture
 def explain(capsys, monkeypatch, table):
-    monkeypatch.setattr("tfgpu.cli.commands.explain.load_table", lambda _: table)
+    monkeypatch.setattr("tfgpu.cli.commands.explain.load_table", lambda _: table.searchable())
 
     def run(*arguments, code=0):
         assert main(["explain", "--json", *arguments]) == code
@@ -77,6 +77,18 @@ def test_tensorflow_1_is_refused_from_8_0_with_the_two_ways_to_run_its_code(expl
         "tf.compat.v1" in refusal["reasons"][1]
         and "NVIDIA's own build of 1.15" in refusal["reasons"][1]
     )
+
+
+def test_a_card_is_read_by_its_name(explain):
+    assert explain("--cc", "RTX", "4090")["capabilities"] == ["8.9"]
+    assert explain("--cc", "GeForce GTX 680, Tesla P100")["capabilities"] == ["3.0", "6.0"]
+
+
+def test_the_variables_that_describe_this_machine_are_not_read(explain, monkeypatch):
+    monkeypatch.setenv("HOMEBREW_TFGPU_DRIVER", "470.256.02")
+    monkeypatch.setenv("HOMEBREW_TFGPU_CC", "8.6")
+    assert explain("--cc", "8.6")["tensorflow"] == "2.22.0"
+    assert "Name the cards" in explain(code=2)["error"]
 
 
 def test_a_plan_says_when_the_driver_compiles_kernels_at_first_use(explain):

@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pytest
@@ -7,22 +6,23 @@ from hypothesis import strategies as st
 
 from tfgpu.errors import MatrixError
 from tfgpu.files import document
+from tfgpu.files.document import Entries, Items, Record
 from tfgpu.files.yaml_tree import NOWHERE, Location, Problems
 from tfgpu.model.version import Version
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Record):
     python: Version
-    notes: tuple[str, ...] = ()
+    notes: Items[str] = ()
     avx: bool = False
     instead: str | None = None
     where: Location = NOWHERE
 
 
 @dataclass(frozen=True)
-class File:
-    entries: Mapping[str, Entry] = field(default_factory=dict)
+class File(Record):
+    entries: Entries[str, Entry] = field(default_factory=dict)
 
 
 def read(tmp_path, content):

@@ -7,12 +7,12 @@ import pytest
 from rubies import ROOT
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging import verdicts
-from tfgpu.judging.choice import Choice
-from tfgpu.judging.request import Request
 from tfgpu.measuring.rehearsal import keg, schedule
 from tfgpu.model import matrix
 from tfgpu.model.capability import Capability
 from tfgpu.model.lockfile import Rehearsal
+from tfgpu_cli.choice.request import Request
+from tfgpu_cli.choice.search import Search
 
 MATRIX = matrix.load(ROOT / "matrix", Problems())
 LOCKS = matrix.load_locks(ROOT / "matrix", MATRIX, Problems())
@@ -28,7 +28,9 @@ def answer(cards, *runs, stack=NEWER, pip=None, **request):
     table = verdicts.tabulate(
         MATRIX, {stack: lock, OLDER: replace(LOCKS[OLDER], rehearsals=())}, Problems()
     )
-    return Choice(table, Request(capabilities=tuple(cards.split()), **request)).answer()
+    return Search(
+        table.searchable(), Request(capabilities=tuple(cards.split()), **request)
+    ).to_json()
 
 
 def test_a_failed_rehearsal_removes_that_card_alone_and_is_the_reason():
@@ -88,4 +90,6 @@ def test_no_wheel_is_offered_for_a_card_that_it_was_not_rehearsed_on(name):
 
 def test_a_stack_whose_oldest_driver_is_unknown_is_offered_with_the_cards_last(table):
     request = Request(capabilities=("3.0",), os="macos", cudnn="4", driver="525.60.13")
-    assert "with driver 470 or older:" in Choice(table, request).answer()["nearest"][0]
+    assert (
+        "with driver 470 or older:" in Search(table.searchable(), request).to_json()["nearest"][0]
+    )

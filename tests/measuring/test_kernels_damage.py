@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fatbins
-from tfgpu.errors import InputError, TfgpuError
 from tfgpu.measuring import kernels
+from tfgpu_cli.errors import InputError, TfgpuError
 
 GROUPS = [
     {"sm": [35, "90a"], "ptx": ["90a"], "compression": compression}

@@ -41,7 +41,7 @@ def cubin(number, interface=7, exact=False):
 
 def chosen(image, card, assembler):
     try:
-        return str(images.load(image, Capability.parse(card), assembler))
+        return str(images.load(image, Capability.parse(card), assembler).target)
     except images.RefusalError as refusal:
         return refusal.error
 

@@ -13,6 +13,7 @@ from tfgpu.model import matrix, recipe
 from tfgpu.model.capability import Capability
 from tfgpu.model.stack import Family
 from tfgpu.model.version import Version
+from tfgpu_cli.choice import plan
 
 TABLE = {
     row["id"]: row for row in json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]
@@ -25,8 +26,12 @@ def real_matrix():
     return matrix.load(ROOT / "matrix", Problems())
 
 
+def settings(stack, family, cards):
+    return plan.settings(stack["build"], family, cards)
+
+
 def test_2_3_gets_dotted_capabilities_and_no_xla():
-    variables = recipe.settings(TABLE["2.3.4-cuda10.2-source"], "tensorflow-gpu", ["3.0", "6.1"])[
+    variables = settings(TABLE["2.3.4-cuda10.2-source"], "tensorflow-gpu", ["3.0", "6.1"])[
         "configure"
     ]
     names = ("TF_CUDA_COMPUTE_CAPABILITIES", "TF_CUDA_VERSION", "TF_CUDNN_VERSION", "TF_ENABLE_XLA")
@@ -34,7 +39,7 @@ def test_2_3_gets_dotted_capabilities_and_no_xla():
 
 
 def test_2_21_gets_exact_releases_and_ptx_for_the_newest_card():
-    variables = recipe.settings(TABLE["2.21.0-cuda12.9-source"], "tensorflow-gpu", ["9.0", "12.0"])[
+    variables = settings(TABLE["2.21.0-cuda12.9-source"], "tensorflow-gpu", ["9.0", "12.0"])[
         "configure"
     ]
     names = ("CUDA_COMPUTE_CAPABILITIES", "CUDA_VERSION", "CUDNN_VERSION")
@@ -47,15 +52,15 @@ def test_2_21_gets_exact_releases_and_ptx_for_the_newest_card():
 
 @pytest.mark.parametrize("family", Family)
 def test_2_21_is_not_linked_to_the_cuda_that_bazel_downloads(family):
-    flags = recipe.settings(TABLE["2.21.0-cuda12.9-source"], family, ["12.0"])["bazel_flags"]
+    flags = settings(TABLE["2.21.0-cuda12.9-source"], family, ["12.0"])["bazel_flags"]
     assert [flag for flag in flags if flag.startswith("--config=cuda")][-1] == "--config=cuda_wheel"
 
 
 @pytest.mark.parametrize("stack", BUILT)
 def test_without_cuda_nothing_of_cuda_is_left(stack):
-    settings = recipe.settings(TABLE[stack], "libtensorflow", [])
-    assert settings["configure"].pop("TF_NEED_CUDA") == "0"
-    assert "cuda" not in json.dumps(settings).lower()
+    found = settings(TABLE[stack], "libtensorflow", [])
+    assert found["configure"].pop("TF_NEED_CUDA") == "0"
+    assert "cuda" not in json.dumps(found).lower()
 
 
 @pytest.mark.parametrize("stack", BUILT)
@@ -71,7 +76,7 @@ def test_a_released_recipe_without_needs_gets_what_the_matrix_now_states(release
     for name, stack in old.stacks.items():
         if stack.recipe:
             stated = dataclasses.asdict(new.recipes[stack.recipe].needs)
-            assert recipe.table_entry(old.recipes[stack.recipe], stack)["needs"] == stated, name
+            assert recipe.table_entry(old.recipes[stack.recipe], stack, [])["needs"] == stated, name
 
 
 def test_machine_code_for_an_earlier_card_of_the_same_generation_counts():

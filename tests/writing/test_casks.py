@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from rubies import ROOT
-from tfgpu.errors import TfgpuError
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model import matrix
 from tfgpu.writing import casks
+from tfgpu_cli.errors import TfgpuError
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,8 @@ import pytest
 from rubies import ROOT
 from tfgpu.errors import MatrixError
 from tfgpu.files.yaml_tree import Problems
+from tfgpu.model import matrix as matrices
+from tfgpu.model.facts import DriverBranch
 from tfgpu.writing import gpus
 
 KEPLER = """\
@@ -22,9 +24,9 @@ architectures:
 """
 
 
-def render(matrix):
+def render(matrix, drivers=None):
     problems = Problems()
-    files = gpus.files(matrix, problems)
+    files = gpus.files(matrix, problems, drivers or {})
     problems.raise_any()
     return files
 
@@ -35,23 +37,27 @@ def matrix_with(folder, text):
     return folder
 
 
+def k80(folder, drivers=None):
+    """Return the entry of the chip GK210."""
+    files = render(matrix_with(folder, KEPLER), drivers)
+    return json.loads(files["lib/data/gpus.json"])["chips"]["GK210"]
+
+
 def test_the_committed_table_is_current():
-    assert render(ROOT / "matrix") == {
-        "lib/data/gpus.json": (ROOT / "lib/data/gpus.json").read_text()
-    }
+    drivers = matrices.load(ROOT / "matrix", Problems()).drivers
+    committed = (ROOT / "lib/data/gpus.json").read_text()
+    assert render(ROOT / "matrix", drivers) == {"lib/data/gpus.json": committed}
 
 
 def test_last_drivers_come_from_the_matrix(tmp_path):
-    (tmp_path / "cards.yaml").write_text(
-        "format: 1\ndrivers: {475: {last_for: Kepler, source: test}}"
-    )
-    chips = json.loads(render(matrix_with(tmp_path, KEPLER))["lib/data/gpus.json"])["chips"]
-    assert chips["GK210"]["last_driver"] == 475
+    chip = k80(tmp_path, {475: DriverBranch(last_for=("Kepler",), dropped_by=500, source=())})
+    assert (chip["last_driver"], chip["dropped_by"]) == (475, 500)
 
 
 def test_an_older_file_that_names_the_last_driver_itself_is_read(tmp_path):
-    chip = json.loads(render(matrix_with(tmp_path, KEPLER))["lib/data/gpus.json"])["chips"]["GK210"]
-    assert (chip["capability"], chip["ids"], chip["last_driver"]) == ("3.7", ["102d-102d"], 470)
+    chip = k80(tmp_path)
+    assert (chip["capability"], chip["ids"]) == ("3.7", ["102d-102d"])
+    assert (chip["last_driver"], chip["dropped_by"]) == (470, 495)
 
 
 @pytest.mark.parametrize(
@@ -80,3 +86,18 @@ def test_an_older_file_that_names_the_last_driver_itself_is_read(tmp_path):
 def test_a_fault_is_reported_with_its_line(tmp_path, old, new, message):
     with pytest.raises(MatrixError, match=message):
         render(matrix_with(tmp_path, KEPLER.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [
+        ("chips: {GK107: [1, 2]}", "GK107 is under no architecture"),
+        ("cards: {GTX 681: [8, 8]}", "GTX 681 is under no chip"),
+        ("chips: {GK104: [8, 3]}", "give the fewest and the most"),
+        ("cards: {GTX 680: 8}", "give the fewest and the most"),
+    ],
+)
+def test_a_faulty_count_of_multiprocessors_is_reported(tmp_path, counts, message):
+    text = KEPLER + f"multiprocessors: {{enough: 8, {counts}}}\n"
+    with pytest.raises(MatrixError, match=f"gpus.yaml:10: .*{message}"):
+        render(matrix_with(tmp_path, text))

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from rubies import ROOT, on_every_ruby
 from tfgpu.cli import main
-from tfgpu.errors import TfgpuError
 from tfgpu.files import output, tap
+from tfgpu_cli.errors import TfgpuError
 
 HOSTILE = 'a "b" \\ #{exit 1} #$x #@y\n`z` é \0 | <b> {card}'
 

@@ -1,45 +1,124 @@
-"""Reads a file of the matrix into frozen dataclasses, which pydantic validates by their type hints.
+"""Reads a file of the matrix into frozen dataclasses, which pydantic validates.
 
-A field may be `str`, `int`, `bool`, an Enum, a class with a `parse(text)` classmethod that raises ValueError,
-another dataclass, `X | None`, `tuple[X, ...]` or `Mapping[K, V]`. A field named `where` is given the entry's
-file and line. Every file starts with `format: 1`.
+The model is built from the types here: a `Record` is a dataclass, a `Scalar` is parsed from text,
+`Items` is a list and `Entries` is a mapping. They add what a person who edits the file needs:
+every problem at once, each with its line and in plain words.
 """
 
-import dataclasses
 import difflib
-import inspect
+import functools
 import re
-import types
 import typing
 from collections.abc import Iterable, Mapping
-from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from types import NoneType
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic_core import CoreSchema, SchemaValidator, ValidationError
-from pydantic_core import core_schema as core
+import pydantic
 
-from tfgpu.files.yaml_tree import Node, Problems, parse
+from tfgpu.files import yaml_tree
+from tfgpu.files.yaml_tree import NOWHERE, Node, Problems
+
+if TYPE_CHECKING:
+    from pydantic_core import CoreSchema, ErrorDetails
 
 T = TypeVar("T")
+K = TypeVar("K")
 
-_PLAIN = {str: core.str_schema(), bool: core.bool_schema(), int: core.int_schema(ge=0, lt=2**63)}
-_CAUSES = {
-    "missing": "{name} lacks {key}",
-    "bool_parsing": "{name}: {input!r} is neither true nor false",
-    "int_parsing": "{name}: {input!r} is not a whole number",
-    "enum": "{name}: {input!r} is unknown; use {ctx[expected]}",
-    "value_error": "{name}: {ctx[error]}",
-}
-_INVALID: Any = object()
 _NO_VALUE = "has no value; give it one, or remove the key"
+_NOT_ONE_VALUE = "must be one value; quote it if it starts with '{' or '['"
+# pydantic's types of error for a value that should have been text.
+_WRONG_SHAPE = ("string_type", "bool_type", "int_type", "enum")
+_CAUSES = {
+    "bool_parsing": "{input!r} is neither true nor false",
+    "int_parsing": "{input!r} is not a whole number",
+    "enum": "{input!r} is unknown; use {ctx[expected]}",
+    "value_error": "{ctx[error]}",
+}
 
 
-class Text(str):
+class _LocatedDict(dict[str, Any]):
+    """A mapping of the file as plain values for pydantic. Its `node` has their lines."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__({key: _plain(child) for key, child in node.entries.items()})
+        self.node = node
+
+
+def _plain(node: Node) -> object:
+    if isinstance(node.value, dict):
+        return _LocatedDict(node)
+    if isinstance(node.value, list):
+        return [_plain(item) for item in node.value]
+    return node.value
+
+
+def _as_mapping(value: object) -> _LocatedDict:
+    """Return the mapping that was written. A key with nothing under it holds an empty one."""
+    if value is None:
+        return _LocatedDict(Node({}, NOWHERE))
+    if not isinstance(value, _LocatedDict):
+        raise ValueError("must hold `key: value` lines")
+    return value
+
+
+def _as_list(value: object) -> list[object]:
+    """Return the list that was written. A single item needs no brackets."""
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+def _keep_sound_entries(
+    value: object,
+    validate: pydantic.ValidatorFunctionWrapHandler,
+    info: pydantic.ValidationInfo[Problems],
+) -> dict[object, object]:
+    """Validate a mapping entry by entry. A faulty one is reported and left out."""
+    written = _as_mapping(value)
+    sound = {}
+    for text, entry in written.items():
+        try:
+            ((key, validated),) = validate({text: entry}).items()
+        except pydantic.ValidationError as failure:
+            _report(failure, written.node, info.field_name or "a key", info.context)
+            continue
+        if key in sound:
+            where = written.node.entries[text].where
+            info.context.add(where, f"duplicate key {text!r}, in another spelling; keep one")
+        else:
+            sound[key] = validated
+    return sound
+
+
+Count = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
+Items = Annotated[tuple[T, ...], pydantic.BeforeValidator(_as_list)]
+Entries = Annotated[Mapping[K, T], pydantic.WrapValidator(_keep_sound_entries)]
+
+
+class Scalar:
+    """A value that is written as one piece of text."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Return the value, or raise ValueError with the cause and the fix."""
+        raise NotImplementedError
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type, handler: pydantic.GetCoreSchemaHandler
+    ) -> "CoreSchema":
+        stripped = pydantic.StringConstraints(strip_whitespace=True)
+        return handler.generate_schema(Annotated[str, stripped, pydantic.AfterValidator(cls.parse)])
+
+
+class Text(str, Scalar):
     """Text of a fixed form. A subclass gives the `pattern`, and the `form` in words."""
 
-    pattern: typing.ClassVar[str]
-    form: typing.ClassVar[str]
+    pattern: ClassVar[str]
+    form: ClassVar[str]
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -48,137 +127,130 @@ class Text(str):
         return cls(text)
 
 
-def read(path: Path, kind: type[T], problems: Problems, newest_format: int = 1) -> T | None:
-    """The file as a `kind`, or None where that is impossible. Either way `problems` has all that is wrong.
+class Record:
+    """The base of a dataclass that is read from a file. A field `where` is given its line."""
 
-    A faulty entry of a `Mapping` is left out, so that the caller can still check the others.
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, value: object, info: pydantic.ValidationInfo[Problems]) -> object:
+        """Return the known keys. The others are reported, and the entry is still cross-checked."""
+        written = _as_mapping(value)
+        record: type = cls
+        types = _field_types(record)
+        keys = [name for name in types if name != "where"]
+        fields = {}
+        for key, node in written.node.entries.items():
+            if key not in keys:
+                info.context.add(node.where, f"unknown key {key!r}; {suggestion(key, keys)}")
+            elif node.is_blank and _is_optional_scalar(types[key]):
+                # More likely unfinished than meant as null.
+                info.context.add(node.where, f"{key}: {_NO_VALUE}")
+            else:
+                fields[key] = written[key]
+        if "where" in types:
+            fields["where"] = written.node.where
+        return fields
+
+
+@functools.cache
+def _field_types(record: type) -> dict[str, Any]:
+    return typing.get_type_hints(record)
+
+
+def _is_optional_scalar(hint: Any) -> bool:
+    choices = typing.get_args(hint)
+    if NoneType not in choices or typing.get_origin(choices[0]):
+        return False
+    return issubclass(choices[0], str | int | Scalar)
+
+
+def read(path: Path, kind: type[T], problems: Problems, newest_format: int = 1) -> T | None:
+    """Return the file as a `kind`, or None where that is impossible.
+
+    Either way, `problems` is told all that is wrong. The file has to state a `format` from 1 to
+    `newest_format`.
     """
-    root = parse(path, problems)
-    if root is None:
+    root = yaml_tree.parse(path, problems)
+    if root is None or not _has_known_format(root, newest_format, problems):
         return None
-    if not isinstance(root.value, dict) or "format" not in root.value:
-        problems.add(root.where, f"has no format version; start it with `format: {newest_format}`")
+    entries = {key: node for key, node in root.entries.items() if key != "format"}
+    content = _LocatedDict(Node(entries, root.where))
+    record: type = kind
+    try:
+        return typing.cast(T, _adapter(record).validate_python(content, context=problems))
+    except pydantic.ValidationError as failure:
+        _report(failure, content.node, "the file", problems)
         return None
-    entries = dict(root.value)
-    version = entries.pop("format")
-    if version.value not in [str(number) for number in range(1, newest_format + 1)]:
-        problems.add(
-            version.where,
-            f"this tfgpu reads no format later than {newest_format}; upgrade tfgpu, or correct the number",
-        )
+
+
+def read_if_present(
+    path: Path, kind: type[T], problems: Problems, newest_format: int = 1
+) -> T | None:
+    """As `read`, for a file that a matrix need not have."""
+    if not path.exists():
         return None
-    result = _validate(Node(entries, root.where), kind, "the file", problems)
-    return None if result is _INVALID else typing.cast(T, result)
+    return read(path, kind, problems, newest_format)
 
 
 def suggestion(word: str, known: Iterable[object]) -> str:
-    """How to fix a name that is not among `known`."""
+    """Return advice for a name that is not among `known`."""
     names = [str(name) for name in known]
+    if not names:
+        return "none is defined"
     if close := difflib.get_close_matches(word, names, n=1, cutoff=0.75):
         return f"did you mean {close[0]!r}?"
-    return f"use one of: {', '.join(names)}" if names else "none is defined"
+    return f"use one of: {', '.join(names)}"
 
 
-def _validate(root: Node, kind: Any, root_name: str, problems: Problems) -> Any:
-    try:
-        return _validator(kind).validate_python(root, context=problems)
-    except ValidationError as failure:
-        for error in failure.errors():
-            node, name, key = root, root_name, None
-            for key in error["loc"]:
-                if isinstance(key, int):
-                    node = _items(node)[key]
-                elif key in _entries(node):
-                    node, name = _entries(node)[key], key
-            problems.add(
-                node.where,
-                _CAUSES.get(error["type"], "{name}: {msg}").format(name=name, key=key, **error),
-            )
-        return _INVALID
-
-
-@cache
-def _validator(kind: Any) -> SchemaValidator:
-    return SchemaValidator(_schema(kind))
-
-
-def _schema(kind: Any) -> CoreSchema:
-    """How a Node becomes a `kind`."""
-    before, after = core.no_info_before_validator_function, core.no_info_after_validator_function
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (types.UnionType, typing.Union):
-        return before(partial(_optional, arguments[0]), core.nullable_schema(_schema(arguments[0])))
-    if origin is tuple:
-        return before(_items, core.tuple_schema([_schema(arguments[0])], variadic_item_index=0))
-    if origin is Mapping:
-        return core.with_info_plain_validator_function(partial(_mapping, *arguments))
-    if hasattr(kind, "parse"):
-        return before(_text, after(kind.parse, core.str_schema(strip_whitespace=True)))
-    if not dataclasses.is_dataclass(kind):
-        return before(_text, _PLAIN.get(kind) or core.enum_schema(kind, list(kind)))
-    return _record(kind)
-
-
-def _record(kind: Any) -> CoreSchema:
-    hints, parameters = typing.get_type_hints(kind), inspect.signature(kind).parameters
-    fields = {
-        name: core.typed_dict_field(_schema(hints[name]), required=each.default is each.empty)
-        for name, each in parameters.items()
-        if name != "where"
-    }
-
-    def build(
-        node: Node, validate: core.ValidatorFunctionWrapHandler, info: core.ValidationInfo[Problems]
-    ) -> Any:
-        # Reported apart, so that the rest of an entry with an unknown key can still be cross-checked.
-        for key in _entries(node).keys() - fields.keys():
-            info.context.add(
-                _entries(node)[key].where, f"unknown key {key!r}; {suggestion(key, fields)}"
-            )
-        return kind(
-            **validate(_entries(node)), **({"where": node.where} if "where" in parameters else {})
+def _has_known_format(root: Node, newest_format: int, problems: Problems) -> bool:
+    stated = root.entries.get("format")
+    if stated is None:
+        problems.add(root.where, f"has no format version; start it with `format: {newest_format}`")
+        return False
+    if stated.value not in [str(number) for number in range(1, newest_format + 1)]:
+        problems.add(
+            stated.where,
+            f"this tfgpu reads no format later than {newest_format}; "
+            "upgrade tfgpu, or correct the number",
         )
-
-    return core.with_info_wrap_validator_function(build, core.typed_dict_schema(fields))
-
-
-def _optional(kind: Any, node: Node) -> Node | None:
-    if node.is_blank and (
-        hasattr(kind, "parse") or not (typing.get_origin(kind) or dataclasses.is_dataclass(kind))
-    ):
-        raise ValueError(_NO_VALUE)
-    return None if node.value is None else node
+        return False
+    return True
 
 
-def _items(node: Node) -> list[Node]:
-    return node.value if isinstance(node.value, list) else [] if node.value is None else [node]
+@functools.cache
+def _adapter(kind: Any) -> pydantic.TypeAdapter[Any]:
+    return pydantic.TypeAdapter(kind)
 
 
-def _entries(node: Node) -> dict[str, Node]:
-    if not isinstance(node.value, dict | None):
-        raise ValueError("must hold `key: value` lines")
-    return node.value or {}
+def _report(failure: pydantic.ValidationError, root: Node, name: str, problems: Problems) -> None:
+    """Tell `problems` of each error, at its line. `name` is what `root` is called."""
+    for error in failure.errors():
+        node, subject = _locate(error, root, name)
+        if error["type"] == "missing":
+            problems.add(node.where, f"{subject} lacks {error['loc'][-1]}")
+        else:
+            problems.add(node.where, f"{subject}: {_cause(error)}")
 
 
-def _text(node: Node) -> str:
-    if isinstance(node.value, str):
-        return node.value
-    raise ValueError(
-        _NO_VALUE
-        if node.value is None
-        else "must be one value; quote it if it starts with '{' or '['"
-    )
+def _locate(error: "ErrorDetails", root: Node, root_name: str) -> tuple[Node, str]:
+    """Return the deepest node on the error's path, and the key that it stands under."""
+    node = root
+    name = root_name
+    for step in error["loc"]:
+        if step == "[key]":  # pydantic's word for an error in the key itself
+            return node, root_name
+        if isinstance(step, int) and isinstance(node.value, list):
+            node = node.value[step]
+        elif isinstance(step, str) and step in node.entries:
+            node = node.entries[step]
+            name = step
+    return node, name
 
 
-def _mapping(
-    key_kind: Any, value_kind: Any, node: Node, info: core.ValidationInfo[Problems]
-) -> dict[Any, Any]:
-    result = {}
-    for text, child in _entries(node).items():
-        key = _validate(Node(text, child.where), key_kind, info.field_name or "a key", info.context)
-        value = _validate(child, value_kind, text, info.context)
-        if key in result:
-            info.context.add(child.where, f"duplicate key {text!r}, in another spelling; keep one")
-        elif key is not _INVALID and value is not _INVALID:
-            result[key] = value
-    return result
+def _cause(error: "ErrorDetails") -> str:
+    if error["type"] in _WRONG_SHAPE:
+        if error["input"] is None:
+            return _NO_VALUE
+        if not isinstance(error["input"], str):
+            return _NOT_ONE_VALUE
+    return _CAUSES.get(error["type"], "{msg}").format(**error)

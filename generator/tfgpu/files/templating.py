@@ -9,17 +9,19 @@ from tfgpu.files import assets, output
 
 
 def fill(template: str, **values: object) -> str:
+    """Return the text of a template in templates/, filled with `values`."""
     return _environment().get_template(template).render(mark=output.MARK, **values)
 
 
 def markdown_table(rows: Sequence[Sequence[object]]) -> str:
-    """The first row is the heading."""
-    lines = ["| " + " | ".join(map(output.markdown_text, row)) + " |" for row in rows]
-    return "\n".join([lines[0], "|" + " --- |" * len(rows[0]), *lines[1:]])
+    """Return a Markdown table. The first row is its heading."""
+    heading, *body = ["| " + " | ".join(map(output.markdown_text, row)) + " |" for row in rows]
+    rule = "|" + " --- |" * len(rows[0])
+    return "\n".join([heading, rule, *body])
 
 
 def _ruby_pairs(pairs: Mapping[str, str]) -> list[str]:
-    """With the arrows in a column, as Homebrew's style has them."""
+    """Return the lines of a Ruby hash, with the arrows in a column as Homebrew's style has them."""
     width = max((len(output.ruby_string(key)) for key in pairs), default=0)
     return [
         f"{output.ruby_string(key):{width}} => {output.ruby_string(value)}"

@@ -1,7 +1,9 @@
 """The table of verdicts: all that the rules decided, in the form that both searches read."""
 
 import dataclasses
-from collections.abc import Mapping
+import functools
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,14 +19,17 @@ from tfgpu.model.facts import Name
 from tfgpu.model.lockfile import Lock
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import LEVEL_MEANINGS, WITHOUT_CUDA, Level, Stack
+from tfgpu_cli import reader
+from tfgpu_cli.choice.table import Table as SearchTable
 
 
 @dataclass(frozen=True)
 class Cell:
     """One stack on one capability.
 
-    Either `why` not, with its `code` and any `advice`; or the oldest `driver` (none on macOS), the `evidence`,
-    any `warning`, whether the driver `compiles` kernels at first use, and whether the wheel is `adapted`.
+    A refusal has `why`, with its `code` and any `advice`. Otherwise there are the oldest `driver`
+    (none on macOS), the `evidence`, any `warning`, whether the driver `compiles` kernels at first
+    use, and whether the wheel is `adapted`. What is None is left out of the file.
     """
 
     why: str | None = None
@@ -39,7 +44,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Download:
-    """`unmeasured` counts the archives whose size is not on record, and so is not in `bytes`."""
+    """The size of an install's downloads. `unmeasured` archives are not counted in `bytes`."""
 
     bytes: int
     unmeasured: int
@@ -47,10 +52,12 @@ class Download:
 
 @dataclass(frozen=True)
 class Row:
-    """One stack. `downloads`, `titles` and `packages` have a key for each edition that it can install.
+    """One stack.
 
-    `packages` names what an edition takes from a section of the lock, where that is not all of it. `virtual` says
-    how the stack fails on a kind of machine. `evidence` is the level for a card that has not been rehearsed.
+    `downloads`, `titles` and `packages` have a key for each edition that it can install.
+    `packages` names what an edition takes from a section of the lock, where that is not all of it.
+    `virtual` says how the stack fails on a kind of machine.
+    `evidence` is the level for a card that has not been rehearsed.
     `adapted_titles` are the titles for a card that gets the wheel adapted.
     """
 
@@ -80,6 +87,11 @@ class Row:
     def series(self) -> str:
         return ".".join(self.tensorflow.split(".")[:2])
 
+    @property
+    def title(self) -> str:
+        """The title of its first edition."""
+        return next(iter(self.titles.values()))
+
 
 @dataclass(frozen=True)
 class CardRow:
@@ -87,6 +99,7 @@ class CardRow:
     examples: str
     last_driver: int | None
     instead: str | None
+    dropped_by: int | None
 
 
 @dataclass(frozen=True)
@@ -102,72 +115,92 @@ class Table:
     levels: tuple[str, ...] = tuple(level.value for level in Level)
 
     def text(self) -> str:
-        def present(items: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {key: value for key, value in items if value is not None}
+        """Return the text of lib/data/verdicts.json."""
+        content = dataclasses.asdict(self, dict_factory=without_none)
+        return output.json_file({**content, "sentences": SENTENCES}, levels=4)
 
-        return output.json_file(
-            {**dataclasses.asdict(self, dict_factory=present), "sentences": SENTENCES}, levels=4
-        )
+    def searchable(self) -> SearchTable:
+        """Return the table as `brew tfgpu` would read it once rendered, without patch releases."""
+        return self._searchable
+
+    @functools.cached_property
+    def _searchable(self) -> SearchTable:
+        return SearchTable(json.loads(self.text()), reader.HOMEBREW)
+
+
+def without_none(items: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in items if value is not None}
 
 
 def load(folder: Path, problems: Problems) -> tuple[Matrix, Table]:
     """Read and judge a matrix. The result is whole only if `problems` stays empty."""
     matrix = matrices.load(folder, problems)
-    return matrix, tabulate(matrix, matrices.load_locks(folder, matrix, problems), problems)
+    locks = matrices.load_locks(folder, matrix, problems)
+    return matrix, tabulate(matrix, locks, problems)
 
 
 def tabulate(matrix: Matrix, locks: Mapping[Name, Lock], problems: Problems) -> Table:
-    rows = [
-        _row(matrix, name, locks[name])
-        for name in rules.in_order_of_preference(matrix)
-        if name in locks
-    ]
+    """Judge every stack that has a lock against every card, and report one that serves none."""
+    names = [name for name in rules.in_order_of_preference(matrix) if name in locks]
+    rows = [_row(matrix, name, locks[name]) for name in names]
     for row in rows:
         if row.verdicts and all(cell.why for cell in row.verdicts.values()):
             stack = matrix.stacks[Name(row.id)]
-            likeliest = max(rules.cards(matrix), key=matrix.cuda[stack.cuda].targets)
-            failed = next(
-                (cell for cell in row.verdicts.values() if cell.code == "rehearsal_failed"), None
-            )
-            cause = (failed or row.verdicts[str(likeliest)]).why
-            cure = (
-                f"fix that and run `tfgpu rehearse {row.id} --again`"
-                if failed
-                else "change its CUDA or cuDNN"
-            )
-            problems.add(stack.where, f"{row.id} serves no card: {cause}; {cure}, or remove it")
+            cause = _why_no_card(matrix, stack, row)
+            problems.add(stack.where, f"{row.id} serves no card: {cause}, or remove it")
+    cards = {
+        str(capability): CardRow(
+            architecture=card.architecture,
+            examples=card.examples,
+            last_driver=rules.last_driver(matrix, capability),
+            instead=card.instead,
+            dropped_by=rules.dropped_by(matrix, capability),
+        )
+        for capability, card in sorted(matrix.capabilities.items())
+    }
     return Table(
         tap=str(matrix.tap),
         spellings=_spellings(sorted(matrix.capabilities)),
-        cards={
-            str(capability): CardRow(
-                card.architecture,
-                card.examples,
-                rules.last_driver(matrix, capability),
-                card.instead,
-            )
-            for capability, card in sorted(matrix.capabilities.items())
-        },
+        cards=cards,
         drivers=tuple(sorted(matrix.drivers)),
         cuda_releases=tuple(str(version) for version in sorted(matrix.cuda)),
         stacks=tuple(rows),
     )
 
 
+def _why_no_card(matrix: Matrix, stack: Stack, row: Row) -> str:
+    """Return the most telling of a row's refusals, with the fix."""
+    for cell in row.verdicts.values():
+        if cell.code == "rehearsal_failed":
+            return f"{cell.why}; fix that and run `tfgpu rehearse {row.id} --again`"
+    likeliest_card = (_targeted_cards(matrix, stack) or rules.cards(matrix))[0]
+    return f"{row.verdicts[str(likeliest_card)].why}; change its CUDA or cuDNN"
+
+
+def _targeted_cards(matrix: Matrix, stack: Stack) -> list[Capability]:
+    return [card for card in rules.cards(matrix) if matrix.cuda[stack.cuda].targets(card)]
+
+
 def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
     stack = matrix.stacks[name]
-    evidence = rules.evidence(stack, lock)
-    card = f"Card: {evidence.card}." if evidence.card else ""
-    cudnn = lock.cudnn.series if lock.cudnn else str(stack.cudnn)
-    words = {"tensorflow": stack.tensorflow, "cuda": stack.cuda, "cudnn": cudnn}
     offered = editions.editions(matrix, stack)
-    cards = list(filter(matrix.cuda[stack.cuda].targets, rules.cards(matrix)))
+    cudnn = lock.cudnn.series if lock.cudnn else str(stack.cudnn)
+    evidence = rules.evidence(stack, lock)
+    evidence_note = evidence.note or LEVEL_MEANINGS[evidence.level]
+    if evidence.card:
+        evidence_note += f" Card: {evidence.card}."
 
-    def titles(route: str) -> dict[str, str]:
-        return {
-            each: say("cpu_stack" if each == WITHOUT_CUDA else "stack", route=route, **words)
-            for each in offered
-        }
+    route_in_words = "official wheel"
+    build = None
+    caution = None
+    if stack.recipe:
+        route_in_words = "built from source"
+        source_recipe = matrix.recipes[stack.recipe]
+        build = recipe.table_entry(source_recipe, stack, _targeted_cards(matrix, stack))
+        caution = source_recipe.warning
+    adapted_titles = None
+    if stack.adapted:
+        adapted_titles = _titles(stack, cudnn, offered, "adapted wheel")
 
     return Row(
         id=name,
@@ -181,76 +214,84 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
         revision=lock.revision,
         avx=rules.needs_avx(matrix, stack),
         evidence=evidence.level.value,
-        evidence_note=" ".join(
-            filter(None, [evidence.note or LEVEL_MEANINGS[evidence.level], card])
-        ),
-        downloads={each: _download(matrix, stack, lock, each) for each in offered},
+        evidence_note=evidence_note,
+        downloads={edition: _download(matrix, stack, lock, edition) for edition in offered},
         archives={
             role: {"url": matrix.archives[archive].url, "sha256": lock.archives[role].sha256}
             for role, archive in matrix.archives_of(stack).items()
         },
-        build=recipe.table_entry(matrix.recipes[stack.recipe], stack, cards)
-        if stack.recipe
-        else None,
-        verdicts={str(each): _cell(matrix, stack, lock, each) for each in rules.cards(matrix)},
-        caution=matrix.recipes[stack.recipe].warning if stack.recipe else None,
-        titles=titles("built from source" if stack.recipe else "official wheel"),
-        adapted_titles=titles("adapted wheel") if stack.adapted else None,
-        packages={each: _packages(matrix, stack, lock, each) for each in offered},
+        build=build,
+        verdicts={str(card): _cell(matrix, stack, lock, card) for card in rules.cards(matrix)},
+        caution=caution,
+        titles=_titles(stack, cudnn, offered, route_in_words),
+        adapted_titles=adapted_titles,
+        packages={edition: _packages(matrix, stack, lock, edition) for edition in offered},
         virtual=rules.on_virtual_machines(matrix, stack, lock),
     )
+
+
+def _titles(stack: Stack, cudnn: str, offered: list[str], route: str) -> dict[str, str]:
+    """Return the title of each edition."""
+    title = say("stack", tensorflow=stack.tensorflow, cuda=stack.cuda, cudnn=cudnn, route=route)
+    titles: dict[str, str] = dict.fromkeys(offered, title)
+    if WITHOUT_CUDA in offered:
+        titles[WITHOUT_CUDA] = say("cpu_stack", tensorflow=stack.tensorflow, route=route)
+    return titles
 
 
 def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
     verdict = rules.judge_locked(matrix, stack, lock, card)
     if isinstance(verdict, rules.Declines):
-        advice = (
-            a.text
-            for a in matrix.advice.values()
-            if stack.tensorflow < a.before and card >= a.oldest
-        )
-        return Cell(
-            why=", and ".join(verdict.reasons), code=verdict.code, advice=next(advice, None)
-        )
+        why = ", and ".join(verdict.reasons)
+        return Cell(why=why, code=verdict.code, advice=_advice(matrix, stack, card))
+    kernels = rules.needed_kernels(matrix, stack, lock.kernels, card)
     return Cell(
         driver=str(verdict.driver) if verdict.driver else None,
         warning=verdict.warning,
         evidence=rules.level(stack, lock, card).value,
-        compiles=rules.compiles_at_first_use(
-            rules.needed_kernels(matrix, stack, lock.kernels, card), card
-        )
-        or None,
+        compiles=rules.compiles_at_first_use(kernels, card) or None,
         adapted=rules.is_adapted(stack, card) or None,
     )
 
 
+def _advice(matrix: Matrix, stack: Stack, card: Capability) -> str | None:
+    for advice in matrix.advice.values():
+        if stack.tensorflow < advice.before and card >= advice.oldest:
+            return advice.text
+    return None
+
+
 def _packages(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> dict[str, list[str]]:
+    """Return what the edition takes from each section of the lock that it does not take whole."""
     sections = editions.parts(matrix, stack, lock, edition)
     return {
-        name: list(files)
-        for name, files in sections.items()
-        if len(files) < len(getattr(lock, name))
+        section: list(files)
+        for section, files in sections.items()
+        if len(files) < len(getattr(lock, section))
     }
 
 
 def _download(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> Download:
-    attested = {archive.sha256: archive.size for archive in matrix.archives.values()}
-    sizes = [
-        attested.get(file.sha256) if file.size is None else file.size
-        for file in editions.fetched(matrix, stack, lock, edition)
-    ]
-    return Download(sum(filter(None, sizes)), sizes.count(None))
+    attested_sizes = {archive.sha256: archive.size for archive in matrix.archives.values()}
+    total = 0
+    unmeasured = 0
+    for file in editions.fetched(matrix, stack, lock, edition):
+        size = file.size
+        if size is None:
+            size = attested_sizes.get(file.sha256)
+        if size is None:
+            unmeasured += 1
+        else:
+            total += size
+    return Download(total, unmeasured)
 
 
 def _spellings(capabilities: list[Capability]) -> dict[str, str]:
-    """Without sm_ or compute_, a bare 12 is 12.0 and not 1.2."""
-    spellings = {str(each.major): str(each) for each in capabilities if each.minor == 0}
-    for each in capabilities:
-        for spelling in (
-            str(each),
-            f"{each.number}",
-            f"sm_{each.number}",
-            f"compute_{each.number}",
-        ):
-            spellings.setdefault(spelling, str(each))
+    """Return each way to type a capability, with its dotted form."""
+    # These come first, so that a bare 12 is 12.0 and not 1.2.
+    spellings = {str(card.major): str(card) for card in capabilities if card.minor == 0}
+    for card in capabilities:
+        number = str(card.number)
+        for spelling in (str(card), number, f"sm_{number}", f"compute_{number}"):
+            spellings.setdefault(spelling, str(card))
     return spellings

@@ -1,4 +1,4 @@
-"""uv and micromamba, with the user's own settings. No address of a registry leaves this module.
+"""Runs uv and micromamba, with the user's own settings. No registry's URL leaves this module.
 
 They resolve for a matrix's `baseline`, or without one for tfgpu's own.
 """
@@ -22,15 +22,21 @@ from packaging import tags
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from tfgpu.errors import ClientError
+from tfgpu.measuring import cache as measurements
 from tfgpu.measuring import download
 from tfgpu.model.facts import Baseline, Sha256
 from tfgpu.model.lockfile import FileName, Package, Word
 from tfgpu.model.matrix import own_baseline
 from tfgpu.model.stack import Stack, System
 from tfgpu.model.version import Version
+from tfgpu_stack import redaction
 
-# Both clients give up on a silent server by themselves. This ends a run on one that never finishes.
+# Both clients give up on a silent server by themselves. This is for one that never finishes.
 TIMEOUT_SECONDS = 2 * 60 * 60
+
+_WHEEL_ALONE = ("--no-deps", "--only-binary", ":all:")
+_PINS_ON_STDIN = ("--no-deps", "--require-hashes", "--requirements", "-")
+_OLD_MANYLINUX_NAMES = ("manylinux2014", "manylinux2010", "manylinux1")
 
 
 class UnsatisfiableError(ClientError):
@@ -47,28 +53,24 @@ class PublishedWheel:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu"
+    return measurements.folder()
 
 
 def resolve_conda(
     specs: Sequence[str], prefix: Path, baseline: Baseline | None = None
 ) -> tuple[Package, ...]:
+    """Return the conda packages that a new environment at `prefix` would get, by name."""
     if not specs:
         return ()
-    answer = json.loads(
-        _run([*_micromamba_create(prefix), "--dry-run", "--json", *specs], baseline)
-    )
-    packages = (
-        _package(
-            each["name"],
-            each["version"],
-            f"{each['subdir']}/{each['fn']}",
-            each["sha256"],
-            each["size"],
-        )
-        for each in answer["actions"]["LINK"]
-    )
+    command = [*_micromamba_create(prefix), "--dry-run", "--json", *specs]
+    records = json.loads(_run(command, baseline))["actions"]["LINK"]
+    packages = [_conda_package(record) for record in records]
     return tuple(sorted(packages, key=lambda package: package.name))
+
+
+def _conda_package(record: dict[str, Any]) -> Package:
+    file = f"{record['subdir']}/{record['fn']}"
+    return _package(record["name"], record["version"], file, record["sha256"], record["size"])
 
 
 def install_conda(
@@ -78,7 +80,8 @@ def install_conda(
 
 
 def _exact_conda_spec(package: Package) -> str:
-    build = package.file.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2]
+    stem = package.file.removesuffix(".conda").removesuffix(".tar.bz2")
+    build = stem.rpartition("-")[2]
     return f"{package.name}=={package.version}={build}"
 
 
@@ -86,35 +89,21 @@ def resolve_pip(
     stack: Stack,
     requirements: Sequence[str],
     constraints: Sequence[str],
-    folder: Path,
+    scratch: Path,
     baseline: Baseline | None = None,
 ) -> list[Package]:
-    (folder / "constraints.txt").write_text("\n".join(constraints))
-    command = [
-        *_uv_pip("compile", stack, baseline),
-        "--format",
-        "pylock.toml",
-        "--constraints",
-        str(folder / "constraints.txt"),
-    ]
-    answer = tomllib.loads(_run([*command, "-"], baseline, "\n".join(requirements)))
-    return [_best_file(each, stack, baseline) for each in answer.get("packages", [])]
+    """Return one file of each Python package that the requirements need."""
+    constraints_file = scratch / "constraints.txt"
+    constraints_file.write_text("\n".join(constraints))
+    options = [*_target(stack, baseline), "--constraints", str(constraints_file)]
+    entries = _compile("\n".join(requirements), options, baseline)
+    return [_best_file(entry, stack, baseline) for entry in entries]
 
 
 def newest_pip_package(requirement: str, stack: Stack, baseline: Baseline | None = None) -> Package:
-    """The newest wheel that fits the stack's system and Python, whatever it depends on."""
-    command = [
-        *_uv_pip("compile", stack, baseline),
-        "--no-deps",
-        "--only-binary",
-        ":all:",
-        "--format",
-        "pylock.toml",
-        "-",
-    ]
-    return _best_file(
-        tomllib.loads(_run(command, baseline, requirement))["packages"][0], stack, baseline
-    )
+    """Return the newest wheel that fits the stack's system and Python, whatever it depends on."""
+    (entry,) = _compile(requirement, [*_target(stack, baseline), *_WHEEL_ALONE], baseline)
+    return _best_file(entry, stack, baseline)
 
 
 def published_wheels(requirement: str, oldest_python: Version) -> list[PublishedWheel]:
@@ -122,14 +111,12 @@ def published_wheels(requirement: str, oldest_python: Version) -> list[Published
 
     The list is empty if no release fits.
     """
-    command = [uv.find_uv_bin(), "pip", "compile", "--quiet", "--no-python-downloads"]
-    command += ["--universal", "--python-version", str(oldest_python)]
-    command += ["--no-deps", "--only-binary", ":all:", "--format", "pylock.toml", "-"]
+    options = ["--universal", "--python-version", str(oldest_python), *_WHEEL_ALONE]
     try:
-        pylock = tomllib.loads(_run(command, None, requirement))
+        (entry,) = _compile(requirement, options, baseline=None)
     except UnsatisfiableError:
         return []
-    return [_published_wheel(wheel) for wheel in pylock["packages"][0]["wheels"]]
+    return [_published_wheel(wheel) for wheel in entry["wheels"]]
 
 
 def _published_wheel(entry: dict[str, Any]) -> PublishedWheel:
@@ -146,79 +133,67 @@ def _published_wheel(entry: dict[str, Any]) -> PublishedWheel:
 def unpacked(
     stack: Stack, packages: Sequence[Package], baseline: Baseline | None = None, cache: bool = True
 ) -> Iterator[Path]:
-    """A folder that holds these Python packages for a while. Without `cache`, uv keeps no copy of them."""
+    """Yield a folder that holds these Python packages. Without `cache`, uv keeps no copy."""
     with tempfile.TemporaryDirectory(prefix="tfgpu-unpacked-") as folder:
-        command = [
-            *_uv_pip("install", stack, baseline),
-            "--no-deps",
-            "--require-hashes",
-            "--target",
-            folder,
-        ]
-        command += [] if cache else ["--no-cache"]
-        _run([*command, "--requirements", "-"], baseline, _pinned(packages))
+        command = [*_uv_pip("install"), *_target(stack, baseline), "--target", folder]
+        if not cache:
+            command.append("--no-cache")
+        _run([*command, *_PINS_ON_STDIN], baseline, _pins(packages))
         yield Path(folder)
 
 
 def install_pip(packages: Sequence[Package], python: Path) -> None:
-    """Into that Python's own environment, as a keg is filled."""
-    command = [
-        uv.find_uv_bin(),
-        "pip",
-        "install",
-        "--quiet",
-        "--python",
-        str(python),
-        "--no-build-isolation",
-    ]
-    _run(
-        [*command, "--no-deps", "--require-hashes", "--requirements", "-"], None, _pinned(packages)
-    )
+    """Install packages into that Python's own environment."""
+    command = [*_uv_pip("install"), "--python", str(python), "--no-build-isolation"]
+    _run([*command, *_PINS_ON_STDIN], None, _pins(packages))
 
 
-def _pinned(packages: Sequence[Package]) -> str:
+def _pins(packages: Sequence[Package]) -> str:
     return "\n".join(
         f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages
     )
 
 
-def _uv_pip(verb: str, stack: Stack, baseline: Baseline | None) -> list[str]:
-    glibc = "{}_{}".format(*_pair((baseline or own_baseline()).glibc))
-    platform = (
-        "x86_64-apple-darwin" if stack.system is System.MACOS else f"x86_64-manylinux_{glibc}"
-    )
-    target = ["--python-version", str(stack.python), "--python-platform", platform]
-    return [uv.find_uv_bin(), "pip", verb, "--quiet", "--no-python-downloads", *target]
+def _compile(
+    requirements: str, options: list[str], baseline: Baseline | None
+) -> list[dict[str, Any]]:
+    """Resolve with uv, and return the packages of the pylock.toml that it prints."""
+    command = [*_uv_pip("compile"), *options, "--format", "pylock.toml", "-"]
+    pylock = tomllib.loads(_run(command, baseline, requirements))
+    return list(pylock.get("packages", []))
+
+
+def _uv_pip(verb: str) -> list[str]:
+    return [uv.find_uv_bin(), "pip", verb, "--quiet", "--no-python-downloads"]
+
+
+def _target(stack: Stack, baseline: Baseline | None) -> list[str]:
+    """Return uv's options for the stack's Python and system."""
+    if stack.system is System.MACOS:
+        platform = "x86_64-apple-darwin"
+    else:
+        major, minor = _major_and_minor((baseline or own_baseline()).glibc)
+        platform = f"x86_64-manylinux_{major}_{minor}"
+    return ["--python-version", str(stack.python), "--python-platform", platform]
 
 
 def _micromamba_create(prefix: Path) -> list[str]:
-    if not (program := shutil.which("micromamba")):
+    program = shutil.which("micromamba")
+    if not program:
         raise ClientError("micromamba is not on PATH. Install it, or run `make lock`, which does.")
-    channel = [
-        "--override-channels",
-        "--channel",
-        os.environ.get("HOMEBREW_TFGPU_CONDA_CHANNEL") or "conda-forge",
-    ]
-    return [
-        program,
-        "create",
-        "--yes",
-        "--quiet",
-        "--platform",
-        "linux-64",
-        "--prefix",
-        str(prefix),
-        *channel,
-    ]
+    channel = os.environ.get("HOMEBREW_TFGPU_CONDA_CHANNEL") or "conda-forge"
+    command = [program, "create", "--yes", "--quiet", "--platform", "linux-64"]
+    return [*command, "--prefix", str(prefix), "--override-channels", "--channel", channel]
 
 
 def _run(command: list[str], baseline: Baseline | None, stdin: str = "") -> str:
+    """Run a client as if on the baseline's machine, and return what it prints."""
+    client = Path(command[0]).name
     baseline = baseline or own_baseline()
-    pretend = {
-        "CONDA_OVERRIDE_GLIBC": str(baseline.glibc),
-        "MACOSX_DEPLOYMENT_TARGET": str(baseline.macos),
-    }
-    environment = {"CONDA_OVERRIDE_CUDA": str(baseline.driver_cuda), **os.environ, **pretend}
+    environment = dict(os.environ)
+    environment["CONDA_OVERRIDE_GLIBC"] = str(baseline.glibc)
+    environment["MACOSX_DEPLOYMENT_TARGET"] = str(baseline.macos)
+    environment.setdefault("CONDA_OVERRIDE_CUDA", str(baseline.driver_cuda))
     try:
         run = subprocess.run(
             command,
@@ -231,66 +206,73 @@ def _run(command: list[str], baseline: Baseline | None, stdin: str = "") -> str:
         )
     except subprocess.TimeoutExpired as error:
         raise ClientError(
-            f"{Path(command[0]).name} had not finished after {TIMEOUT_SECONDS / 60:g} minutes. "
+            f"{client} had not finished after {TIMEOUT_SECONDS / 60:g} minutes. "
             "Check the network and any proxy, and run this again."
         ) from error
     if run.returncode == 0:
         return run.stdout
-    said = (run.stderr.strip() or run.stdout.strip())[-2000:]
-    if "No solution found" in said or "solver_problems" in run.stdout or "Could not solve" in said:
+
+    # Secrets are removed first, since a URL that has been cut in two is no longer recognised.
+    message = redaction.clean(run.stderr.strip() or run.stdout.strip())[-2000:]
+    uv_found_none = "No solution found" in message
+    micromamba_found_none = "solver_problems" in run.stdout or "Could not solve" in message
+    if uv_found_none or micromamba_found_none:
         raise UnsatisfiableError(
-            f"{Path(command[0]).name} found no versions that fit. Change the stack.\n{said}"
+            f"{client} found no versions that fit. Change the stack.\n{message}"
         )
     raise ClientError(
-        f"{Path(command[0]).name} failed. Check the network and its settings, and run this again.\n{said}"
+        f"{client} failed. Check the network and its settings, and run this again.\n{message}"
     )
 
 
 def _best_file(entry: dict[str, Any], stack: Stack, baseline: Baseline | None) -> Package:
-    """The wheel that an installer prefers on the oldest system, or the source archive where there is none."""
-    ranks = {
-        tag: rank
-        for rank, tag in reversed(list(enumerate(_tags(stack, baseline or own_baseline()))))
-    }
+    """Return the wheel that an installer prefers on the oldest system, or else the source."""
+    ranks: dict[tags.Tag, int] = {}
+    for tag in _supported_tags(stack, baseline or own_baseline()):
+        ranks.setdefault(tag, len(ranks))
 
     def rank(wheel: dict[str, Any]) -> int:
-        return min(ranks.get(tag, len(ranks)) for tag in parse_wheel_filename(_file_name(wheel))[3])
+        _, _, _, wheel_tags = parse_wheel_filename(_file_name(wheel))
+        return min(ranks.get(tag, len(ranks)) for tag in wheel_tags)
 
     file = min(entry["wheels"], key=rank) if entry.get("wheels") else entry["sdist"]
-    sha256, size = file.get("hashes", {}).get("sha256"), file.get("size")
+    sha256 = file.get("hashes", {}).get("sha256")
+    size = file.get("size")
     if not sha256 or size is None:
-        measured = download.measure(file["url"], cache_folder() / "downloads")
-        sha256, size = sha256 or measured.sha256, measured.size
-    return _package(
-        canonicalize_name(entry["name"]), entry["version"], _file_name(file), sha256, size
-    )
+        measured = download.measure(file["url"])
+        sha256 = sha256 or measured.sha256
+        size = measured.size
+    name = canonicalize_name(entry["name"])
+    return _package(name, entry["version"], _file_name(file), sha256, size)
 
 
-def _tags(stack: Stack, baseline: Baseline) -> list[tags.Tag]:
-    python = stack.python.parts[:2]
+def _supported_tags(stack: Stack, baseline: Baseline) -> list[tags.Tag]:
+    """Return the wheel tags that fit the stack on the baseline's machine, the best first."""
     if stack.system is System.MACOS:
-        platforms = list(tags.mac_platforms(_pair(baseline.macos), "x86_64"))
+        platforms = list(tags.mac_platforms(_major_and_minor(baseline.macos), "x86_64"))
     else:
-        major, newest = _pair(baseline.glibc)
+        major, newest = _major_and_minor(baseline.glibc)
         platforms = [f"manylinux_{major}_{minor}_x86_64" for minor in reversed(range(newest + 1))]
-        platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1")]
+        platforms += [f"{name}_x86_64" for name in _OLD_MANYLINUX_NAMES]
+    python = stack.python.parts[:2]
     interpreter = "cp{}{}".format(*python)
-    abis = [interpreter, f"{interpreter}m"]  # each Python has only one of the two
+    abis = [interpreter, f"{interpreter}m"]  # Each Python has only one of the two.
     return [
         *tags.cpython_tags(python, abis, platforms),
         *tags.compatible_tags(python, interpreter, platforms),
     ]
 
 
-def _pair(version: Version) -> tuple[int, int]:
+def _major_and_minor(version: Version) -> tuple[int, int]:
     return version.major, version.value.minor
 
 
 def _file_name(file: dict[str, Any]) -> str:
-    return str(
-        file.get("name")
-        or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2])
-    )
+    """Return the name of a file in a pylock.toml, which may give only its URL or its path."""
+    if file.get("name"):
+        return str(file["name"])
+    path = urlsplit(file.get("url") or file["path"]).path
+    return unquote(path.rpartition("/")[2])
 
 
 def _package(name: str, version: str, file: str, sha256: str, size: int) -> Package:

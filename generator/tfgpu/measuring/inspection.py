@@ -1,4 +1,4 @@
-"""Measures unpacked packages: the kernels that they hold, and the CUDA libraries that get loaded."""
+"""Measures unpacked packages: the kernels that they hold, and the CUDA libraries they load."""
 
 import json
 import os
@@ -13,84 +13,100 @@ from pathlib import Path
 from tfgpu.errors import ClientError
 from tfgpu.files import assets
 from tfgpu.measuring import kernels
+from tfgpu.model.capability import Capability
 from tfgpu.model.facts import Sha256
 from tfgpu.model.lockfile import AdaptedFile, InstalledPath, Kernels, Ptx, Word
 from tfgpu_keg import cuda_links
 
 _MAIN_LIBRARIES = ("libtensorflow_cc.so.2", "_pywrap_tensorflow_internal.so")
 _NVIDIA_LIBRARIES = {"cuDNN": "libcudnn*.so*", "cuBLAS": "libcublas*.so*"}
-_TOOLKIT = r"lib(?:cudart|cublas|cublasLt|cudnn|cufft|cupti|curand|cusolver|cusparse|nccl|nvrtc)\.so[0-9.]*"
+_TOOLKIT_NAMES = "cudart|cublas|cublasLt|cudnn|cufft|cupti|curand|cusolver|cusparse|nccl|nvrtc"
+_TOOLKIT_LIBRARY = rf"lib(?:{_TOOLKIT_NAMES})\.so[0-9.]*"
 
-# From 1.14 TensorFlow builds the libraries' names at run time, and only once it has seen a GPU. So this calls its
-# loader's functions directly, while the dynamic linker logs. Each returns a status through its first argument.
-_ASK_THE_LOADER = """
+# From 1.14 TensorFlow builds the libraries' names at run time, and only once it has seen a GPU. So
+# this calls its loader's functions directly. Each returns a status through its first argument.
+_CALL_THE_LOADER = """
 import ctypes, os, sys
 library = ctypes.CDLL(sys.argv[1], os.RTLD_LAZY)
-for name in "CudaRuntime Cublas CublasLt Cudnn Cufft Cupti Curand Cusolver Cusparse Nccl Nvrtc".split():
-    name = f"Get{name}DsoHandle"
-    for space in ("3tsl", "15stream_executor"):
-        if function := getattr(library, f"_ZN{space}8internal9DsoLoader{len(name)}{name}Ev", None):
+parts = "CudaRuntime Cublas CublasLt Cudnn Cufft Cupti Curand Cusolver Cusparse Nccl Nvrtc"
+for part in parts.split():
+    name = f"Get{part}DsoHandle"
+    for namespace in ("3tsl", "15stream_executor"):
+        mangled = f"_ZN{namespace}8internal9DsoLoader{len(name)}{name}Ev"
+        if function := getattr(library, mangled, None):
             function(ctypes.create_string_buffer(256))
 os._exit(0)
 """
 
 
 def tensorflow_kernels(folder: Path) -> tuple[Kernels, ...]:
-    """Group by group, and from the main library alone: a side library can hold a target that the rest lacks."""
-    libraries = [
-        library for path in _files(folder, *_MAIN_LIBRARIES) for library in kernels.read(path)
-    ]
+    """Return the kernels of the wheel in `folder`, group by group.
+
+    Only the main library counts, since a side library can hold a target that the rest lacks.
+    """
+    libraries = _libraries(folder, *_MAIN_LIBRARIES)
     if not libraries:
         raise ClientError(
             "The wheel has no GPU kernels. Name the package that has them, such as tensorflow-gpu."
         )
     main = max(libraries, key=lambda library: library.containers)
-    return _distinct(_part("TensorFlow", [group]) for group in main.groups)
+    return tuple(sorted({_as_part("TensorFlow", [group]) for group in main.groups}))
 
 
 def nvidia_kernels(folder: Path) -> tuple[Kernels, ...]:
-    """Library by library: their containers are alternatives for different cards, but every library is needed."""
-    return _distinct(
-        _part(package, library.groups)
+    """Return the kernels of cuDNN and cuBLAS in `folder`, library by library.
+
+    A library's containers are alternatives for different cards, but every library is needed.
+    """
+    parts = {
+        _as_part(package, library.groups)
         for package, pattern in _NVIDIA_LIBRARIES.items()
-        for path in _files(folder, pattern)
-        for library in kernels.read(path)
-    )
+        for library in _libraries(folder, pattern)
+    }
+    return tuple(sorted(parts))
 
 
 def loaded_libraries(folder: Path) -> tuple[Word, ...]:
-    """The CUDA libraries that the Linux wheel in `folder` is linked to, or opens."""
+    """Return the CUDA libraries that the Linux wheel in `folder` is linked to, or opens."""
     _require_linux()
     names: set[str] = set()
     for path in _files(folder, *_MAIN_LIBRARIES):
-        listing = subprocess.run(["ldd", path], capture_output=True, text=True).stdout
-        names |= set(re.findall(rf"^\s*({_TOOLKIT}) =>", listing, re.MULTILINE))
+        names.update(_linked_libraries(path))
     for path in _files(folder, "libtensorflow_framework.so.?"):
-        environment = {**os.environ, "LD_DEBUG": "files"}
-        command = [sys.executable, "-c", _ASK_THE_LOADER, str(path)]
-        log = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", env=environment
-        ).stderr
-        names |= set(
-            re.findall(
-                rf"file=({_TOOLKIT}) \[0\];\s+dynamically loaded by {re.escape(str(path))}", log
-            )
-        )
+        names.update(_opened_libraries(path))
     if not names:
         raise ClientError(
-            "The wheel's loader named no CUDA library. If upstream has changed it, adapt inspection.py."
+            "The wheel's loader named no CUDA library. "
+            "If upstream has changed it, adapt inspection.py."
         )
     # The loader tries the bare name when the versioned one is missing.
-    return tuple(
-        Word(name)
-        for name in sorted(names)
-        if not any(other.startswith(f"{name}.") for other in names)
+    fallbacks = {name for name in names if any(other.startswith(f"{name}.") for other in names)}
+    return tuple(Word(name) for name in sorted(names - fallbacks))
+
+
+def _linked_libraries(library: Path) -> list[str]:
+    listing = subprocess.run(["ldd", library], capture_output=True, text=True).stdout
+    return re.findall(rf"^\s*({_TOOLKIT_LIBRARY}) =>", listing, re.MULTILINE)
+
+
+def _opened_libraries(framework: Path) -> list[str]:
+    """Return what TensorFlow's loader asks for, from the dynamic linker's log."""
+    run = subprocess.run(
+        [sys.executable, "-c", _CALL_THE_LOADER, str(framework)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, "LD_DEBUG": "files"},
     )
+    opener = re.escape(str(framework))
+    entry = rf"file=({_TOOLKIT_LIBRARY}) \[0\];\s+dynamically loaded by {opener}"
+    return re.findall(entry, run.stderr)
 
 
-def missing_libraries(names: Iterable[str], *folders: Path) -> list[str]:
-    """The keg links a bare name such as libnvrtc.so to the versioned file."""
-    present = {path.name for folder in folders for path in folder.rglob("lib*.so*")}
+def missing_libraries(names: Iterable[str], folder: Path) -> list[str]:
+    """Return those of `names` that a keg with the libraries in `folder` would lack."""
+    present = {path.name for path in folder.rglob("lib*.so*")}
+    # A keg links a bare name such as libnvrtc.so to the versioned file.
     present |= {name.partition(".so")[0] + ".so" for name in present}
     return [name for name in names if name not in present]
 
@@ -103,39 +119,29 @@ def link_libraries(roots: Iterable[Path], folder: Path) -> None:
 
 
 def first_use_faults(folder: Path, python: Path) -> list[str]:
-    """Call the real cuBLAS and cuDNN in `folder`, with the probe that `brew test` uses. It needs no GPU."""
+    """Call the real cuBLAS and cuDNN in `folder`, as `brew test` does, and return what fails.
+
+    It needs no GPU.
+    """
     _require_linux()
-    command = [
-        str(python),
-        "-B",
-        str(assets.ROOT / "lib/python/tfgpu_stack/probes/first_use.py"),
-        str(folder),
-    ]
+    probes = assets.ROOT / "lib/python/tfgpu_stack/probes"
+    command = [str(python), "-B", str(probes), "first_use", str(folder)]
     environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
     run = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
     if not run.stdout:
         raise ClientError(f"The libraries could not be tried.\n{run.stderr.strip()}")
-    return [
-        f"{each['name']}: {each['fault']}"
-        for each in json.loads(run.stdout)["libraries"]
-        if each["fault"]
-    ]
+    libraries = json.loads(run.stdout)["libraries"]
+    return [f"{library['name']}: {library['fault']}" for library in libraries if library["fault"]]
 
 
 def adapt(python: Path, site: Path) -> tuple[AdaptedFile, ...]:
-    """Adapts the wheel in `site` as an install does. `python` is that of the stack's conda packages."""
+    """Adapt the wheel in `site` as an install does, and return the checksums of what changed.
+
+    `python` is that of the stack's conda packages.
+    """
     with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            str(python),
-            "-B",
-            "-S",
-            "-m",
-            "tfgpu_keg",
-            "adapt",
-            f"{scratch}/memo",
-            "-",
-            str(site),
-        ]
+        installer = [str(python), "-B", "-S", "-m", "tfgpu_keg"]
+        command = [*installer, "adapt", f"{scratch}/memo", "-", str(site)]
         run = subprocess.run(
             command, capture_output=True, text=True, env={}, cwd=assets.ROOT / "lib/python"
         )
@@ -158,13 +164,22 @@ def _files(folder: Path, *patterns: str) -> list[Path]:
     return sorted({path.resolve() for pattern in patterns for path in folder.rglob(pattern)})
 
 
-def _part(package: str, groups: Iterable[kernels.Group]) -> Kernels:
-    groups = list(groups)
-    sm = {each for group in groups for each in group.sm if each not in group.exact_sm}
-    exact_sm = {each for group in groups for each in group.exact_sm} - sm
-    ptx = {Ptx(each.capability, each.version, each.exact) for group in groups for each in group.ptx}
-    return Kernels(Word(package), tuple(sorted(sm)), tuple(sorted(ptx)), tuple(sorted(exact_sm)))
+def _libraries(folder: Path, *patterns: str) -> list[kernels.Library]:
+    return [library for path in _files(folder, *patterns) for library in kernels.read(path)]
 
 
-def _distinct(parts: Iterable[Kernels]) -> tuple[Kernels, ...]:
-    return tuple(sorted(set(parts)))
+def _as_part(package: str, groups: Iterable[kernels.Group]) -> Kernels:
+    """Return all the targets of these groups, as a lock holds them."""
+    sm: set[Capability] = set()
+    exact_sm: set[Capability] = set()
+    ptx: set[Ptx] = set()
+    for group in groups:
+        sm |= set(group.sm) - set(group.exact_sm)
+        exact_sm |= set(group.exact_sm)
+        ptx |= {Ptx(code.capability, code.version, code.exact) for code in group.ptx}
+    return Kernels(
+        package=Word(package),
+        sm=tuple(sorted(sm)),
+        ptx=tuple(sorted(ptx)),
+        exact_sm=tuple(sorted(exact_sm - sm)),
+    )

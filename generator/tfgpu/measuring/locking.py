@@ -1,4 +1,4 @@
-"""Makes a stack's lock: resolve, measure, hold back what would drop a card, and raise the revision."""
+"""Makes a stack's lock: resolve, measure, hold back what would drop a card, raise the revision."""
 
 import bisect
 import dataclasses
@@ -12,264 +12,296 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfgpu.errors import ClientError
-from tfgpu.files import document, tap
-from tfgpu.files.yaml_tree import Problems
+from tfgpu.files.document import Items, Record
 from tfgpu.judging import rules
-from tfgpu.measuring import clients, download, inspection
+from tfgpu.measuring import cache, clients, download, inspection
 from tfgpu.model.capability import Capability
-from tfgpu.model.facts import Name, Sha256
-from tfgpu.model.lockfile import (
-    AdaptedFile,
-    Inputs,
-    Kernels,
-    Lock,
-    Package,
-    PinnedArchive,
-    Word,
-    as_json,
-)
+from tfgpu.model.facts import Name
+from tfgpu.model.lockfile import AdaptedFile, Kernels, Lock, Package, PinnedArchive, Word
 from tfgpu.model.matrix import Matrix
+from tfgpu.model.releases import own_kernels
 from tfgpu.model.stack import Route, Stack, Supplier, System
 
 
 @dataclasses.dataclass(frozen=True)
-class _Measurement:
-    kernels: tuple[Kernels, ...]
+class _Measurement(Record):
+    kernels: Items[Kernels]
 
 
 class Locker:
-    """`tell` is given a line of progress now and then."""
+    """Locks the stacks of one matrix. `tell` is given lines of progress."""
 
     def __init__(self, matrix: Matrix, tell: Callable[[str], None]) -> None:
-        self._matrix, self._baseline, self._tell = matrix, matrix.baseline, tell
+        self._matrix = matrix
+        self._baseline = matrix.baseline
+        self._tell = tell
 
     def lock(self, stack: Stack, old: Lock | None, upgrade: bool) -> Lock:
-        """Without `upgrade`, whatever the old lock chose is kept where it still fits."""
-        inputs, kept = self._matrix.inputs(stack), None if upgrade else old
+        """Return the stack's lock. Without `upgrade`, what `old` chose is kept where it fits."""
+        kept = None if upgrade else old
         if kept and self._matrix.is_locked_by(kept, stack):
             return kept
         with tempfile.TemporaryDirectory(prefix="tfgpu-lock-") as scratch:
-            new = self._resolve(stack, inputs, kept, Path(scratch))
-        if not kept or (new.fingerprint, new.libraries) != (kept.fingerprint, kept.libraries):
+            new = _Resolution(self._matrix, stack, kept, Path(scratch), self._tell).lock()
+        is_tried = kept and kept.fingerprint == new.fingerprint and kept.libraries == new.libraries
+        if not is_tried:
             self.require_working_libraries(stack, new)
         if old is None:
             return new
+
         _require_same_checksums(old, new)
-        new = dataclasses.replace(
-            new, rehearsals=old.rehearsals
-        )  # their fingerprints tell which still hold
-        headers = (
-            new.headers if old.headers else ()
-        )  # no installed keg is short of a stack's first ones
-        installs_the_same = (
-            dataclasses.replace(new, revision=old.revision, inputs=old.inputs, headers=headers)
-            == old
-        )
-        return dataclasses.replace(new, revision=old.revision + (not installs_the_same))
+        # The rehearsals' fingerprints tell which of them still hold.
+        new = dataclasses.replace(new, revision=old.revision, rehearsals=old.rehearsals)
+        if _installs_the_same(old, new):
+            return new
+        return dataclasses.replace(new, revision=old.revision + 1)
 
     def require_working_libraries(self, stack: Stack, lock: Lock) -> None:
-        """The lock has each library that TensorFlow loads, and all that cuBLAS and cuDNN open at first use."""
+        """Raise if the lock lacks a library that TensorFlow, cuBLAS or cuDNN opens."""
         if stack.libraries is Supplier.ARCHIVES:
             return
-        nvidias = [package for package in lock.pip if package.name.startswith("nvidia-")]
-        with clients.unpacked(stack, nvidias, self._baseline) as folder:
-            roots, python = sorted(folder.glob("nvidia/*")), Path(sys.executable)
+        nvidia_packages = [package for package in lock.pip if package.name.startswith("nvidia-")]
+        with clients.unpacked(stack, nvidia_packages, self._baseline) as folder:
+            roots = sorted(folder.glob("nvidia/*"))
+            python = Path(sys.executable)
             if stack.libraries is Supplier.CONDA:
+                clients.install_conda(lock.conda, folder / "conda", self._baseline)
                 roots.append(folder / "conda")
-                clients.install_conda(lock.conda, roots[-1], self._baseline)
-                python = (
-                    roots[-1] / "bin/python"
-                )  # NVRTC 10.0 finds its other half only by this one's search path
+                # NVRTC 10.0 finds its other half only through this Python's search path.
+                python = folder / "conda/bin/python"
             inspection.link_libraries(roots, folder / "keg")
             if missing := inspection.missing_libraries(lock.libraries, folder / "keg"):
                 raise ClientError(
-                    f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package of the stack has. "
-                    "Add the package under the stack's `pip`; or, if it is not needed, the library under `without`."
+                    f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package "
+                    "of the stack has. Add the package under the stack's `pip`; or, if it is not "
+                    "needed, the library under `without`."
                 )
             if faults := inspection.first_use_faults(folder / "keg", python):
-                raise ClientError(
-                    "\n".join(
-                        [
-                            *faults,
-                            "Add the package of the missing library under `pip`, for its CUDA release.",
-                        ]
-                    )
-                )
+                advice = "Add the package of the missing library under `pip`, for its CUDA release."
+                raise ClientError("\n".join([*faults, advice]))
 
-    def _resolve(self, stack: Stack, inputs: Inputs, kept: Lock | None, scratch: Path) -> Lock:
-        def conda_packages(group: str) -> tuple[Package, ...]:
-            if kept and getattr(kept.inputs, group) == getattr(inputs, group):
-                return tuple(getattr(kept, group))
-            return clients.resolve_conda(getattr(inputs, group), scratch / "solve", self._baseline)
 
-        conda = conda_packages("conda")
-        pip = self._resolve_pip(stack, inputs.pip, kept.pip if kept else (), scratch)
+class _Resolution:
+    """Chooses and measures one stack's packages. What `kept` holds is reused where it fits."""
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        stack: Stack,
+        kept: Lock | None,
+        scratch: Path,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._matrix = matrix
+        self._baseline = matrix.baseline
+        self._stack = stack
+        self._inputs = matrix.inputs(stack)
+        self._kept = kept
+        self._scratch = scratch
+        self._tell = tell
+
+    def lock(self) -> Lock:
+        """Return the lock, at revision 0 and without rehearsals."""
+        stack = self._stack
+        conda = self._resolve_conda()
+        pip = self._resolve_pip()
+        # A source build takes the official wheel's dependencies, and not the wheel.
         official = pip.pop(self._matrix.tensorflow[stack.tensorflow].package, None)
         wheel = official if stack.route is Route.WHEEL else None
-        own: tuple[Kernels, ...] = ()
-        libraries: tuple[Word, ...] = ()
-        if kept and wheel in kept.pip and kept.inputs.without == inputs.without:
-            own, libraries = (
-                tuple(part for part in kept.kernels if part.package == "TensorFlow"),
-                kept.libraries,
-            )
-        elif wheel:
-            with clients.unpacked(stack, [wheel], self._baseline) as folder:
-                own = inspection.tensorflow_kernels(folder)
-                libraries = (
-                    inspection.loaded_libraries(folder) if stack.system is System.LINUX else ()
-                )
-        libraries = tuple(name for name in libraries if name not in stack.without)
-        wanted = [
-            c
-            for c in rules.cards(self._matrix)
-            if isinstance(self._judge(stack, own, c), rules.Serves)
-        ]
-        kernels = set(own)
-        for name in [name for name in pip if re.search("cudnn|cublas", name)]:
-            pip[name] = self._newest_that_serves(wanted, stack, pip[name])
-            kernels |= set(self._kernels(stack, pip[name]))
-        if stack.libraries is Supplier.CONDA and kept and _cuda(conda) == _cuda(kept.conda):
-            kernels |= {part for part in kept.kernels if part.package != "TensorFlow"}
-        elif stack.libraries is Supplier.CONDA:
-            clients.install_conda(conda, scratch / "conda", self._baseline)
-            kernels |= set(inspection.nvidia_kernels(scratch / "conda"))
-        packages = [package for name, package in pip.items() if name not in stack.without]
-        packages += [wheel] if wheel else []
+        wheel_kernels, libraries = self._measure_wheel(wheel)
+
+        served = [card for card in rules.cards(self._matrix) if self._serves(wheel_kernels, card)]
+        kernels = {*wheel_kernels, *self._conda_kernels(conda)}
+        for name in pip:
+            if "cudnn" in name or "cublas" in name:
+                pip[name] = self._newest_that_serves(served, pip[name])
+                kernels.update(self._nvidia_kernels(pip[name]))
+
+        packages = [package for package in pip.values() if package.name not in stack.without]
+        if wheel:
+            packages.append(wheel)
+        archives = self._matrix.archives_of(stack)
         return Lock(
             revision=0,
-            inputs=inputs,
+            inputs=self._inputs,
             conda=conda,
-            toolchain=conda_packages("toolchain"),
+            toolchain=self._resolve_toolchain(),
             pip=tuple(sorted(packages, key=lambda package: package.name)),
-            archives={
-                role: self._pin(name) for role, name in self._matrix.archives_of(stack).items()
-            },
+            archives={role: self._pin_archive(name) for role, name in archives.items()},
             kernels=tuple(sorted(kernels)),
-            libraries=libraries,
-            headers=tuple(
-                clients.newest_pip_package(each, stack, self._baseline) for each in inputs.headers
-            ),
-            adapted=self._adapt(stack, wheel, conda, scratch / "conda")
-            if wheel and stack.adapted
-            else (),
+            libraries=tuple(name for name in libraries if name not in stack.without),
+            headers=tuple(self._newest(requirement) for requirement in self._inputs.headers),
+            adapted=self._adapt(wheel, conda),
         )
 
-    def _adapt(
-        self, stack: Stack, wheel: Package, conda: Sequence[Package], prefix: Path
-    ) -> tuple[AdaptedFile, ...]:
-        self._tell(f"  adapting {wheel.name} {wheel.version}")
-        if not prefix.exists():
-            clients.install_conda(conda, prefix, self._baseline)
-        with clients.unpacked(stack, [wheel], self._baseline) as folder:
-            return inspection.adapt(prefix / "bin/python", folder)
+    def _resolve_conda(self) -> tuple[Package, ...]:
+        if self._kept and self._kept.inputs.conda == self._inputs.conda:
+            return self._kept.conda
+        return clients.resolve_conda(self._inputs.conda, self._scratch / "solve", self._baseline)
 
-    def _judge(
-        self, stack: Stack, kernels: Sequence[Kernels], capability: Capability
-    ) -> rules.Verdict:
-        return rules.judge(self._matrix, stack, kernels, capability)
+    def _resolve_toolchain(self) -> tuple[Package, ...]:
+        specs = self._inputs.toolchain
+        if self._kept and self._kept.inputs.toolchain == specs:
+            return self._kept.toolchain
+        return clients.resolve_conda(specs, self._scratch / "solve", self._baseline)
 
-    def _kernels(self, stack: Stack, package: Package) -> tuple[Kernels, ...]:
-        """Stacks share NVIDIA's large packages, so what was measured is kept, by checksum."""
-        path = clients.cache_folder() / "kernels" / f"{package.sha256}.json"
-        if path.exists() and (kept := document.read(path, _Measurement, Problems())):
-            return kept.kernels
-        self._tell(f"  reading the kernels of {package.name} {package.version}")
-        with clients.unpacked(stack, [package], self._baseline) as folder:
-            measurement = _Measurement(inspection.nvidia_kernels(folder))
-        tap.apply(path.parent, tap.Changes({path.name: as_json(measurement).encode()}, ()))
-        return measurement.kernels
+    def _resolve_pip(self) -> dict[str, Package]:
+        """Return the Python packages by name, at their kept versions if those still resolve."""
 
-    def _newest_that_serves(
-        self, wanted: list[Capability], stack: Stack, newest: Package
-    ) -> Package:
-        """A dropped card does not come back, so the releases are bisected. If none has the cards, `newest` stays."""
-
-        def lacking(package: Package, cards: list[Capability]) -> list[Capability]:
-            return [
-                c
-                for c in cards
-                if isinstance(self._judge(stack, self._kernels(stack, package), c), rules.Declines)
-            ]
-
-        dropped = lacking(newest, wanted)
-        if not dropped:
-            return newest
-        asked = [each for each in self._matrix.inputs(stack).pip if _name(each) == newest.name]
-        older = list(self._older_releases(stack, asked, newest))
-        index = bisect.bisect_left(older, True, key=lambda package: not lacking(package, dropped))
-        if index == len(older):
-            return newest
-        cards = ", ".join(map(str, dropped))
-        self._tell(
-            f"  holding {newest.name} at {older[index].version}: {newest.version} has no kernels for {cards}"
-        )
-        return older[index]
-
-    def _resolve_pip(
-        self, stack: Stack, asked: Sequence[str], kept: Sequence[Package], scratch: Path
-    ) -> dict[str, Package]:
-        requirements = [Requirement(each) for each in asked]
-        pins = [
-            f"{package.name}=={package.version}"
-            for package in kept
-            if all(
-                package.version in each.specifier
-                for each in requirements
-                if _name(each.name) == package.name
+        def resolve(pins: list[str]) -> dict[str, Package]:
+            packages = clients.resolve_pip(
+                self._stack, self._inputs.pip, pins, self._scratch, self._baseline
             )
-        ]
+            return {package.name: package for package in packages}
+
+        pins = self._kept_pins()
         try:
-            packages = clients.resolve_pip(stack, asked, pins, scratch, self._baseline)
+            return resolve(pins)
         except clients.UnsatisfiableError:
             if not pins:
                 raise
-            packages = clients.resolve_pip(stack, asked, [], scratch, self._baseline)
-        return {package.name: package for package in packages}
+            return resolve([])
 
-    def _older_releases(
-        self, stack: Stack, asked: list[str], package: Package
-    ) -> Iterator[Package]:
+    def _kept_pins(self) -> list[str]:
+        """Return a pin for each kept package whose version the stack still allows."""
+        if not self._kept:
+            return []
+        return [
+            f"{package.name}=={package.version}"
+            for package in self._kept.pip
+            if all(
+                package.version in Requirement(requirement).specifier
+                for requirement in self._requirements_on(package)
+            )
+        ]
+
+    def _requirements_on(self, package: Package) -> list[str]:
+        return [
+            requirement
+            for requirement in self._inputs.pip
+            if canonicalize_name(Requirement(requirement).name) == str(package.name)
+        ]
+
+    def _measure_wheel(self, wheel: Package | None) -> tuple[tuple[Kernels, ...], tuple[Word, ...]]:
+        """Return the kernels of TensorFlow's wheel, and the CUDA libraries that it loads."""
+        if wheel is None:
+            return (), ()
+        kept = self._kept
+        if kept and wheel in kept.pip and kept.inputs.without == self._inputs.without:
+            return own_kernels(kept), kept.libraries
+        with clients.unpacked(self._stack, [wheel], self._baseline) as folder:
+            kernels = inspection.tensorflow_kernels(folder)
+            if self._stack.system is not System.LINUX:
+                return kernels, ()
+            return kernels, inspection.loaded_libraries(folder)
+
+    def _conda_kernels(self, conda: Sequence[Package]) -> Sequence[Kernels]:
+        """Return the kernels of cuDNN and cuBLAS, where they are among the conda packages."""
+        if self._stack.libraries is not Supplier.CONDA:
+            return ()
+        if self._kept and _cuda_packages(conda) == _cuda_packages(self._kept.conda):
+            return [part for part in self._kept.kernels if part.package != "TensorFlow"]
+        return inspection.nvidia_kernels(self._installed(conda))
+
+    def _nvidia_kernels(self, package: Package) -> tuple[Kernels, ...]:
+        """Return the kernels in one of NVIDIA's Python packages, which many stacks share."""
+
+        def measure() -> _Measurement:
+            self._tell(f"  reading the kernels of {package.name} {package.version}")
+            with clients.unpacked(self._stack, [package], self._baseline) as folder:
+                return _Measurement(inspection.nvidia_kernels(folder))
+
+        return cache.measured_once(f"kernels/{package.sha256}", _Measurement, measure).kernels
+
+    def _serves(self, kernels: Sequence[Kernels], card: Capability) -> bool:
+        return isinstance(rules.judge(self._matrix, self._stack, kernels, card), rules.Serves)
+
+    def _newest_that_serves(self, cards: list[Capability], newest: Package) -> Package:
+        """Return the newest release of a package that has kernels for `cards`, or else `newest`."""
+        newest_kernels = self._nvidia_kernels(newest)
+        dropped = [card for card in cards if not self._serves(newest_kernels, card)]
+        if not dropped:
+            return newest
+
+        def has_dropped_cards(package: Package) -> bool:
+            kernels = self._nvidia_kernels(package)
+            return all(self._serves(kernels, card) for card in dropped)
+
+        # A dropped card does not come back, so the releases can be bisected.
+        older = list(self._older_releases(newest))
+        index = bisect.bisect_left(older, True, key=has_dropped_cards)
+        if index == len(older):
+            return newest
+        self._tell(
+            f"  holding {newest.name} at {older[index].version}: "
+            f"{newest.version} has no kernels for {', '.join(map(str, dropped))}"
+        )
+        return older[index]
+
+    def _older_releases(self, package: Package) -> Iterator[Package]:
+        """Yield the earlier releases that the stack allows, newest first."""
+        asked = self._requirements_on(package)
         while True:
             try:
-                package = clients.newest_pip_package(
-                    "\n".join([*asked, f"{package.name}<{package.version}"]), stack, self._baseline
-                )
+                package = self._newest("\n".join([*asked, f"{package.name}<{package.version}"]))
             except clients.UnsatisfiableError:
                 return
             yield package
 
-    def _pin(self, name: Name) -> PinnedArchive:
+    def _newest(self, requirement: str) -> Package:
+        return clients.newest_pip_package(requirement, self._stack, self._baseline)
+
+    def _adapt(self, wheel: Package | None, conda: Sequence[Package]) -> tuple[AdaptedFile, ...]:
+        """Return the checksums of the libraries that an install adapts."""
+        if not wheel or not self._stack.adapted:
+            return ()
+        self._tell(f"  adapting {wheel.name} {wheel.version}")
+        python = self._installed(conda) / "bin/python"
+        with clients.unpacked(self._stack, [wheel], self._baseline) as folder:
+            return inspection.adapt(python, folder)
+
+    def _installed(self, conda: Sequence[Package]) -> Path:
+        """Return the prefix that has the stack's conda packages, which the first call installs."""
+        prefix = self._scratch / "conda"
+        if not prefix.exists():
+            clients.install_conda(conda, prefix, self._baseline)
+        return prefix
+
+    def _pin_archive(self, name: Name) -> PinnedArchive:
         archive = self._matrix.archives[name]
-        file = Word(re.sub(r"^[.+-]|[^A-Za-z0-9._+-]", "_", archive.url.rpartition("/")[2]) or name)
+        file = Word(re.sub(r"^[.+-]|[^A-Za-z0-9._+-]", "_", archive.file_name) or name)
         if archive.sha256:
             return PinnedArchive(file, archive.sha256)
-        measured = download.measure(archive.url, clients.cache_folder() / "downloads")
-        return PinnedArchive(file, Sha256(measured.sha256), measured.size)
+        self._tell(f"  measuring {file}")
+        measured = download.measure(archive.url)
+        return PinnedArchive(file, measured.sha256, measured.size)
 
 
-def _cuda(conda: Sequence[Package]) -> list[Package]:
+def _cuda_packages(conda: Sequence[Package]) -> list[Package]:
     return [package for package in conda if package.name.startswith(("cud", "libcu"))]
 
 
-def _name(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
+def _installs_the_same(old: Lock, new: Lock) -> bool:
+    """Return whether a keg of the old lock needs no upgrade."""
+    comparable = dataclasses.replace(new, inputs=old.inputs)
+    if not old.headers:
+        # No installed keg is short of a stack's first headers.
+        comparable = dataclasses.replace(comparable, headers=())
+    return comparable == old
 
 
 def _require_same_checksums(old: Lock, new: Lock) -> None:
-    def files(lock: Lock) -> dict[str, str]:
-        pinned: list[Package | PinnedArchive] = [
-            *lock.conda,
-            *lock.toolchain,
-            *lock.pip,
-            *lock.headers,
-        ]
-        return {each.file: each.sha256 for each in (*pinned, *lock.archives.values())}
-
-    before = files(old)
-    for file, sha256 in files(new).items():
-        if before.get(file, sha256) != sha256:
+    before = _checksums_by_file(old)
+    for file, sha256 in _checksums_by_file(new).items():
+        if file in before and before[file] != sha256:
             raise ClientError(
-                f"{file} had the checksum {before[file]} and now has {sha256}. A published file should never change: "
-                "find out why it did. To accept the new one, delete its line from the lock and add --upgrade."
+                f"{file} had the checksum {before[file]} and now has {sha256}. "
+                "A published file should never change: find out why it did. "
+                "To accept the new one, delete its line from the lock and add --upgrade."
             )
+
+
+def _checksums_by_file(lock: Lock) -> dict[str, str]:
+    pins: list[Package | PinnedArchive] = [*lock.conda, *lock.toolchain, *lock.pip, *lock.headers]
+    pins += lock.archives.values()
+    return {pin.file: pin.sha256 for pin in pins}

@@ -10,12 +10,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from tfgpu.errors import ClientError
-from tfgpu.files import document, tap
-from tfgpu.files.yaml_tree import Problems
-from tfgpu.measuring import clients, inspection
+from tfgpu.files.document import Items, Record
+from tfgpu.measuring import cache, clients, inspection
 from tfgpu.model import releases
 from tfgpu.model.facts import Sha256
-from tfgpu.model.lockfile import Kernels, Lock, Package, Word, as_json
+from tfgpu.model.lockfile import Kernels, Lock, Package, Word
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.releases import OLDEST_PYTHON, Day, Number, Patch
 from tfgpu.model.stack import Stack
@@ -43,12 +42,12 @@ class _Listing:
 
 
 @dataclass(frozen=True)
-class _Measurement:
+class _Measurement(Record):
     """What was read from one wheel."""
 
-    kernels: tuple[Kernels, ...]
-    libraries: tuple[Word, ...]
-    requires: tuple[str, ...]
+    kernels: Items[Kernels]
+    libraries: Items[Word]
+    requires: Items[str]
 
 
 class Series:
@@ -138,19 +137,18 @@ class Series:
 
     def _read_wheel(self, stack: Stack, wheel: Package) -> _Measurement:
         """Measure a wheel. The wheel is deleted afterwards, and the result is kept by checksum."""
-        cache_file = clients.cache_folder() / "releases" / f"{wheel.sha256}.json"
-        if cached := document.read(cache_file, _Measurement, Problems()):
-            return cached
-        self._tell(f"  reading {wheel.file}")
-        with clients.unpacked(stack, [wheel], self._baseline, cache=False) as folder:
-            (distribution,) = importlib.metadata.distributions(path=[str(folder)])
-            measured = _Measurement(
-                kernels=inspection.tensorflow_kernels(folder),
-                libraries=inspection.loaded_libraries(folder),
-                requires=tuple(distribution.requires or ()),
-            )
-        tap.write_file(cache_file, as_json(measured))
-        return measured
+
+        def measure() -> _Measurement:
+            self._tell(f"  reading {wheel.file}")
+            with clients.unpacked(stack, [wheel], self._baseline, cache=False) as folder:
+                (distribution,) = importlib.metadata.distributions(path=[str(folder)])
+                return _Measurement(
+                    kernels=inspection.tensorflow_kernels(folder),
+                    libraries=inspection.loaded_libraries(folder),
+                    requires=tuple(distribution.requires or ()),
+                )
+
+        return cache.measured_once(f"releases/{wheel.sha256}", _Measurement, measure)
 
 
 def _linux_listing(wheels: Iterable[clients.PublishedWheel]) -> _Listing | None:

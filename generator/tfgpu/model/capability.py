@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from tfgpu.files.document import Scalar
+
 
 @dataclass(frozen=True, order=True)
-class Capability:
+class Capability(Scalar):
     """A compute capability such as 3.0. Ordered as numbers: 10.0 is above 9.0."""
 
     major: int
@@ -22,7 +24,7 @@ class Capability:
 
     @classmethod
     def from_number(cls, number: int) -> Self:
-        """From the number in NVIDIA's binaries and flags: 35 is 3.5, 120 is 12.0."""
+        """Read the number in NVIDIA's binaries and flags: 35 is 3.5, 120 is 12.0."""
         return cls(*divmod(number, 10))
 
     @property

@@ -7,17 +7,20 @@ from typing import Self
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from tfgpu.files.document import Text
+from tfgpu.files.document import Count, Items, Record, Text
 from tfgpu.files.yaml_tree import NOWHERE, Location
 from tfgpu.model.capability import Capability
 from tfgpu.model.version import Version
 
 
 class Name(Text):
-    """Safe as part of a file name."""
+    """A name that is safe as part of a file name."""
 
     pattern = r"[a-z0-9][a-z0-9._-]{0,79}"
-    form = "a name; use lower-case letters, digits, '.', '_' and '-', starting with a letter or a digit"
+    form = (
+        "a name; use lower-case letters, digits, '.', '_' and '-', "
+        "starting with a letter or a digit"
+    )
 
 
 class TapName(Text):
@@ -36,7 +39,7 @@ class Url(Text):
 
 
 class CondaSpec(Text):
-    """It cannot pass for an option, or name an address or a channel."""
+    """A requirement that cannot pass for an option, or name a URL or a channel."""
 
     pattern = r"[A-Za-z0-9_][A-Za-z0-9._-]*( ?[<>=!~][A-Za-z0-9._*,<>=!~+ -]*)?"
     form = "a requirement; write it as in numpy<2 or python=3.12"
@@ -62,12 +65,12 @@ class Virtual(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fact:
-    source: tuple[Name, ...]
+class Fact(Record):
+    source: Items[Name]
     where: Location = NOWHERE
 
     def faults(self) -> Iterator[str]:
-        """What is wrong with it, although each key has the right form."""
+        """Yield what is wrong with the entry, although each key has the right form."""
         if not self.source:
             yield "source is empty; name where this fact comes from"
 
@@ -92,18 +95,22 @@ class Card(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class DriverBranch(Fact):
-    last_for: tuple[str, ...] = ()
+    """A branch of NVIDIA's driver. From `dropped_by` on, none drives the cards it is `last_for`."""
+
+    last_for: Items[str] = ()
+    dropped_by: Count | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cuda(Fact):
     oldest: Capability
     newest: Capability
-    lacks: tuple[Capability, ...] = ()
+    lacks: Items[Capability] = ()
     oldest_driver: Version
     own_driver: Version | None = None
     ptx: Version | None = None
-    pip: tuple[PipSpec, ...] = ()
+    pip: Items[PipSpec] = ()
+    memory_growth: Items[Capability] = ()
 
     @property
     def full_driver(self) -> Version:
@@ -121,7 +128,10 @@ class Cudnn(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class FaultyPackage(Fact):
-    """The releases of a Python package from `first` to before `mended` are wrong for the capability `oldest` on."""
+    """Releases of a Python package that are wrong for the capability `oldest` and later ones.
+
+    They run from `first` to before `mended`.
+    """
 
     first: Version
     mended: Version
@@ -131,7 +141,10 @@ class FaultyPackage(Fact):
     def faults(self) -> Iterator[str]:
         yield from super().faults()
         if self.mended <= self.first:
-            yield f"no release lies from {self.first} to before {self.mended}; `mended` has to be later than `first`"
+            yield (
+                f"no release lies from {self.first} to before {self.mended}; "
+                "`mended` has to be later than `first`"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,26 +155,34 @@ class DriverFloor(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class ReportedFailure(Fact):
-    """What cannot be rehearsed: the official wheel is reported to fail from the capability `oldest` on, or on a
-    `virtual` kind of machine."""
+    """A failure of the official wheel that users report, and that cannot be rehearsed.
+
+    It hits the capability `oldest` and later ones, or a `virtual` kind of machine.
+    """
 
     oldest: Capability | None = None
-    virtual: tuple[Virtual, ...] = ()
+    virtual: Items[Virtual] = ()
     what: str
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
         if not self.oldest and not self.virtual:
-            yield "reported_failure does not say who is hit; add `oldest: CAPABILITY` or `virtual: wsl2`"
+            yield (
+                "reported_failure does not say who is hit; "
+                "add `oldest: CAPABILITY` or `virtual: wsl2`"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Release(Fact):
     """A TensorFlow release.
 
-    `published`: an index has its package. `avx`: its wheel needs that of the CPU. `left_out`: why it has no stack.
+    `published`: an index has its package.
+    `avx`: its wheel needs a CPU with AVX.
+    `left_out`: why it has no stack.
     `needs_cuda`: its wheel is linked to CUDA, and does not load without it.
-    `nccl_lacks_ptx`: its only kernels without PTX are NCCL's, and it starts on a card that those do not serve.
+    `nccl_lacks_ptx`: its only kernels without PTX are NCCL's, and it starts on a card that those
+    do not serve.
     """
 
     package: Name = Name("tensorflow")  # noqa: RUF009 (a Name is a str)
@@ -176,16 +197,26 @@ class Release(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class Archive(Fact):
-    """A download that Homebrew fetches. Without `sha256`, `tfgpu lock` measures it. `size` is in bytes."""
+    """A download that Homebrew fetches.
+
+    Without `sha256`, `tfgpu lock` measures it. `size` is in bytes.
+    """
 
     url: Url
     sha256: Sha256 | None = None
-    size: int | None = None
+    size: Count | None = None
+
+    @property
+    def file_name(self) -> str:
+        return self.url.rpartition("/")[2]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Advice(Fact):
-    """What to tell someone who is refused a release before `before` on the capability `oldest` or a later one."""
+    """More words for a refusal.
+
+    They apply to the releases before `before`, on the capability `oldest` and later ones.
+    """
 
     before: Version
     oldest: Capability

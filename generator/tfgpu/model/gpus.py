@@ -1,27 +1,26 @@
 """NVIDIA's chips, with their PCI ids and product names."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
-from tfgpu.files import document
+from tfgpu.files.document import Count, Entries, Items, Record, Scalar, Text
 from tfgpu.files.yaml_tree import Location
 from tfgpu.model.capability import Capability
 
 
-class ChipName(document.Text):
+class ChipName(Text):
     pattern = r"[A-Z]{2}[0-9]{2}[0-9A-Z]"
     form = "a chip's name without its suffix, such as GK104"
 
 
-class CardName(document.Text):
+class CardName(Text):
     pattern = r"(?!(?i:NVIDIA|GeForce)\b)[A-Za-z0-9][A-Za-z0-9 -]*"
     form = "a card's name without 'NVIDIA' or 'GeForce', such as GTX 1080 Ti"
 
 
 @dataclass(frozen=True, order=True)
-class IdRange:
+class IdRange(Scalar):
     """PCI device ids, both ends included."""
 
     first: int
@@ -32,7 +31,8 @@ class IdRange:
         match = re.fullmatch(r"([0-9a-fA-F]{4})(?:-([0-9a-fA-F]{4}))?", text)
         if not match:
             raise ValueError(f"{text!r} is not a PCI id; write it as in 102d or 1180-11bf")
-        first, last = int(match[1], 16), int(match[2] or match[1], 16)
+        first = int(match[1], 16)
+        last = int(match[2] or match[1], 16)
         if first > last:
             raise ValueError(f"{text!r} runs backwards; put the lower id first")
         return cls(first, last)
@@ -42,41 +42,58 @@ class IdRange:
 
 
 @dataclass(frozen=True)
-class Chip:
+class Chip(Record):
     where: Location
     capability: Capability
-    ids: tuple[IdRange, ...] = ()
-    cards: tuple[CardName, ...] = ()
+    ids: Items[IdRange] = ()
+    cards: Items[CardName] = ()
 
 
 @dataclass(frozen=True)
-class Architecture:
-    """`last_driver` and `dropped_by` are read from older files; the matrix's `drivers` come before them."""
+class Architecture(Record):
+    """The chips of one architecture.
+
+    Only older files have `last_driver` and `dropped_by`. The matrix's `drivers` override them.
+    """
 
     where: Location
-    chips: Mapping[ChipName, Chip]
-    last_driver: int | None = None
-    dropped_by: int | None = None
+    chips: Entries[ChipName, Chip]
+    last_driver: Count | None = None
+    dropped_by: Count | None = None
     open_module_only: bool = False
 
 
 @dataclass(frozen=True)
-class Arm:
+class Arm(Record):
     """Cards that are sold only in Arm systems, and what their owners can use."""
 
     where: Location
-    cards: tuple[CardName, ...]
+    cards: Items[CardName]
     instead: str
 
 
-class Word(document.Text):
+class Word(Text):
     pattern = r"[A-Za-z]+[0-9]*"
     form = "one word, with any digits at its end, such as SXM4"
 
 
 @dataclass(frozen=True)
-class Gpus:
-    sources: Mapping[str, tuple[str, ...]]
-    architectures: Mapping[str, Architecture]
+class Multiprocessors(Record):
+    """Beside a larger card, TensorFlow ignores one with fewer than `enough` multiprocessors.
+
+    `chips` and `cards` give the fewest and the most that each is sold with.
+    """
+
+    where: Location
+    enough: Count
+    chips: Entries[ChipName, Items[Count]] = field(default_factory=dict)
+    cards: Entries[CardName, Items[Count]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Gpus(Record):
+    sources: Entries[str, Items[str]]
+    architectures: Entries[str, Architecture]
     arm: Arm | None = None
-    filler: tuple[Word, ...] = ()
+    filler: Items[Word] = ()
+    multiprocessors: Multiprocessors | None = None

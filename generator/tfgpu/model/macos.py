@@ -1,9 +1,8 @@
 """What CUDA needs of a Mac: its toolkits, its driver and the releases of macOS that take them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tfgpu.files.document import Text
+from tfgpu.files.document import Entries, Items, Record, Text
 from tfgpu.files.yaml_tree import NOWHERE, Location
 from tfgpu.model.facts import Name, Sha256, Url
 from tfgpu.model.version import Version
@@ -17,55 +16,55 @@ class Symbol(Text):
 
 
 class DeepPath(Text):
-    """A cask deletes it as root, so a slip such as /usr/local must not pass."""
+    """A path that a cask deletes as root, so a slip such as /usr/local must not pass."""
 
     pattern = r"(/\w[\w .+-]*){3,}"
     form = "an absolute path at least three levels deep"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Homebrew:
+class Homebrew(Record):
     last: Version
     names_removed: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Installer:
+class Installer(Record):
     program: str
-    arguments: tuple[str, ...]
+    arguments: Items[str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Driver:
+class Driver(Record):
     library: DeepPath
     kernel_extension: str
-    launchd_jobs: tuple[str, ...]
-    files: tuple[DeepPath, ...]
+    launchd_jobs: Items[str]
+    files: Items[DeepPath]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Clang:
+class Clang(Record):
     newest: Version
     tools: str
     folder: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Toolkit:
+class Toolkit(Record):
     version: Version
     url: Url
     sha256: Sha256
     folder: DeepPath
-    macos: tuple[Version, ...]
+    macos: Items[Version]
     clang: Clang
     where: Location = NOWHERE
 
 
 @dataclass(frozen=True, kw_only=True)
-class Platform:
-    sources: Mapping[Name, str]
-    releases: Mapping[Version, Symbol]
+class Platform(Record):
+    sources: Entries[Name, str]
+    releases: Entries[Version, Symbol]
     homebrew: Homebrew
     installer: Installer
     driver: Driver
-    toolkits: Mapping[Version, Toolkit]
+    toolkits: Entries[Version, Toolkit]

@@ -1,4 +1,4 @@
-"""matrix/releases.json: every published release of each series, as `tfgpu releases` measured it."""
+"""matrix/releases.json: every release of each series, as `tfgpu releases` measured it."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from pathlib import Path
 import packaging.version
 
 from tfgpu.files import document, tap
-from tfgpu.files.document import Text
+from tfgpu.files.document import Count, Entries, Items, Record, Text
 from tfgpu.files.yaml_tree import NOWHERE, Location, Problems
 from tfgpu.model.facts import Name, Sha256
 from tfgpu.model.lockfile import Kernels, Lock, Word, as_json
@@ -37,7 +37,7 @@ class Number(Text):
 
     @property
     def base(self) -> Version:
-        """2.15.0 for 2.15.0.post1."""
+        """The release without its suffix: 2.15.0 for 2.15.0.post1."""
         return Version.parse(self.order.base_version)
 
 
@@ -47,25 +47,28 @@ class Day(Text):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Patch:
-    """One release. `digest` stands for its kernels and CUDA libraries, which are spelt out only where they differ
-    from its stack's."""
+class Patch(Record):
+    """One release.
+
+    `digest` stands for its kernels and CUDA libraries, which are listed only where they differ
+    from its stack's. `sha256` has the checksums of each Python's wheels, as the index states them.
+    """
 
     date: Day
     yanked: bool = False
-    pythons: tuple[Version, ...]
-    size: int
+    pythons: Items[Version]
+    size: Count
     digest: Word
-    kernels: tuple[Kernels, ...] = ()
-    libraries: tuple[Word, ...] = ()
-    requires: tuple[str, ...] = ()
-    sha256: Mapping[Version, tuple[Sha256, ...]] = field(default_factory=dict)
+    kernels: Items[Kernels] = ()
+    libraries: Items[Word] = ()
+    requires: Items[str] = ()
+    sha256: Entries[Version, Items[Sha256]] = field(default_factory=dict)
     where: Location = field(default=NOWHERE, compare=False)
 
 
 @dataclass(frozen=True)
-class Patches:
-    releases: Mapping[Number, Patch] = field(default_factory=dict)
+class Patches(Record):
+    releases: Entries[Number, Patch] = field(default_factory=dict)
 
 
 def load(folder: Path, problems: Problems) -> Mapping[Number, Patch]:
@@ -73,9 +76,7 @@ def load(folder: Path, problems: Problems) -> Mapping[Number, Patch]:
 
     A matrix without the file serves only the releases that its stacks lock.
     """
-    if not (folder / FILE).exists():
-        return {}
-    patches = document.read(folder / FILE, Patches, problems, newest_format=FORMAT)
+    patches = document.read_if_present(folder / FILE, Patches, problems, newest_format=FORMAT)
     if patches is None:
         return {}
     return _oldest_first(patches.releases)
@@ -91,18 +92,23 @@ def _oldest_first(releases: Mapping[Number, Patch]) -> dict[Number, Patch]:
 
 
 def serving_stacks(matrix: Matrix) -> dict[str, Name]:
-    """For each series, the first of its Linux wheel stacks whose CUDA comes in packages."""
-    found: dict[str, Name] = {}
-    for name, stack in sorted(
-        matrix.stacks.items(), key=lambda item: item[1].tensorflow, reverse=True
-    ):
+    """Return, for each series, the first of its newest stacks that can serve its patches."""
+    newest_first = sorted(
+        matrix.stacks, key=lambda name: matrix.stacks[name].tensorflow, reverse=True
+    )
+    by_series: dict[str, Name] = {}
+    for name in newest_first:
+        stack = matrix.stacks[name]
         if serves_patches(stack):
-            found.setdefault(stack.tensorflow.series, name)
-    return found
+            by_series.setdefault(stack.tensorflow.series, name)
+    return by_series
 
 
 def serves_patches(stack: Stack) -> bool:
-    """Only a keg gets CUDA from NVIDIA's archives, and a keg holds the locked release."""
+    """Return whether the stack is a Linux wheel whose CUDA comes in packages.
+
+    Only a keg gets CUDA from NVIDIA's archives, and a keg holds the locked release.
+    """
     return (
         stack.route is Route.WHEEL
         and stack.system is System.LINUX
@@ -111,20 +117,28 @@ def serves_patches(stack: Stack) -> bool:
 
 
 def own_kernels(lock: Lock) -> tuple[Kernels, ...]:
+    """Return the kernels of TensorFlow itself, without those of cuDNN and cuBLAS."""
     return tuple(part for part in lock.kernels if part.package == "TensorFlow")
 
 
 def digest(kernels: Iterable[Kernels], libraries: Iterable[str]) -> Word:
-    parts = [
-        [*map(str, part.sm), *(f"{each}a" for each in part.exact_sm)]
-        + [f"{ptx.capability}/{ptx.version}/{ptx.exact}" for ptx in part.ptx]
-        for part in kernels
+    """Return a short hash of the kernels' targets and the libraries' names."""
+    targets = sorted(_targets(part) for part in kernels)
+    names = sorted(str(name) for name in libraries)
+    return Word(hashlib.sha256(repr((targets, names)).encode()).hexdigest()[:8])
+
+
+def _targets(part: Kernels) -> list[str]:
+    return [
+        *(str(capability) for capability in part.sm),
+        *(f"{capability}a" for capability in part.exact_sm),
+        *(f"{ptx.capability}/{ptx.version}/{ptx.exact}" for ptx in part.ptx),
     ]
-    return Word(
-        hashlib.sha256(repr((sorted(parts), sorted(map(str, libraries)))).encode()).hexdigest()[:8]
-    )
 
 
 def is_measured(patch: Patch, lock: Lock) -> bool:
-    """False once the stack has moved to a release with other kernels than those that the patch shared with it."""
+    """Return whether the patch's kernels are known.
+
+    They no longer are once its stack has moved to a release with other kernels than they shared.
+    """
     return bool(patch.kernels) or patch.digest == digest(own_kernels(lock), lock.libraries)

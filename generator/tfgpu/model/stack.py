@@ -1,9 +1,9 @@
 """A stack: one TensorFlow release with one CUDA, cuDNN and Python, on one system, by one route."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from tfgpu.files.document import Entries, Items, Record
 from tfgpu.files.yaml_tree import NOWHERE, Location
 from tfgpu.model.capability import Capability
 from tfgpu.model.facts import CondaSpec, Name, PipSpec
@@ -20,10 +20,8 @@ class Family(StrEnum):
 
 WITHOUT_CUDA = "without-cuda"  # libtensorflow for the CPU alone
 # An adapted wheel has the official one's PTX for the first, rewritten for the second.
-ADAPTED_FROM, ADAPTED_FOR = (
-    Capability.from_number(kernels.FROM),
-    Capability.from_number(kernels.FOR),
-)
+ADAPTED_FROM = Capability.from_number(kernels.FROM)
+ADAPTED_FOR = Capability.from_number(kernels.FOR)
 
 
 class Route(StrEnum):
@@ -54,15 +52,21 @@ class Level(StrEnum):
 
 LEVEL_MEANINGS = {
     Level.DOCUMENTED: "The versions agree with upstream's documents. Nothing was run.",
-    Level.INSPECTED: "Kernels were read from the binary, or the release's own configure took the variables.",
-    Level.INSTALLED: "Installed from its lock; the real CUDA libraries load; the MatMul is right on the CPU.",
-    Level.REHEARSED: "Installed, and run on a stand-in driver: each kernel that it loaded had code for the card.",
+    Level.INSPECTED: (
+        "Kernels were read from the binary, or the release's own configure took the variables."
+    ),
+    Level.INSTALLED: (
+        "Installed from its lock; the real CUDA libraries load; the MatMul is right on the CPU."
+    ),
+    Level.REHEARSED: (
+        "Installed, and run on a stand-in driver: each kernel that it loaded had code for the card."
+    ),
     Level.GPU_VERIFIED: "The placement probe passed on a real card.",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class Evidence(Record):
     """How far a stack has been proved. `card` is required for gpu-verified."""
 
     level: Level
@@ -71,7 +75,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stack:
+class Stack(Record):
     """With a `recipe` it is built from source. docs/maintaining.md describes each key."""
 
     tensorflow: Version
@@ -83,11 +87,11 @@ class Stack:
     c_library: bool = False  # the wheel holds the C library
     c_headers: PipSpec | None = None  # the wheel that lends its C headers to one that has none
     libraries: Supplier = Supplier.PIP
-    archives: Mapping[Name, Name] = field(default_factory=dict)
-    pip: tuple[PipSpec, ...] = ()
-    without: tuple[str, ...] = ()
-    conda: tuple[CondaSpec, ...] = ()
-    toolchain: tuple[CondaSpec, ...] = ()
+    archives: Entries[Name, Name] = field(default_factory=dict)
+    pip: Items[PipSpec] = ()
+    without: Items[str] = ()
+    conda: Items[CondaSpec] = ()
+    toolchain: Items[CondaSpec] = ()
     ptxas: Version | None = None  # the later CUDA release whose ptxas is among `pip`
     adapted: bool = False  # the install adapts the wheel for a card of ADAPTED_FOR
     evidence: Evidence | None = None

@@ -6,9 +6,11 @@ from typing import Self
 
 import packaging.version
 
+from tfgpu.files.document import Scalar
+
 
 @dataclass(frozen=True, order=True)
-class Version:
+class Version(Scalar):
     """Such as 2.14.1 or 450.80.02. `packaging` alone would print the second without its zero."""
 
     value: packaging.version.Version = field(repr=False)

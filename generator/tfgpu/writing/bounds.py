@@ -9,6 +9,6 @@ from tfgpu.model import bounds
 
 
 def files(matrix: Path, problems: Problems) -> dict[str, str]:
-    return {
-        "lib/data/bounds.json": output.json_file(dataclasses.asdict(bounds.load(matrix, problems)))
-    }
+    """Return the generated files, by their path in the tap."""
+    table = dataclasses.asdict(bounds.load(matrix, problems))
+    return {"lib/data/bounds.json": output.json_file(table)}

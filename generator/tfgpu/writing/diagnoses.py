@@ -13,7 +13,7 @@ from tfgpu.writing.keywords import keywords
 
 
 def files(matrix: Path, problems: Problems) -> dict[str, str]:
-    """The generated files, by their path in the tap."""
+    """Return the generated files, by their path in the tap."""
     diagnoses = document.read(matrix / "machines/diagnoses.yaml", Diagnoses, problems)
     if diagnoses is None:
         return {}
@@ -30,58 +30,73 @@ def _faults(diagnoses: Diagnoses) -> Iterator[tuple[Location, str]]:
     for name, cause in diagnoses.entries().items():
         for effect in cause.explains:
             if effect not in order:
-                yield (
-                    cause.where,
-                    f"explains: {effect!r} is no cause; {document.suggestion(effect, diagnoses.causes)}",
-                )
+                hint = document.suggestion(effect, diagnoses.causes)
+                yield cause.where, f"explains: {effect!r} is no cause; {hint}"
             elif order.index(effect) <= order.index(name):
                 yield cause.where, f"{name} explains {effect}, so it must stand above it"
         for reader in cause.fix_for.keys() - diagnoses.readers.keys():
-            yield (
-                cause.where,
-                f"fix_for: {reader!r} is no reader; {document.suggestion(reader, diagnoses.readers)}",
-            )
+            hint = document.suggestion(reader, diagnoses.readers)
+            yield cause.where, f"fix_for: {reader!r} is no reader; {hint}"
         for signature in cause.signatures:
             if not re.search(signature.expression, signature.line):
-                yield (
-                    signature.where,
-                    "the pattern does not match this signature's own text; correct one of them",
-                )
+                fault = "the pattern does not match this signature's own text; correct one of them"
+                yield signature.where, fault
 
 
 def _table(diagnoses: Diagnoses) -> str:
-    entries = diagnoses.entries()
-    causes = {
-        name: _pick(
-            cause, "title", "why", "fix", "fix_for", "explains", "needs", "absent", "virtual"
-        )
-        for name, cause in entries.items()
+    causes = diagnoses.entries()
+    table = {
+        "causes": {name: _cause_entry(cause) for name, cause in causes.items()},
+        "signatures": [
+            _signature_entry(name, signature)
+            for name, cause in causes.items()
+            for signature in cause.signatures
+        ],
+        "readers": {name: dataclasses.asdict(reader) for name, reader in diagnoses.readers.items()},
+        "alarms": diagnoses.alarms,
+        "symptoms": diagnoses.symptoms,
+        "results": diagnoses.results,
+        "next_stack": diagnoses.next_stack,
+        "exceptions": [dataclasses.asdict(advice) for advice in diagnoses.exceptions],
+        "keywords": {pattern: keywords(pattern) for pattern in _log_patterns(diagnoses)},
     }
-    signatures = [
-        {"cause": name, "pattern": sign.expression} | _pick(sign, "needs", "absent", "weak", "fix")
-        for name, cause in entries.items()
-        for sign in cause.signatures
-    ]
-    readers = {name: dataclasses.asdict(reader) for name, reader in diagnoses.readers.items()}
-    table: dict[str, object] = {"causes": causes, "signatures": signatures, "readers": readers}
-    table |= _pick(diagnoses, "alarms", "symptoms", "results", "next_stack")
-    table["exceptions"] = [dataclasses.asdict(each) for each in diagnoses.exceptions]
-    signs = [sign for cause in entries.values() for sign in cause.signatures]
-    conditions: list[Cause | Signature] = [*entries.values(), *signs]
-    patterns = [
-        *diagnoses.alarms,
-        *diagnoses.symptoms,
-        *diagnoses.results,
-        *(sign.expression for sign in signs),
-    ]
-    patterns += [pattern for each in conditions for pattern in each.needs + each.absent]
-    patterns += [
-        pattern for each in diagnoses.readers.values() for pattern in each.signs + each.absent
-    ]
-    return output.json_file(
-        table | {"keywords": {pattern: keywords(pattern) for pattern in patterns}}
-    )
+    return output.json_file(table)
 
 
-def _pick(entry: object, *keys: str) -> dict[str, object]:
-    return {key: getattr(entry, key) for key in keys}
+def _cause_entry(cause: Cause) -> dict[str, object]:
+    return {
+        "title": cause.title,
+        "why": cause.why,
+        "fix": cause.fix,
+        "fix_for": cause.fix_for,
+        "explains": cause.explains,
+        "needs": cause.needs,
+        "absent": cause.absent,
+        "virtual": cause.virtual,
+    }
+
+
+def _signature_entry(cause_name: str, signature: Signature) -> dict[str, object]:
+    return {
+        "cause": cause_name,
+        "pattern": signature.expression,
+        "needs": signature.needs,
+        "absent": signature.absent,
+        "weak": signature.weak,
+        "fix": signature.fix,
+    }
+
+
+def _log_patterns(diagnoses: Diagnoses) -> Iterator[str]:
+    """Yield every pattern that the doctor searches a whole log for."""
+    causes = diagnoses.entries().values()
+    signatures = [signature for cause in causes for signature in cause.signatures]
+    yield from diagnoses.alarms + diagnoses.symptoms + diagnoses.results
+    for signature in signatures:
+        yield signature.expression
+    for cause in causes:
+        yield from cause.needs + cause.absent
+    for signature in signatures:
+        yield from signature.needs + signature.absent
+    for reader in diagnoses.readers.values():
+        yield from reader.signs + reader.absent

@@ -8,14 +8,14 @@ from tfgpu.model.julia import Julia
 from tfgpu.model.stack import Family
 
 _DESCRIPTIONS = {
-    Family.PYTHON: "TensorFlow{} with the CUDA and cuDNN that fit your NVIDIA card",
-    Family.LIBRARY: "C library of TensorFlow{} with the CUDA that fits your NVIDIA card",
+    Family.PYTHON: "{} with the CUDA and cuDNN that fit your NVIDIA card",
+    Family.LIBRARY: "C library of {} with the CUDA that fits your NVIDIA card",
 }
 
 
 @dataclass(frozen=True)
 class Formula:
-    """With a `series`, the keg-only formula of that one release."""
+    """A family's main formula or, with a `series`, the keg-only formula of that one release."""
 
     family: Family
     series: str | None
@@ -23,17 +23,22 @@ class Formula:
 
     @property
     def name(self) -> str:
-        return f"{self.family}@{self.series}" if self.series else self.family.value
+        if self.series:
+            return f"{self.family}@{self.series}"
+        return self.family.value
 
     @property
     def class_name(self) -> str:
-        return self.family.title().replace("-", "") + (
-            f"AT{self.series.replace('.', '')}" if self.series else ""
-        )
+        """The name that Homebrew derives from the file's."""
+        name = self.family.title().replace("-", "")
+        if self.series:
+            name += "AT" + self.series.replace(".", "")
+        return name
 
     @property
     def description(self) -> str:
-        return _DESCRIPTIONS[self.family].format(f" {self.series}" if self.series else "")
+        product = f"TensorFlow {self.series}" if self.series else "TensorFlow"
+        return _DESCRIPTIONS[self.family].format(product)
 
     @property
     def without_cuda(self) -> bool:
@@ -42,20 +47,27 @@ class Formula:
     @property
     def recipes(self) -> list[Row]:
         """One stack for each recipe."""
-        return list({stack.build["recipe"]: stack for stack in self.stacks if stack.build}.values())
+        by_recipe = {stack.build["recipe"]: stack for stack in self.stacks if stack.build}
+        return list(by_recipe.values())
 
 
 def formulae(table: Table) -> list[Formula]:
-    groups: dict[tuple[Family, str | None], list[Row]] = {}
+    """Return each family's main formula, and one for each of its series."""
+    found = []
     for family in Family:
-        for stack in table.stacks:
-            for series in (None, stack.series) if family in stack.downloads else ():
-                groups.setdefault((family, series), []).append(stack)
-    return [Formula(family, series, tuple(stacks)) for (family, series), stacks in groups.items()]
+        stacks = [stack for stack in table.stacks if family in stack.downloads]
+        if stacks:
+            found.append(Formula(family, None, tuple(stacks)))
+        for series in dict.fromkeys(stack.series for stack in stacks):
+            of_series = tuple(stack for stack in stacks if stack.series == series)
+            found.append(Formula(family, series, of_series))
+    return found
 
 
-def files(table: Table, julia: Julia | None = None) -> dict[str, str]:
-    return {
-        f"Formula/{each.name}.rb": fill("formula.rb.j2", formula=each, tap=table.tap, julia=julia)
-        for each in formulae(table)
-    }
+def files(table: Table, julia: Julia | None) -> dict[str, str]:
+    """Return the generated files, by their path in the tap."""
+    texts = {}
+    for formula in formulae(table):
+        text = fill("formula.rb.j2", formula=formula, tap=table.tap, julia=julia)
+        texts[f"Formula/{formula.name}.rb"] = text
+    return texts

@@ -6,24 +6,29 @@ from pathlib import Path
 
 from tfgpu.files import document, output
 from tfgpu.files.yaml_tree import Location, Problems
-from tfgpu.model import matrix as matrices
 from tfgpu.model.facts import DriverBranch
-from tfgpu.model.gpus import Chip, ChipName, Gpus
+from tfgpu.model.gpus import CardName, Chip, ChipName, Gpus, Multiprocessors
 
 
-def files(
-    matrix: Path, problems: Problems, drivers: Mapping[int, DriverBranch] | None = None
-) -> dict[str, str]:
-    """The generated files, by their path in the tap. `drivers` saves reading the matrix again."""
+def files(matrix: Path, problems: Problems, drivers: Mapping[int, DriverBranch]) -> dict[str, str]:
+    """Return the generated files, by their path in the tap."""
     gpus = document.read(matrix / "machines/gpus.yaml", Gpus, problems)
     if gpus is None:
         return {}
     for where, cause in _faults(gpus):
         problems.add(where, cause)
-    if drivers is None:
-        drivers = matrices.load(matrix, Problems()).drivers if any(matrix.glob("*.y*ml")) else {}
-    arm = gpus.arm and {"cards": gpus.arm.cards, "instead": gpus.arm.instead}
-    table = {"chips": dict(_rows(gpus, drivers)), "arm": arm, "filler": gpus.filler}
+    arm = None
+    if gpus.arm:
+        arm = {"cards": gpus.arm.cards, "instead": gpus.arm.instead}
+    multiprocessors = None
+    if counts := gpus.multiprocessors:
+        multiprocessors = {"enough": counts.enough, "chips": counts.chips, "cards": counts.cards}
+    table = {
+        "chips": _chip_entries(gpus, drivers),
+        "arm": arm,
+        "filler": gpus.filler,
+        "multiprocessors": multiprocessors,
+    }
     return {"lib/data/gpus.json": output.json_file(table)}
 
 
@@ -31,36 +36,55 @@ def _faults(gpus: Gpus) -> Iterator[tuple[Location, str]]:
     chips: dict[ChipName, Chip] = {}
     for architecture in gpus.architectures.values():
         for name, chip in architecture.chips.items():
-            if chips.setdefault(name, chip) is not chip:
+            if name in chips:
                 yield chip.where, f"{name} is also on line {chips[name].where.line}; keep one"
+            else:
+                chips[name] = chip
 
+    known_cards = {card for chip in chips.values() for card in chip.cards}
+    if gpus.multiprocessors:
+        for cause in _multiprocessor_faults(gpus.multiprocessors, set(chips), known_cards):
+            yield gpus.multiprocessors.where, cause
     if gpus.arm:
-        for card in set(gpus.arm.cards).difference(*(chip.cards for chip in chips.values())):
+        for card in set(gpus.arm.cards) - known_cards:
             yield gpus.arm.where, f"{card} is under no chip; add it to the `cards` of one"
 
     ranges = sorted((ids, name) for name, chip in chips.items() for ids in chip.ids)
-    for (lower, owner), (upper, name) in itertools.pairwise(ranges):
+    for (lower, lower_chip), (upper, upper_chip) in itertools.pairwise(ranges):
         if upper.first <= lower.last:
-            yield (
-                chips[name].where,
-                f"ids {upper} of {name} overlap {lower} of {owner}; an id has one chip",
-            )
+            overlap = f"ids {upper} of {upper_chip} overlap {lower} of {lower_chip}"
+            yield chips[upper_chip].where, f"{overlap}; an id has one chip"
 
 
-def _rows(
-    gpus: Gpus, drivers: Mapping[int, DriverBranch]
-) -> Iterator[tuple[str, dict[str, object]]]:
-    last_drivers = {
-        family: branch for branch, facts in drivers.items() for family in facts.last_for
-    }
-    for family, architecture in gpus.architectures.items():
-        for name, chip in architecture.chips.items():
-            row: dict[str, object] = {
+def _multiprocessor_faults(
+    counts: Multiprocessors, chips: set[ChipName], cards: set[CardName]
+) -> Iterator[str]:
+    for chip in set(counts.chips) - chips:
+        yield f"{chip} is under no architecture; add it to the `chips` of one"
+    for card in set(counts.cards) - cards:
+        yield f"{card} is under no chip; add it to the `cards` of one"
+    for name, pair in (*counts.chips.items(), *counts.cards.items()):
+        if len(pair) != 2 or pair[0] > pair[1]:
+            yield f"{name} has {list(pair)}; give the fewest and the most, as in [5, 8]"
+
+
+def _chip_entries(gpus: Gpus, drivers: Mapping[int, DriverBranch]) -> dict[str, object]:
+    last_drivers = {name: branch for branch, facts in drivers.items() for name in facts.last_for}
+    entries: dict[str, object] = {}
+    for architecture_name, architecture in gpus.architectures.items():
+        last_driver = last_drivers.get(architecture_name, architecture.last_driver)
+        dropped_by = None
+        if last_driver:
+            stated = drivers[last_driver].dropped_by if last_driver in drivers else None
+            dropped_by = stated or architecture.dropped_by or last_driver + 1
+        for chip_name, chip in architecture.chips.items():
+            entries[chip_name] = {
                 "capability": str(chip.capability),
-                "architecture": family,
-                "last_driver": last_drivers.get(family, architecture.last_driver),
+                "architecture": architecture_name,
+                "last_driver": last_driver,
+                "dropped_by": dropped_by,
                 "open_module_only": architecture.open_module_only,
                 "ids": [str(ids) for ids in chip.ids],
                 "cards": chip.cards,
             }
-            yield name, row
+    return entries

@@ -1,4 +1,4 @@
-"""lib/data/releases.json: each published release, and how it differs from the one that its series' stacks lock."""
+"""lib/data/releases.json: each release, and how it differs from the one that its stacks lock."""
 
 import dataclasses
 import functools
@@ -25,14 +25,14 @@ from tfgpu_cli import releases as rendered
 
 
 def files(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dict[str, str]:
-    """The generated files, by their path in the tap."""
+    """Return the generated files, by their path in the tap."""
     return {"lib/data/releases.json": output.json_file(_content(folder, matrix, table, problems))}
 
 
 def reader(
     folder: Path, matrix: Matrix, table: Table
 ) -> Callable[[], Mapping[str, rendered.Release]]:
-    """Reads the releases of a matrix that is not rendered, when the search first needs them."""
+    """Return a function that reads an unrendered matrix's releases when the search needs them."""
 
     @functools.cache
     def read() -> Mapping[str, rendered.Release]:
@@ -45,101 +45,114 @@ def reader(
 
 
 def _content(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dict[str, Any]:
-    locks = matrices.load_locks(
-        folder, matrix, Problems()
-    )  # The table's maker has reported on them.
-    patches, entries = releases.load(folder, problems), {}
+    # What is wrong with the locks was reported when the table was made.
+    locks = matrices.load_locks(folder, matrix, Problems())
+    patches = releases.load(folder, problems)
     rows = [row for row in table.stacks if releases.serves_patches(matrix.stacks[Name(row.id)])]
+    entries = {}
     for number, patch in patches.items():
-        if serving := [row for row in rows if row.series == number.base.series]:
-            name = Name(serving[0].id)
-            locked = patches.get(Number(serving[0].tensorflow), patch)
-            left_out = (
-                None
-                if number == serving[0].tensorflow
-                else _why_left_out(matrix, number, patch, locks[name])
-            )
-            entries[number] = {
-                "package": matrix.tensorflow[matrix.stacks[name].tensorflow].package,
-                "pythons": [str(each) for each in patch.pythons],
-                "date": patch.date,
-                "until": _eve_of_next_series(number, patches),
-                "yanked": patch.yanked,
-                "size": patch.size,
-                "requires": list(patch.requires),
-                "bounds": list(_missing_ceilings(patch, locked)),
-                "left_out": left_out,
-                "sha256": {str(python): list(sums) for python, sums in patch.sha256.items()},
-                "stacks": {
-                    row.id: _differences(matrix, row, locks[Name(row.id)], number, patch)
-                    for row in serving
-                },
-            }
+        serving = [row for row in rows if row.series == number.base.series]
+        if not serving:
+            continue
+        preferred = Name(serving[0].id)
+        locked_release = matrix.stacks[preferred].tensorflow
+        locked_number = Number(locked_release.text)
+        left_out = None
+        if number != locked_number:
+            left_out = _why_left_out(matrix, number, patch, locks[preferred])
+        entries[number] = {
+            "package": matrix.tensorflow[locked_release].package,
+            "pythons": [str(python) for python in patch.pythons],
+            "date": patch.date,
+            "until": _day_before_next_series(number, patches),
+            "yanked": patch.yanked,
+            "size": patch.size,
+            "requires": list(patch.requires),
+            "bounds": list(_missing_upper_bounds(patch, patches.get(locked_number, patch))),
+            "left_out": left_out,
+            "sha256": {str(python): list(sums) for python, sums in patch.sha256.items()},
+            "stacks": {
+                row.id: _differences(matrix, row, locks[Name(row.id)], number, patch)
+                for row in serving
+            },
+        }
     return {"releases": entries}
 
 
 def _why_left_out(matrix: Matrix, number: Number, patch: Patch, lock: Lock) -> str | None:
-    facts = matrix.tensorflow.get(number.base) if number.is_final else None
-    if facts and facts.left_out:
+    facts = matrix.tensorflow.get(number.base)
+    if number.is_final and facts and facts.left_out:
         return facts.left_out
     if not releases.is_measured(patch, lock):
-        return "it has not been measured since its stack changed; a maintainer has to run `tfgpu releases`"
+        return (
+            "it has not been measured since its stack changed; "
+            "a maintainer has to run `tfgpu releases`"
+        )
     if others := sorted(set(patch.libraries) - set(lock.libraries)):
         return f"it opens {', '.join(others)}, which the release that its stack locks does not"
     return None
 
 
-def _eve_of_next_series(number: Number, patches: Mapping[Number, Patch]) -> str | None:
-    later = [
-        patch.date for each, patch in patches.items() if each.base.parts[:2] > number.base.parts[:2]
-    ]
-    return str(date.fromisoformat(min(later)) - timedelta(days=1)) if later else None
+def _day_before_next_series(number: Number, patches: Mapping[Number, Patch]) -> str | None:
+    series = number.base.parts[:2]
+    later_dates = [patch.date for other, patch in patches.items() if other.base.parts[:2] > series]
+    if not later_dates:
+        return None
+    return str(date.fromisoformat(min(later_dates)) - timedelta(days=1))
 
 
-def _missing_ceilings(patch: Patch, locked: Patch) -> Iterator[str]:
-    """A later patch often does no more than cap a dependency that has since broken the earlier ones."""
+def _missing_upper_bounds(patch: Patch, locked: Patch) -> Iterator[str]:
+    """Yield the upper bounds that the locked patch has, and this earlier one lacks.
+
+    A later patch often does no more than cap a dependency that has since broken the earlier ones.
+    """
     if patch.date >= locked.date:
         return
-    own = {each.name: each.specifier for each in map(Requirement, patch.requires)}
-    for each in map(Requirement, locked.requires):
-        ceilings = [
-            clause
-            for clause in each.specifier
-            if clause.operator.startswith("<") and not each.marker
-        ]
-        # With a floor as well, a package that the patch does not name is a new dependency rather than a cap.
-        if each.name in own or len(ceilings) == len(each.specifier):
-            allowed = own.get(each.name, SpecifierSet())
-            yield from (
-                f"{each.name}{c}" for c in ceilings if allowed.contains(f"{c.version}.post1")
-            )
+    own = {needed.name: needed.specifier for needed in map(Requirement, patch.requires)}
+    for requirement in map(Requirement, locked.requires):
+        if requirement.marker:
+            continue
+        upper_bounds = [clause for clause in requirement.specifier if clause.operator[0] == "<"]
+        only_caps = len(upper_bounds) == len(requirement.specifier)
+        if requirement.name not in own and not only_caps:
+            continue  # It is a new dependency, rather than a cap on an old one.
+        allowed = own.get(requirement.name, SpecifierSet())
+        for bound in upper_bounds:
+            just_past_bound = f"{bound.version}.post1"
+            if allowed.contains(just_past_bound):
+                yield f"{requirement.name}{bound}"
 
 
 def _differences(
     matrix: Matrix, row: Row, lock: Lock, number: Number, patch: Patch
 ) -> dict[str, Any]:
-    """The fields of the stack's row that the patch changes, by its own kernels or its own entry in the matrix."""
-    stack = matrix.stacks[Name(row.id)]
+    """Return the fields of the stack's row that the patch changes.
+
+    It can do so by its own kernels, or by its own entry in the matrix.
+    """
+    name = Name(row.id)
+    stack = matrix.stacks[name]
+    changes: dict[str, Any] = {}
     if number.is_final and number.base in matrix.tensorflow:
         stack = dataclasses.replace(stack, tensorflow=number.base)
-    changes: dict[str, Any] = {}
-    if patch.kernels and patch.kernels != releases.own_kernels(lock):
+    locked_kernels = releases.own_kernels(lock)
+    if patch.kernels and patch.kernels != locked_kernels:
         changes["other_kernels"] = True
-        nvidias = tuple(part for part in lock.kernels if part not in releases.own_kernels(lock))
-        lock = dataclasses.replace(lock, kernels=patch.kernels + nvidias)
+        nvidia_kernels = tuple(part for part in lock.kernels if part not in locked_kernels)
+        lock = dataclasses.replace(lock, kernels=patch.kernels + nvidia_kernels)
         stack = dataclasses.replace(stack, evidence=Evidence(level=Level.INSPECTED))
-    alone = dataclasses.replace(matrix, stacks={Name(row.id): stack})
-    (new,) = verdicts.tabulate(alone, {Name(row.id): lock}, Problems()).stacks
-    cells = {card: cell for card, cell in new.verdicts.items() if cell != row.verdicts[card]}
-    changes |= {
-        key: getattr(new, key)
-        for key in ("virtual", "evidence")
-        if getattr(new, key) != getattr(row, key)
+
+    only_this_stack = dataclasses.replace(matrix, stacks={name: stack})
+    (patched,) = verdicts.tabulate(only_this_stack, {name: lock}, Problems()).stacks
+    if patched.virtual != row.virtual:
+        changes["virtual"] = patched.virtual
+    if patched.evidence != row.evidence:
+        changes["evidence"] = patched.evidence
+    changed_cells = {
+        card: verdicts.without_none(vars(cell).items())
+        for card, cell in patched.verdicts.items()
+        if cell != row.verdicts[card]
     }
-    return changes | (
-        {"verdicts": {card: _present(cell) for card, cell in cells.items()}} if cells else {}
-    )
-
-
-def _present(cell: verdicts.Cell) -> dict[str, Any]:
-    return {key: value for key, value in dataclasses.asdict(cell).items() if value is not None}
+    if changed_cells:
+        changes["verdicts"] = changed_cells
+    return changes

@@ -1,1 +1,5 @@
-"""One module for each command: its `options`, and a function of its name, whose docstring is its help."""
+"""One module for each command.
+
+Each has `options`, which declares them, and a function of the command's name, whose docstring is
+its help.
+"""

@@ -1,32 +1,40 @@
 """`tfgpu check`"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from tfgpu.cli.arguments import changes, matrix_folder, out_options
-from tfgpu.errors import TfgpuError
+from tfgpu.cli.arguments import matrix_folder, matrix_option, out_option, pending_changes
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model import matrix as matrices
+from tfgpu_cli.errors import TfgpuError
 
-options = out_options
+
+def options(parser: ArgumentParser) -> None:
+    matrix_option(parser)
+    out_option(parser)
 
 
 def check(arguments: Namespace) -> int:
     """Exit 1 when a generated file, or the result of a rehearsal, is stale."""
-    _, change = changes(arguments)
-    folder, problems, complaints = matrix_folder(arguments), Problems(), []
-    locks = matrices.load_locks(folder, matrices.load(folder, problems), problems)
-    if stale := " ".join(
-        name for name, lock in locks.items() if lock.rehearsals != lock.current_rehearsals
-    ):
+    changes = pending_changes(arguments)
+    complaints = []
+    if stale := _stacks_with_stale_rehearsals(matrix_folder(arguments)):
         complaints.append(
-            f"These rehearsals are stale, since the packages have changed. Run: tfgpu rehearse {stale}"
+            "These rehearsals are stale, since the packages have changed. "
+            f"Run: tfgpu rehearse {' '.join(stale)}"
         )
-    if change:
-        names = "".join(f"\n  {name}" for name in (*change.write, *change.remove))
+    if changes:
         complaints.append(
-            f"These files do not match the matrix. Run `make formulae` and commit the result.{names}"
+            "These files do not match the matrix. Run `make formulae` and commit the result."
         )
+        complaints += [f"  {name}" for name in (*changes.write, *changes.remove)]
     if complaints:
         raise TfgpuError("\n".join(complaints))
     print("The tap is up to date.")
     return 0
+
+
+def _stacks_with_stale_rehearsals(folder: Path) -> list[str]:
+    problems = Problems()  # Rendering has shown that there are none.
+    locks = matrices.load_locks(folder, matrices.load(folder, problems), problems)
+    return [name for name, lock in locks.items() if lock.rehearsals != lock.current_rehearsals]

@@ -1,59 +1,41 @@
 """`tfgpu explain`"""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from pathlib import Path
 
-from tfgpu.cli.arguments import (
-    json_option,
-    load_table,
-    matrix_option,
-    read_request,
-    request_options,
-)
-from tfgpu.judging.choice import Choice
-from tfgpu_cli.choice.decision import Refusal
-from tfgpu_cli.console import print_json, section
+from tfgpu.cli.arguments import json_option, matrix_folder, matrix_option
+from tfgpu.files.yaml_tree import Problems
+from tfgpu.judging import verdicts
+from tfgpu.writing import releases
+from tfgpu_cli.choice.planner import Planner
+from tfgpu_cli.choice.table import Table
+from tfgpu_cli.commands import plan, request_options
+from tfgpu_cli.errors import UsageError
+from tfgpu_cli.machine.machine import Machine
 
 
 def options(parser: ArgumentParser) -> None:
     matrix_option(parser)
     json_option(parser)
-    request_options(parser)
+    request_options.declare(parser, formula=True)
 
 
 def explain(arguments: Namespace) -> int:
-    """Show the stack that a card and a driver get, and why."""
-    table = load_table(arguments)
-    choice = Choice(table, read_request(arguments, table))
-    answer = choice.answer()
-    if arguments.json:
-        print_json(answer)
-    elif choice.plan:
-        print(_plan_text(answer))
-    else:
-        raise Refusal(answer)
-    return 0 if choice.plan else 1
+    """Show what `plan` would, but from a matrix and with no look at this machine."""
+    request = request_options.read(arguments, variables={})
+    names_cards = request.cc and request.cc.lower() != "auto"
+    if not (names_cards or request.without_cuda or request.saved_output):
+        raise UsageError("No compute capability was given. Name the cards, as in --cc 8.6.")
+    table = load_table(matrix_folder(arguments))
+    plan.show(Planner(table, request, Machine.unknown()), arguments.json)
+    return 0
 
 
-def _plan_text(answer: dict[str, Any]) -> str:
-    driver = f"{answer['oldest_driver']} or newer" if answer["oldest_driver"] else None
-    rows = {
-        "Python": answer["python"],
-        "Driver": driver,
-        "Evidence": answer["evidence"],
-        "Install": answer["command"],
-    }
-    lines = [
-        answer["title"],
-        *(f"  {label + ':':10}{value}" for label, value in rows.items() if value),
-    ]
-    lines += section("Warning", answer["warnings"])
-    lines += section("Note", answer["notes"])
-    lines += section(
-        "Configure", [f"{key}={value}" for key, value in answer.get("configure", {}).items()]
-    )
-    lines += section("Bazel flags", answer.get("bazel_flags", []))
-    lines += section(
-        "Passed over", [f"{each['stack']}: {each['why']}" for each in answer["passed_over"]]
-    )
-    return "\n".join([*lines, *filter(None, [answer["unlock"]])])
+def load_table(folder: Path) -> Table:
+    """Return the table that `plan` would read once this matrix is rendered."""
+    problems = Problems()
+    matrix, table = verdicts.load(folder, problems)
+    problems.raise_any()
+    searchable = table.searchable()
+    searchable.releases = releases.reader(folder, matrix, table)
+    return searchable

@@ -9,15 +9,11 @@ from tfgpu.judging import verdicts
 from tfgpu.writing import releases, stack_packages
 from tfgpu_cli import reader
 from tfgpu_cli.choice.table import Table
-from tfgpu_cli.commands.export import options
-from tfgpu_cli.commands.export import run as export
 from tfgpu_cli.projects.package import Package
-
-__all__ = ["export", "from_matrix", "options"]
 
 
 def from_matrix(folder: Path) -> tuple[Table, Callable[[str], Package]]:
-    """The table and the packages that rendering would write to lib/data."""
+    """Return the table and the packages that rendering would write to lib/data."""
     problems = Problems()
     matrix, table = verdicts.load(folder, problems)
     packages = stack_packages.load(folder, matrix, table, problems)

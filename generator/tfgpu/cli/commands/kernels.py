@@ -6,9 +6,7 @@ from pathlib import Path
 
 import rich
 
-from tfgpu.cli.arguments import (
-    json_option,
-)
+from tfgpu.cli.arguments import json_option
 from tfgpu.measuring import kernels as kernel_reader
 
 

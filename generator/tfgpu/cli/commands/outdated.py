@@ -4,14 +4,9 @@ import dataclasses
 import json
 from argparse import ArgumentParser, Namespace
 
-from tfgpu.cli.arguments import (
-    json_option,
-    matrix_folder,
-    matrix_option,
-    tell,
-)
+from tfgpu.cli.arguments import json_option, matrix_folder, matrix_option, tell
 from tfgpu.files.yaml_tree import Problems
-from tfgpu.measuring.outdated import newer_releases
+from tfgpu.measuring.outdated import Effect, Newer, newer_releases
 from tfgpu.model import matrix as matrices
 from tfgpu.model import releases as patches
 
@@ -22,31 +17,39 @@ def options(parser: ArgumentParser) -> None:
 
 
 def outdated(arguments: Namespace) -> int:
-    """List newer TensorFlow releases, and what each would do for each card. Downloads their wheels."""
-    folder, problems = matrix_folder(arguments), Problems()
+    """List newer TensorFlow releases, and what each would do for each card. Downloads wheels."""
+    folder = matrix_folder(arguments)
+    problems = Problems()
     matrix = matrices.load(folder, problems)
     locks = matrices.load_locks(folder, matrix, problems)
     recorded = patches.load(folder, problems)
     problems.raise_any()
+
     releases = newer_releases(matrix, locks, tell, recorded)
     if arguments.json:
-        print(
-            json.dumps(
-                {"releases": [dataclasses.asdict(release) for release in releases]}, indent=2
-            )
-        )
-        return 0
-    for release in releases:
-        print(
-            f"TensorFlow {release.tensorflow}, on Python {release.python}, if locked like {', '.join(release.like)}:"
-        )
-        for card, effect in release.cards.items():
-            now = effect.now or "nothing"
-            change = f"keeps {now}" if effect.now == effect.then else f"{now} -> {effect.then}"
-            print(f"  {card:>5}  {change}" + (f" ({effect.why})" if effect.why else ""))
-    print(
-        "docs/maintaining.md says how to add one."
-        if releases
-        else "The matrix has every newest release."
-    )
+        answer = {"releases": [dataclasses.asdict(release) for release in releases]}
+        print(json.dumps(answer, indent=2))
+    elif releases:
+        for release in releases:
+            _print_release(release)
+        print("docs/maintaining.md says how to add one.")
+    else:
+        print("The matrix has every newest release.")
     return 0
+
+
+def _print_release(release: Newer) -> None:
+    print(
+        f"TensorFlow {release.tensorflow}, on Python {release.python}, "
+        f"if locked like {', '.join(release.like)}:"
+    )
+    for card, effect in release.cards.items():
+        print(f"  {card:>5}  {_in_words(effect)}")
+
+
+def _in_words(effect: Effect) -> str:
+    now = effect.now or "nothing"
+    text = f"keeps {now}" if effect.now == effect.then else f"{now} -> {effect.then}"
+    if effect.why:
+        text += f" ({effect.why})"
+    return text

@@ -1,4 +1,4 @@
-"""Runs the real TensorFlow and ptxas against a driver that computes nothing. docs/rehearsal.md has the method."""
+"""Runs the real TensorFlow and ptxas against a driver that computes nothing."""
 
 from tfgpu.measuring.rehearsal.outcome import Outcome
 from tfgpu.measuring.rehearsal.worker import rehearse_python

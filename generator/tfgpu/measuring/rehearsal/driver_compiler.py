@@ -1,7 +1,9 @@
-"""Has the compiler of a real driver assemble a file of PTX: `driver_compiler.py LIBRARY OPTION... FILE`
+"""Has the compiler of a real driver assemble a file of PTX.
 
-It is a program, so that a crash of the library ends only itself. Like ptxas, it writes its errors to standard error.
-The interface is NVIDIA's nvPTXCompiler.h.
+    driver_compiler.py LIBRARY OPTION... FILE
+
+It is a program, so that a crash of the library ends only itself. Like ptxas, it writes its errors
+to standard error. The interface is NVIDIA's nvPTXCompiler.h.
 """
 
 import ctypes
@@ -11,14 +13,17 @@ from pathlib import Path
 
 def main() -> int:
     library, *options, file = sys.argv[1:]
-    compiler, ptx = ctypes.CDLL(library), Path(file).read_bytes()
-    handle, size = ctypes.c_void_p(), ctypes.c_size_t()
-    if status := int(
-        compiler.nvPTXCompilerCreate(ctypes.byref(handle), ctypes.c_size_t(len(ptx)), ptx)
-    ):
+    compiler = ctypes.CDLL(library)
+    ptx = Path(file).read_bytes()
+    handle = ctypes.c_void_p()
+    status = int(compiler.nvPTXCompilerCreate(ctypes.byref(handle), ctypes.c_size_t(len(ptx)), ptx))
+    if status:
         return status
-    arguments = (ctypes.c_char_p * len(options))(*(each.encode() for each in options))
+
+    arguments = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
     status = int(compiler.nvPTXCompilerCompile(handle, len(options), arguments))
+
+    size = ctypes.c_size_t()
     compiler.nvPTXCompilerGetErrorLogSize(handle, ctypes.byref(size))
     log = ctypes.create_string_buffer(size.value + 1)
     compiler.nvPTXCompilerGetErrorLog(handle, log)

@@ -1,4 +1,4 @@
-"""Builds the rehearsal driver, and the stand-ins for the CUDA libraries that start only on a real one."""
+"""Builds the rehearsal driver, and stand-ins for the CUDA libraries that need a real one."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfgpu.errors import TfgpuError
+from tfgpu_cli.errors import TfgpuError
 
 REPLACED = ("cudart", "cublas", "cublasLt", "cudnn")
 
@@ -29,72 +29,82 @@ class Interface:
 
 @dataclass(frozen=True)
 class StandIns:
-    """`libraries` has the driver first. `blind` is for LD_PRELOAD: hide_toolkit.c and redirect.c."""
+    """`libraries` has the driver first. `blind`, for LD_PRELOAD, hides the machine's own CUDA."""
 
     libraries: tuple[Path, ...]
     blind: Path
 
 
 def interface(library: Path, version: tuple[int, ...]) -> Interface:
+    """Return the name and the exported functions of a real library."""
     listing = _run("objdump", "--private-headers", "--dynamic-syms", library)
+    soname = re.findall(r"SONAME +(\S+)", listing)[0]
     functions = re.findall(r"^\w+ [gw ]+D\S+ +\.text\s.* (_*cu\w+)$", listing, re.MULTILINE)
-    return Interface(
-        re.findall(r"SONAME +(\S+)", listing)[0], version, tuple(sorted(set(functions)))
-    )
+    return Interface(soname, version, tuple(sorted(set(functions))))
 
 
 def driver_interface(runtime: Path, version: tuple[int, ...]) -> Interface:
-    """No package holds the driver. Its header names its functions, and the runtime names those that it calls."""
+    """Return the driver's functions, from its header and the runtime: no package holds it."""
     names = re.findall(rb"(?<=\0)(cu[A-Z][A-Za-z0-9]+)(?:_v\d)?(?=\0)", runtime.read_bytes())
-    for header in runtime.parents[1].glob("include/cuda.h"):
+    header = runtime.parents[1] / "include/cuda.h"
+    if header.exists():
         names += re.findall(rb"CUDAAPI (cu[A-Za-z0-9]+)", header.read_bytes())
     return Interface("libcuda.so.1", version, tuple(sorted({name.decode() for name in names})))
 
 
 def build(driver: Interface, replaced: Mapping[str, Interface], cache: Path) -> StandIns:
-    first = _stand_in("cuda", driver, cache)
+    """Compile the driver, NVML, a stand-in for each `replaced` library, and the one to preload."""
+    built_driver = _stand_in("cuda", driver, cache)
     interfaces = {"nvidia-ml": Interface("libnvidia-ml.so.1"), **replaced}
-    others = [_stand_in(name, each, cache, first) for name, each in interfaces.items()]
-    preload = "".join((_SOURCES / name).read_text() for name in ("hide_toolkit.c", "redirect.c"))
-    runtime = f'-DRUNTIME="{replaced.get("cudart", driver).soname}"'
-    return StandIns((first, *others), _compile(preload, "preload.so", cache, runtime))
+    others = [_stand_in(name, real, cache, built_driver) for name, real in interfaces.items()]
+
+    preload_source = "".join(_source(name) for name in ("hide_toolkit.c", "redirect.c"))
+    runtime = replaced.get("cudart", driver)
+    preload = _compile(preload_source, "preload.so", cache, f'-DRUNTIME="{runtime.soname}"')
+    return StandIns((built_driver, *others), preload)
+
+
+def _source(name: str) -> str:
+    return (_SOURCES / name).read_text()
 
 
 def _stand_in(name: str, real: Interface, cache: Path, *linked: Path) -> Path:
-    version = zip(("MAJOR", "MINOR", "PATCH"), (*real.version, 0, 0, 0), strict=False)
-    header = (_SOURCES / "rehearsal.h").read_text()
-    written = (_SOURCES / f"{name}.c").read_text().replace('#include "rehearsal.h"', header)
-    lines = [*(f"#define VERSION_{part} {number}" for part, number in version), written]
+    """Compile c/NAME.c into a library with the real one's name, version and functions."""
+    major, minor, patch, *_ = (*real.version, 0, 0, 0)
+    # The header is pasted in, so that the cache sees a change to it.
+    written = _source(f"{name}.c").replace('#include "rehearsal.h"', _source("rehearsal.h"))
+    lines = [
+        f"#define VERSION_MAJOR {major}",
+        f"#define VERSION_MINOR {minor}",
+        f"#define VERSION_PATCH {patch}",
+        written,
+        *_remaining_functions(written, real.functions),
+    ]
     # TensorFlow exports functions of the same names. The real libraries ask for symbols by version.
     linking = f"-Wl,-Bsymbolic,--default-symver,-soname,{real.soname}"
-    return _compile(
-        "\n".join([*lines, *_completion(written, real.functions)]),
-        real.soname,
-        cache,
-        linking,
-        *linked,
-    )
+    return _compile("\n".join(lines), real.soname, cache, linking, *linked)
 
 
-def _completion(source: str, functions: Iterable[str]) -> Iterable[str]:
-    """The functions that `source` leaves out, and every function's later names."""
+def _remaining_functions(source: str, functions: Iterable[str]) -> Iterable[str]:
+    """Yield C for the functions that `source` leaves out, and for every function's later names."""
     written = set(re.findall(r"^(?:int|size_t|void|const \w+) \*?(_*cu\w+)", source, re.MULTILINE))
-    for name in sorted({re.sub(r"_v[23]$", "", name) for name in functions} | written):
+    needed = {re.sub(r"_v[23]$", "", name) for name in functions}
+    for name in sorted(needed | written):
         if name not in written:
-            yield f"{'CREATES' if _CREATES.search(name) else 'IDLE'}({name})"
-        yield from (
-            f'__typeof__({name}) {name}{end} __attribute__((alias("{name}")));'
-            for end in ("_v2", "_v3")
-        )
+            macro = "CREATES" if _CREATES.search(name) else "IDLE"
+            yield f"{macro}({name})"
+        for suffix in ("_v2", "_v3"):
+            yield f'__typeof__({name}) {name}{suffix} __attribute__((alias("{name}")));'
 
 
 def _compile(source: str, name: str, cache: Path, *options: str | Path) -> Path:
-    """Kept by content, since most stacks share their CUDA with others."""
+    """Return the compiled library. It is kept by content, since many stacks share a CUDA."""
     library = cache / hashlib.sha256(f"{source}{options}".encode()).hexdigest()[:16] / name
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-            code, built = Path(scratch, "source.c"), Path(scratch, name)
+            code = Path(scratch, "source.c")
+            built = Path(scratch, name)
             code.write_text(source)
             _run("cc", "-shared", "-fPIC", "-pthread", "-o", built, code, *options, "-ldl")
             os.replace(built, library)

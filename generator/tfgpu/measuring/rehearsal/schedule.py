@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tfgpu.judging import rules
 from tfgpu.model.capability import Capability
@@ -9,37 +10,57 @@ from tfgpu.model.lockfile import Lock, Rehearsal
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import Stack
 
-Run = tuple[Capability, bool]  # a card, and whether it has virtual memory management
+
+class Run(NamedTuple):
+    """A card to play. Without `virtual_memory` management, it is played as a vGPU."""
+
+    card: Capability
+    virtual_memory: bool
 
 
 def cards_of(matrix: Matrix, stack: Stack, lock: Lock) -> list[Capability]:
-    """The cards that the rules let through before any rehearsal is counted, and those that were tried before."""
-    verdicts = {
-        card: rules.judge(matrix, stack, lock.kernels, card) for card in rules.cards(matrix)
+    """Return the cards that the rules pass before any rehearsal counts, and those tried before."""
+    served = {
+        card
+        for card in rules.cards(matrix)
+        if isinstance(rules.judge(matrix, stack, lock.kernels, card), rules.Serves)
     }
-    served = {card for card, verdict in verdicts.items() if isinstance(verdict, rules.Serves)}
-    return sorted(served | {each.capability for each in lock.rehearsals})
+    tried = {rehearsal.capability for rehearsal in lock.rehearsals}
+    return sorted(served | tried)
 
 
 def due(cards: Sequence[Capability], done: Sequence[Rehearsal]) -> list[Run]:
-    """Every card, and then one that passed once more, without virtual memory management."""
-    runs = [(card, True) for card in cards if (card, True) not in map(run_of, done)]
-    passed = [each.capability for each in done if each.capability in cards and not each.failure]
-    if passed and all(each.virtual_memory for each in done):
-        runs.append((min(passed), False))
+    """Return the runs that are not `done`: every card, and then one that passed as a vGPU."""
+    finished = {_run_of(rehearsal) for rehearsal in done}
+    runs = [Run(card, virtual_memory=True) for card in cards]
+    runs = [run for run in runs if run not in finished]
+    passed = [
+        rehearsal.capability
+        for rehearsal in done
+        if rehearsal.capability in cards and not rehearsal.failure
+    ]
+    has_run_as_vgpu = any(not run.virtual_memory for run in finished)
+    if passed and not has_run_as_vgpu:
+        runs.append(Run(min(passed), virtual_memory=False))
     return runs
 
 
-def run_of(rehearsal: Rehearsal) -> Run:
-    return rehearsal.capability, rehearsal.virtual_memory
-
-
 def recorded(lock: Lock, new: Rehearsal) -> Lock:
-    """The lock with this result. A stale one stays until its run is repeated, so that it is not forgotten."""
-    kept = [
-        each
-        for each in lock.rehearsals
-        if run_of(each) != run_of(new) and (each.virtual_memory or new.virtual_memory)
-    ]
-    ordered = sorted([*kept, new], key=lambda each: (not each.virtual_memory, each.capability))
-    return dataclasses.replace(lock, rehearsals=tuple(ordered))
+    """Return the lock with this result.
+
+    A stale result stays until its run is repeated, so that it is not forgotten.
+    """
+    rehearsals = [old for old in lock.rehearsals if not _replaces(new, old)]
+    rehearsals.append(new)
+    rehearsals.sort(key=lambda rehearsal: (not rehearsal.virtual_memory, rehearsal.capability))
+    return dataclasses.replace(lock, rehearsals=tuple(rehearsals))
+
+
+def _replaces(new: Rehearsal, old: Rehearsal) -> bool:
+    """A lock holds one run for each card, and one run as a vGPU, on whichever card."""
+    both_as_vgpu = not new.virtual_memory and not old.virtual_memory
+    return both_as_vgpu or _run_of(new) == _run_of(old)
+
+
+def _run_of(rehearsal: Rehearsal) -> Run:
+    return Run(rehearsal.capability, rehearsal.virtual_memory)
