@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "choice/caveats"
 require_relative "homebrew/declarations"
 
 module TFGPU
@@ -8,7 +9,9 @@ module TFGPU
   autoload :PythonKeg, File.expand_path("install/python_keg", __dir__)
   autoload :Verification, File.expand_path("keg/verification", __dir__)
 
-  # What a formula of this tap includes. With homebrew/, it is all the code that touches Homebrew's classes.
+  # What a formula of this tap includes.
+  # With homebrew/, it is all the code that touches Homebrew's classes. The formulae in installed
+  # kegs load it too, so its names have to stay.
   module Stacks
     def self.included(formula)
       formula.extend(Declarations)
@@ -20,28 +23,43 @@ module TFGPU
       self.class.state
     end
 
+    # Returns what an installer needs to fill the keg.
     def job
       unless state.handed_over?
         raise Error, "#{name} chooses its stack in a requirement, which Homebrew skipped. " \
-                     "Run `brew install #{full_name}` with the formula's name, and without --ignore-dependencies."
+                     "Run `brew install #{full_name}` with the formula's name, " \
+                     "and without --ignore-dependencies."
       end
 
       Session.end_with_parent
       Overrides.in_build_process
-      clients = deps.select(&:build?).to_h { |dep| [dep.name, (dep.to_formula.opt_bin/dep.name).to_s] }
-      heading = state.piped? ? ->(text) { puts "==> #{text}" } : method(:ohai)
-      Installers.job(state, prefix: prefix, opt_prefix: opt_prefix, buildpath: buildpath, logs: logs,
-                        cache: HOMEBREW_CACHE, clients: clients, heading: heading,
-                        archives: resources.to_h { |each| [each.name, verified(each)] })
+      folders = { prefix: prefix, opt_prefix: opt_prefix, buildpath: buildpath, logs: logs,
+                  cache: HOMEBREW_CACHE }
+      archives = resources.to_h { |resource| [resource.name, verified_download(resource)] }
+      Installers.job(state, clients: build_programs, heading: method(:print_heading),
+                            archives: archives, **folders)
     end
 
-    def verified(resource)
+    # Maps each build dependency's name to its program.
+    def build_programs
+      deps.select(&:build?).to_h { |dep| [dep.name, (dep.to_formula.opt_bin/dep.name).to_s] }
+    end
+
+    def print_heading(text)
+      if state.piped?
+        puts "==> #{text}"
+      else
+        ohai text
+      end
+    end
+
+    def verified_download(resource)
       resource.fetch unless resource.cached_download.exist?
       resource.verify_download_integrity(resource.cached_download)
       resource.cached_download
     end
 
-    # The installed keg's plan file, or what it will hold; nil before there is a plan.
+    # Returns the installed keg's plan file, or what it will hold. It is nil before there is a plan.
     def record
       return state.plan&.to_record if state.active? || state.keg.nil?
 
@@ -51,13 +69,13 @@ module TFGPU
     end
 
     def stack_caveats(usage)
-      return Notices.caveats(self.class.table, record, usage) if record
+      return Caveats.for_keg(self.class.table, record, usage) if record
 
-      Notices.prospectus(self.class.table, self.class.own_stacks, usage)
+      Caveats.before_install(self.class.table, self.class.own_stacks, usage)
     end
 
     def julia_caveats(julia)
-      release = record ? record["tensorflow"] : version.to_s
+      release = record&.fetch("tensorflow") || version.to_s
       library = opt_lib/"libtensorflow.so"
       julia.caveats(release, os: Session.machine.os, tap: self.class.table["tap"], library: library)
     end

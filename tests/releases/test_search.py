@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from tfgpu.cli import main
 from tfgpu_cli import data, reader, releases
 from tfgpu_cli.choice.request import Request
-from tfgpu_cli.choice.search import Choice
+from tfgpu_cli.choice.search import Search
 from tfgpu_cli.choice.table import Table
 
 
@@ -141,7 +141,7 @@ def answer_with(release, **changes):
         **releases.load(),
         "2.8.3": releases.load()["2.8.3"]._replace(**changes),
     }
-    return Choice(table, Request(("8.6",), release=release)).answer()
+    return Search(table, Request(("8.6",), release=release)).to_json()
 
 
 def test_a_yanked_patch_is_served_only_when_it_is_named():

@@ -23,7 +23,7 @@ module Answers
   end
 
   def search(request)
-    Choice.new(Table.default, Request.new(**request)).answer
+    Search.new(Table.default, Request.new(**request)).to_h
   end
 
   def plan(question)

@@ -3,53 +3,76 @@
 require_relative "plan"
 
 module TFGPU
-  # What to offer in place of a refused request.
+  # Finds what to offer in place of a refused request.
   class Nearest
+    # Each pin of a request with its value when it is not set, in the order of relaxing them.
     UNPINNED = { cudnn: nil, cuda: nil, release: nil, source: false }.freeze
 
-    # The block gives the Choice for a request.
+    # The block returns the Search for a request.
     def initialize(table, request, &search)
       @table = table
       @request = request
       @search = search
     end
 
-    # The least change that serves all the cards; failing that, one for each card.
-    def offers(cards)
+    # Describes the plan that serves all the cards with the least change, or else one for each.
+    def offers
+      cards = @table.served(@request.capabilities)
       return [] if cards.empty? && @request.capabilities.any?
 
-      together = relaxed(cards)
-      (together ? [together] : cards.map { |card| relaxed([card]) }).compact.map { |plan| offer(plan) }
+      together = relaxed_plan(cards)
+      return [offer(together)] if together
+
+      cards.map { |card| relaxed_plan([card]) }.compact.map { |plan| offer(plan) }
     end
 
     private
 
-    def relaxed(cards)
-      pins = UNPINNED.keys.select { |pin| @request[pin] }
-      subsets = (0..pins.size).flat_map { |count| pins.combination(count).to_a }
-      [@request.driver, nil].product(subsets).lazy.map do |driver, dropped|
-        choice = @search.call(@request.with(capabilities: cards, driver: driver, **UNPINNED.slice(*dropped)))
-        (choice.plan && dropped.include?(:release)) ? closest(choice.plan, choice.fitting) : choice.plan
-      end.find(&:itself)
+    # Returns the plan for these cards that changes the request least.
+    def relaxed_plan(cards)
+      relaxations(@request.with(capabilities: cards)).each do |request|
+        search = @search.call(request)
+        next unless search.plan
+        return closest_release(search.plan, search.fitting) if @request.release && !request.release
+
+        return search.plan
+      end
+      nil
     end
 
-    # Code that was written for one release runs best on the next: its series, a later one, else an earlier.
-    def closest(default, stacks)
-      asked = Version[@request.release].series
-      later = stacks.select { |stack| stack.route == default.stack.route && Version[stack.release.series] >= asked }
-      stack = later.min_by { |each| Version[each.release.series] }
-      return default if stack.nil? || stack.equal?(default.stack)
+    # Returns the request with more and more pins dropped, and then the same with any driver.
+    def relaxations(request)
+      pins = UNPINNED.keys.select { |pin| request[pin] }
+      subsets = (0..pins.size).flat_map { |count| pins.combination(count).to_a }
+      [request.driver, nil].product(subsets).map do |driver, dropped|
+        request.with(driver: driver, **UNPINNED.slice(*dropped))
+      end
+    end
 
-      Plan.new(@table, stack, default.request.with(release: stack.release.series))
+    # Returns the plan with the first series from the requested one on, or else the default plan.
+    # Code that was written for one release runs best on the next one.
+    def closest_release(default, fitting)
+      asked = Version[@request.release].series
+      same_route = fitting.select { |stack| stack.route == default.stack.route }
+      later = same_route.select { |stack| Version[stack.release.series] >= asked }
+      closest = later.min_by { |stack| Version[stack.release.series] }
+      return default if closest.nil? || closest.equal?(default.stack)
+
+      Plan.new(@table, closest, default.request.with(release: closest.release.series))
     end
 
     def offer(plan)
-      last = @table.last_drivers(plan.capabilities).values.min
-      key = last && :driver_until
-      key = last ? :driver_range : :driver_from if plan.oldest_driver
-      changed = @request.driver != plan.request.driver
-      driver = TFGPU.say(key, oldest: plan.oldest_driver, last: last) if key && changed
-      TFGPU.say(:nearest, stack: plan.title, driver: driver, command: plan.command)
+      drivers = driver_range(plan) if plan.request.driver != @request.driver
+      TFGPU.say(:nearest, stack: plan.title, driver: drivers, command: plan.command)
+    end
+
+    def driver_range(plan)
+      oldest = plan.oldest_driver
+      last = @table.last_drivers(plan.capabilities).min
+      return TFGPU.say(:driver_range, oldest: oldest, last: last) if oldest && last
+      return TFGPU.say(:driver_from, oldest: oldest) if oldest
+
+      TFGPU.say(:driver_until, last: last) if last
     end
   end
 end

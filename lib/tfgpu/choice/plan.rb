@@ -9,10 +9,11 @@ module TFGPU
   class Plan
     FORMAT = 1
 
-    # The plan that `to_record` wrote, with today's table.
+    # Returns the plan that `to_record` wrote, with today's table.
     def self.from_record(table, record)
-      stack = table.stack(record["stack"])
-      raise Error, "The tap no longer has the stack #{record["stack"]}. Run the command again." unless stack
+      id = record["stack"]
+      stack = table.stack(id)
+      raise Error, "The tap no longer has the stack #{id}. Run the command again." unless stack
 
       new(table, stack, request_in(record))
     end
@@ -51,7 +52,9 @@ module TFGPU
 
     # The keg's name in Homebrew's Cellar.
     def keg_version
-      stack.revision.zero? ? stack.tensorflow : "#{stack.tensorflow}_#{stack.revision}"
+      return stack.tensorflow if stack.revision.zero?
+
+      "#{stack.tensorflow}_#{stack.revision}"
     end
 
     def lock_path
@@ -62,14 +65,14 @@ module TFGPU
       @lock ||= JSON.parse(Text.read(lock_path))
     end
 
-    # What this plan installs of the lock's "conda", "pip" or "toolchain" packages.
+    # Returns what this plan installs of the lock's "conda", "pip" or "toolchain" packages.
     def packages(section)
-      lock.fetch(section, []).select { |package| takes?(section, package["name"]) }
+      lock.fetch(section, []).select { |package| installs?(section, package["name"]) }
     end
 
-    # Role => {"url", "sha256"}.
+    # Maps each archive's role to its {"url", "sha256"}.
     def archives
-      stack.archives.select { |role, _| takes?("archives", role) }
+      stack.archives.select { |role, _| installs?("archives", role) }
     end
 
     def download
@@ -80,59 +83,101 @@ module TFGPU
       stack.oldest_driver(capabilities)
     end
 
-    # The weakest level among the cards.
+    # Returns the weakest level of evidence among the cards.
     def evidence
       cells("evidence").values.min_by { |level| table["levels"].index(level) } || stack.evidence
     end
 
     def notes
       adapted = cells("adapted").keys
-      subjects = { adapted: adapted, first_use_adapted: adapted, first_use: cells("compiles").keys - adapted }
-      subjects.reject { |_, cards| cards.empty? }.map { |key, cards| TFGPU.say(key, cards: cards.join(" and ")) }
+      compiled = cells("compiles").keys - adapted
+      notes = []
+      if adapted.any?
+        notes << TFGPU.say(:adapted, cards: adapted.join(" and "))
+        notes << TFGPU.say(:first_use_adapted, cards: adapted.join(" and "))
+      end
+      notes << TFGPU.say(:first_use, cards: compiled.join(" and ")) if compiled.any?
+      notes
     end
 
     def warnings
+      warnings = cells("warning").map do |card, text|
+        TFGPU.say(:warning, stack: title, card: card, warning: text)
+      end
       failure = stack.virtual[request.virtual]
-      [*cells("warning").map { |card, text| TFGPU.say(:warning, stack: title, card: card, warning: text) },
-       *(TFGPU.say(:virtual_warning, stack: title, failure: failure) if failure), *stack.caution]
+      warnings << TFGPU.say(:virtual_warning, stack: title, failure: failure) if failure
+      warnings << stack.caution if stack.caution
+      warnings
     end
 
+    # Returns the command that installs this plan.
     def command
-      name = request.release ? "#{request.formula}@#{stack.release.series}" : request.formula
-      [("HOMEBREW_TFGPU_DRIVER=#{request.driver}" if request.stated?(:driver) && request.driver),
-       ("HOMEBREW_TFGPU_VIRTUAL=#{request.virtual || "none"}" if request.stated?(:virtual)),
-       "brew install #{table["tap"]}/#{name}",
-       gpu? ? "--with-cc=#{capabilities.join(",")}" : "--without-cuda",
-       ("--with-cuda=#{stack.cuda}" if request.cuda),
-       ("--with-cudnn=#{stack.cudnn}" if request.cudnn),
-       ("--build-from-source" if source?)].compact.join(" ")
+      name = request.formula
+      name += "@#{stack.release.series}" if request.release
+      [*stated_variables, "brew install #{table["tap"]}/#{name}", *flags].join(" ")
     end
 
+    # Returns the plan as `plan --json` prints it, less what the search adds.
     def facts
       facts = {
-        "stack" => stack.id, "title" => title, "tensorflow" => stack.tensorflow, "route" => stack.route,
-        "os" => stack.os, "adapted" => adapted?,
-        "cuda" => (stack.cuda if gpu?), "cudnn" => (stack.cudnn if gpu?), "python" => stack.python,
-        "capabilities" => capabilities, "evidence" => evidence, "oldest_driver" => oldest_driver,
-        "download" => download, "warnings" => warnings, "notes" => notes, "command" => command
+        "stack"         => stack.id,
+        "title"         => title,
+        "tensorflow"    => stack.tensorflow,
+        "route"         => stack.route,
+        "os"            => stack.os,
+        "adapted"       => adapted?,
+        "cuda"          => (stack.cuda if gpu?),
+        "cudnn"         => (stack.cudnn if gpu?),
+        "python"        => stack.python,
+        "capabilities"  => capabilities,
+        "evidence"      => evidence,
+        "oldest_driver" => oldest_driver,
+        "download"      => download,
+        "warnings"      => warnings,
+        "notes"         => notes,
+        "command"       => command,
       }
-      source? ? facts.merge(Settings.new(self).to_h) : facts
+      facts.merge!(Settings.new(self).to_h) if source?
+      facts
     end
 
-    # What the keg's plan file holds: enough to choose again, and to describe the keg without the table.
+    # Returns the content of the keg's plan file.
+    # That is enough to choose again, and to describe the keg without the table.
     def to_record
-      { "format" => FORMAT, "formula" => request.name, "request" => request.to_h.transform_keys(&:to_s),
-        "driver" => request.driver, "revision" => stack.revision,
-        "evidence_note" => stack.evidence_note }.merge(facts)
+      {
+        "format"        => FORMAT,
+        "formula"       => request.name,
+        "request"       => request.to_h.transform_keys(&:to_s),
+        "driver"        => request.driver,
+        "revision"      => stack.revision,
+        "evidence_note" => stack.evidence_note,
+      }.merge(facts)
     end
 
     private
+
+    def stated_variables
+      variables = []
+      driver = request.driver if request.stated?(:driver)
+      variables << "HOMEBREW_TFGPU_DRIVER=#{driver}" if driver
+      virtual = request.virtual || "none"
+      variables << "HOMEBREW_TFGPU_VIRTUAL=#{virtual}" if request.stated?(:virtual)
+      variables
+    end
+
+    def flags
+      flags = gpu? ? ["--with-cc=#{capabilities.join(",")}"] : ["--without-cuda"]
+      flags << "--with-cuda=#{stack.cuda}" if request.cuda
+      flags << "--with-cudnn=#{stack.cudnn}" if request.cudnn
+      flags << "--build-from-source" if source?
+      flags
+    end
 
     def cells(part)
       stack.cells(capabilities, part)
     end
 
-    def takes?(section, name)
+    def installs?(section, name)
       names = stack.packages.dig(request.edition, section)
       names.nil? || names.include?(name)
     end

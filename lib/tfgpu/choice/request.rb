@@ -1,15 +1,17 @@
 # frozen_string_literal: true
 
 module TFGPU
-  # What is asked for. No `capabilities` means the CPU alone. tfgpu_cli/choice/request.py is this file's twin.
-  # `stated` lists "driver" and "virtual" where the user gave them, for another machine than this one.
-  Request = Struct.new(:formula, :release, :os, :capabilities, :driver, :cuda, :cudnn, :source, :avx,
-                       :virtual, :stated, keyword_init: true) do
+  # What is asked for. tfgpu_cli/choice/request.py is this file's twin.
+  #
+  # No `capabilities` means the CPU alone. `stated` lists "driver" and "virtual" where the user gave
+  # them, for another machine than this one.
+  Request = Struct.new(:formula, :release, :os, :capabilities, :driver, :cuda, :cudnn, :source,
+                       :avx, :virtual, :stated, keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
     end
 
-    # What is installed: the key of a stack's "downloads".
+    # Names what is installed. It is the key of a stack's "downloads".
     def edition
       capabilities.empty? ? "without-cuda" : formula
     end
@@ -18,6 +20,7 @@ module TFGPU
       Array(stated).include?(key.to_s)
     end
 
+    # The formula's name, with its @X.Y if it has one.
     def name
       [formula, release].compact.join("@")
     end

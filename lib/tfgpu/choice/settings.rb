@@ -8,7 +8,7 @@ module TFGPU
       @build = plan.stack.build
       @formula = plan.request.formula
       @omit, @set = @build["editions"].fetch(plan.request.edition).values_at("omit", "set")
-      @values = paths.merge(@build["values"], "capabilities" => spell(plan.capabilities))
+      @values = paths.merge(@build["values"], "capabilities" => capability_list(plan.capabilities))
     end
 
     def configure
@@ -23,12 +23,12 @@ module TFGPU
       @build["targets"].fetch(@formula)
     end
 
-    # File => the lines that configure must have written there.
+    # Maps each file to the lines that configure must have written there.
     def proof
       fill(kept("proof"))
     end
 
-    # The "package" command that follows Bazel, if any, and the patterns of the "files" that result.
+    # Returns the "package" command that follows Bazel, if any, and the resulting "files".
     def product
       fill(@build["products"].fetch(@formula))
     end
@@ -37,10 +37,11 @@ module TFGPU
       { "configure" => configure, "bazel_flags" => flags }
     end
 
+    # Fills in each <name> of a text, or of all the texts in an array or a hash.
     def fill(value)
       case value
       when Hash then fill(value.to_a).to_h
-      when Array then value.map { |each| fill(each) }
+      when Array then value.map { |item| fill(item) }
       else value.gsub(/<(\w+)>/) { |name| @values.fetch(Regexp.last_match(1), name).to_s }
       end
     end
@@ -51,10 +52,15 @@ module TFGPU
       @build[key].reject { |name, _| @omit.include?(name) }
     end
 
-    def spell(cards)
+    def capability_list(cards)
       return cards.join(",") if @build["syntax"] == "dotted"
 
-      cards.map { |card| "#{(card == cards.last) ? "compute" : "sm"}_#{card.delete(".")}" }.join(",")
+      # `compute_` asks for PTX as well as machine code, so that later cards can run the result.
+      targets = cards.map do |card|
+        prefix = (card == cards.last) ? "compute" : "sm"
+        "#{prefix}_#{card.delete(".")}"
+      end
+      targets.join(",")
     end
   end
 end

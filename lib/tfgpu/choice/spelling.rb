@@ -7,100 +7,153 @@ module TFGPU
   # The cards are not known well enough to choose, or are known not to be served.
   class Undecided < Error; end
 
-  # Reads capabilities, cards, versions and formula names as people type them.
+  # Parses capabilities, cards, versions and formula names as people type them.
+  # tfgpu_cli/choice/spelling.py is this file's twin.
   module Spelling
     FAMILIES = ["tensorflow-gpu", "libtensorflow"].freeze
-    EXAMPLES = { "CUDA" => "12.5", "cuDNN" => "9.10", "TensorFlow" => "2.16", "driver" => "535.183.01" }.freeze
+    EXAMPLES = { "CUDA" => "12.5", "cuDNN" => "9.10", "TensorFlow" => "2.16",
+                 "driver" => "535.183.01" }.freeze
     MACHINES = { "none" => nil, "wsl" => "wsl2", "wsl2" => "wsl2", "vgpu" => "vgpu" }.freeze
     DECIMAL_COMMA = /(?<![\w.])([0-9]{1,2}), ?([0-9])(?![\w.])/.freeze
+    # 8.6, 86, sm_86, compute_90a or 8.6+PTX.
     CAPABILITY = /\A(?:(sm|compute)[_-]?)?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})[af]?(?:\+ptx)?\z/.freeze
-    JOINER = %r{[,;/&|]|\+(?!ptx)|\b(?:and|or|plus)\b}i.freeze
-    # Among names, only these spellings are sure to be capabilities: the 12 of "RTX 3060 12" may be its memory.
-    AMONG_NAMES = /(?<![\w.]|pcie[ ]|pci-e[ ])
-                   ((?:(?:sm|compute)[_-]?\d+|\d+\.\d+)[af]?(?:\+ptx)?)(?![\w.]|[ ]?gi?b)/ix.freeze
-    NUMBERS = /\A[\s"'\[\]]*(?:1?\d\d?[af]?(?:\+ptx)?(?:[\s"'\[\]]+|\z))+\z/i.freeze
+    SEPARATOR = %r{[,;/&|]|\+(?!ptx)|\b(?:and|or|plus)\b}i.freeze
+    # Among names, only these forms are sure to be capabilities.
+    # The 12 of "RTX 3060 12" may be its memory.
+    CAPABILITY_AMONG_NAMES = /(?<![\w.]|pcie[ ]|pci-e[ ])
+                              ((?:(?:sm|compute)[_-]?\d+|\d+\.\d+)[af]?(?:\+ptx)?)
+                              (?![\w.]|[ ]?gi?b)/ix.freeze
+    BARE_NUMBERS = /\A[\s"'\[\]]*(?:1?\d\d?[af]?(?:\+ptx)?(?:[\s"'\[\]]+|\z))+\z/i.freeze
     # In "TITAN RTX 3060", the RTX may belong to either name.
-    TWO_WAYS = /titan\W*(rtx.*)/i.freeze
+    TITAN_THEN_RTX = /titan\W*(rtx.*)/i.freeze
 
-    module_function
+    class << self
+      # Returns the text with single spaces between its words, and none around them.
+      def squeeze(text)
+        Text.of(text).gsub(/[[:space:]]+/, " ").strip
+      end
 
-    def squeeze(text)
-      Text.of(text).gsub(/[[:space:]]+/, " ").strip
-    end
+      # Parses a list of capabilities, and returns them in order.
+      def capabilities(text)
+        typed = squeeze(text)
+        if typed.match?(DECIMAL_COMMA)
+          reject(:comma, text: typed, guess: typed.gsub(DECIMAL_COMMA, '\1.\2'))
+        end
+        words = typed.downcase.scan(/[^ ,;"'\[\]]+/)
+        reject(:empty) if words.empty?
+        Version.in_order(words.map { |word| capability(word) })
+      end
 
-    def capabilities(text)
-      typed = squeeze(text)
-      misread(:comma, text: typed, guess: typed.gsub(DECIMAL_COMMA, '\1.\2')) if typed.match?(DECIMAL_COMMA)
-      words = typed.downcase.scan(/[^ ,;"'\[\]]+/)
-      misread(:empty) if words.empty?
-      Version.in_order(words.map { |word| capability(word) })
-    end
+      # Parses a list of capabilities, the names of cards, or both, and returns the capabilities.
+      # The block is asked for the driver only to settle a name of several chips.
+      def named_cards(text, &driver)
+        typed = squeeze(text).gsub(/[\p{Cc}\p{Cf}]/, "")
+        numbers, phrases = numbers_and_phrases(typed)
+        unless phrases.any? { |phrase| like_a_name?(phrase) }
+          # A comma stays one, since it may stand for a decimal point.
+          return capabilities(typed.gsub(SEPARATOR) { |separator| separator[","] || ";" })
+        end
 
-    # Capabilities, the names of cards, or both. The block is asked for the driver, to settle a name of several chips.
-    def named_cards(text, &driver)
-      typed = squeeze(text).gsub(/[\p{Cc}\p{Cf}]/, "")
-      pieces = typed.split(JOINER).flat_map { |piece| piece.split(AMONG_NAMES) }.map(&:strip).reject(&:empty?)
-      numbers, phrases = pieces.partition { |piece| piece.match?(/\A#{AMONG_NAMES}\z/o) || piece.match?(NUMBERS) }
-      named = phrases.any? { |phrase| phrase.match?(/\d{3}/) || Cards.named(phrase).any? }
-      return capabilities(typed.gsub(JOINER) { |joiner| joiner[","] || ";" }) unless named
+        found = []
+        found += capabilities(numbers.join(",")) if numbers.any?
+        phrases.each do |phrase|
+          found += card_names(phrase, typed).map { |name| capability_of(name, &driver) }
+        end
+        Version.in_order(found)
+      end
 
-      spelt = numbers.empty? ? [] : capabilities(numbers.join(","))
-      Version.in_order(spelt + phrases.flat_map { |phrase| names(phrase, typed).map { |name| card(name, &driver) } })
-    end
+      # Parses a version, such as 11.8, v7.6, CUDA 11.8 or R535. `what` is a key of EXAMPLES.
+      def version(text, what)
+        typed = squeeze(text)
+        return if typed.empty?
 
-    def version(text, what)
-      typed = squeeze(text)
-      return if typed.empty?
+        unquoted = typed.downcase.gsub(/\A["']+|["']+\z/, "")
+        bare = unquoted.sub(/\A(cudnn|cuda|tensorflow)?[ -]?[vr]?/, "")
+        words = { text: typed, what: what, example: EXAMPLES.fetch(what) }
+        reject(:comma, guess: bare.tr(",", "."), **words) if bare.match?(/\A\d{1,3},\d{1,2}\z/)
+        reject(:not_a_version, **words) unless bare.match?(/\A\d{1,6}(\.\d{1,6}){0,3}\z/)
+        # nvidia-smi prints the two side by side. Only a driver starts with three digits.
+        reject(:not_a_driver, **words) if what == "driver" && bare.to_i < 100
+        reject(:is_driver, **words) if what == "CUDA" && bare.to_i >= 100 && bare.include?(".")
+        bare
+      end
 
-      bare = typed.downcase.gsub(/\A["']+|["']+\z/, "").sub(/\A(cudnn|cuda|tensorflow)?[ -]?[vr]?/, "")
-      misread(:comma, text: typed, guess: bare.tr(",", ".")) if bare.match?(/\A[0-9]{1,3},[0-9]{1,2}\z/)
-      words = { text: typed, what: what, example: EXAMPLES.fetch(what) }
-      misread(:not_a_version, **words) unless bare.match?(/\A[0-9]{1,6}(\.[0-9]{1,6}){0,3}\z/)
-      # nvidia-smi prints the two side by side. Only a driver starts with three digits.
-      misread(:not_a_driver, **words) if what == "driver" && bare.to_i < 100
-      misread(:is_driver, **words) if what == "CUDA" && bare.to_i >= 100 && bare.include?(".")
-      bare
-    end
+      # Parses a kind of machine, and returns "wsl2", "vgpu" or nil.
+      def virtual(text)
+        MACHINES.fetch(squeeze(text).downcase) { |typed| reject(:not_a_machine, text: typed) }
+      end
 
-    def virtual(text)
-      MACHINES.fetch(squeeze(text).downcase) { |typed| misread(:not_a_machine, text: typed) }
-    end
+      # Returns the family and the release that a name such as org/tfgpu/tensorflow-gpu@2.14 has.
+      def formula(text)
+        family, _, release = text.strip.downcase.rpartition("/").last.partition("@")
+        reject(:no_formula, text: text) unless FAMILIES.include?(family)
+        [family, version(release, "TensorFlow")]
+      end
 
-    # The family and the release that org/tfgpu/tensorflow-gpu@2.14 names.
-    def formula(text)
-      family, _, release = text.strip.downcase.rpartition("/").last.partition("@")
-      misread(:no_formula, text: text) unless FAMILIES.include?(family)
-      [family, version(release, "TensorFlow")]
-    end
+      private
 
-    def capability(word)
-      prefix, number = (word.match(CAPABILITY) || misread(:unreadable, text: word)).captures
-      return number if number.include?(".")
+      def reject(key, **values)
+        raise InputError, TFGPU.say(key, **values)
+      end
 
-      known = Table.default["spellings"].values_at("#{prefix}_#{number}", number).compact.first
-      known || ((number.to_i < 20) ? "#{number}.0" : "#{number[0..-2]}.#{number[-1]}")
-    end
+      # Splits a list into the pieces that are capabilities, and the others.
+      def numbers_and_phrases(typed)
+        pieces = typed.split(SEPARATOR).flat_map { |piece| piece.split(CAPABILITY_AMONG_NAMES) }
+        pieces.map(&:strip).reject(&:empty?).partition do |piece|
+          piece.match?(/\A#{CAPABILITY_AMONG_NAMES}\z/o) || piece.match?(BARE_NUMBERS)
+        end
+      end
 
-    def names(phrase, typed)
-      return [phrase] if phrase.match?(Cards::CUT_OFF) && phrase.scan(/\d\d+/).size < 2 && Cards.named(phrase).any?
+      def like_a_name?(phrase)
+        phrase.match?(/\d{3}/) || Cards.named(phrase).any?
+      end
 
-      cards, unread = Cards.names.read(phrase)
-      part = phrase[TWO_WAYS] if Cards.names.first(phrase[TWO_WAYS, 1].to_s)
-      part ||= cards.empty? ? phrase : phrase[unread.first.from...unread.last.to] if unread.any?
-      misread(:not_a_card, part: part, where: (" in '#{typed}'" unless part == typed)) if part
-      cards.map { |card| phrase[card.span] }
-    end
+      def capability(word)
+        match = word.match(CAPABILITY)
+        reject(:unreadable, text: word) unless match
+        prefix, number = match.captures
+        return number if number.include?(".")
 
-    def card(name)
-      arm = Cards.arm(name)
-      found = (arm || Cards.named(name).one?) ? Cards.named(name) : Cards.named(name, driver: yield)
-      return found.first if found.one? && !arm
+        spellings = Table.default["spellings"]
+        known = spellings["#{prefix}_#{number}"] || spellings[number]
+        return known if known
+        return "#{number}.0" if number.to_i < 20
 
-      raise Undecided, arm || TFGPU.say(:several_chips, name: name, capabilities: found.join(", and with "))
-    end
+        "#{number[0..-2]}.#{number[-1]}"
+      end
 
-    def misread(key, **values)
-      raise InputError, TFGPU.say(key, **values)
+      # Returns the names in one piece of the list `typed`. Raises if a part of it is in doubt.
+      def card_names(phrase, typed)
+        is_one_cut_name = phrase.match?(Cards::CUT_OFF) && phrase.scan(/\d\d+/).size < 2
+        return [phrase] if is_one_cut_name && Cards.named(phrase).any?
+
+        cards, leftovers = Cards.names.read(phrase)
+        doubtful = doubtful_part(phrase, cards, leftovers)
+        return cards.map { |card| phrase[card.span] } unless doubtful
+
+        where = " in '#{typed}'" if doubtful != typed
+        reject(:not_a_card, part: doubtful, where: where)
+      end
+
+      def doubtful_part(phrase, cards, leftovers)
+        return phrase[TITAN_THEN_RTX] if Cards.names.first(phrase[TITAN_THEN_RTX, 1].to_s)
+        return if leftovers.empty?
+        return phrase if cards.empty?
+
+        phrase[leftovers.first.from...leftovers.last.to]
+      end
+
+      def capability_of(name)
+        arm = Cards.arm(name)
+        raise Undecided, arm if arm
+
+        found = Cards.named(name)
+        found = Cards.named(name, driver: yield) unless found.one?
+        return found.first if found.one?
+
+        choices = found.join(", and with ")
+        raise Undecided, TFGPU.say(:several_chips, name: name, capabilities: choices)
+      end
     end
   end
 end

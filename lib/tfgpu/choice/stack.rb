@@ -3,11 +3,12 @@
 require_relative "../support/version"
 
 module TFGPU
-  # One row of the table: a TensorFlow release with one CUDA, cuDNN and Python, on one system, by one route.
-  # `Row` in generator/tfgpu/judging/verdicts.py says what each member holds.
-  Stack = Struct.new(:id, :tensorflow, :route, :os, :cuda, :cudnn, :python, :libraries, :revision, :avx, :evidence,
-                     :evidence_note, :downloads, :archives, :build, :verdicts, :caution, :titles, :packages, :virtual,
-                     :adapted_titles, keyword_init: true) do
+  # One row of the table: a TensorFlow release with one CUDA, cuDNN and Python, on one system, by
+  # one route. `Row` in generator/tfgpu/judging/verdicts.py describes the members.
+  Stack = Struct.new(:id, :tensorflow, :route, :os, :cuda, :cudnn, :python, :libraries, :revision,
+                     :avx, :evidence, :evidence_note, :downloads, :archives, :build, :verdicts,
+                     :caution, :titles, :packages, :virtual, :adapted_titles,
+                     keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
     end
@@ -17,14 +18,17 @@ module TFGPU
     end
 
     def title_for(cards, edition)
-      ((cells(cards, "adapted").any? && adapted_titles) || titles).fetch(edition)
+      return adapted_titles.fetch(edition) if adapted_titles && cells(cards, "adapted").any?
+
+      titles.fetch(edition)
     end
 
-    # Card => that part of its verdict, where it has one.
+    # Maps each card to one member of its verdict, where that is set.
     def cells(cards, part)
       cards.to_h { |card| [card, verdicts[card][part]] }.compact
     end
 
+    # Returns the oldest driver with which the stack runs on all these cards.
     def oldest_driver(cards)
       Version.in_order(cells(cards, "driver").values).last
     end

@@ -5,10 +5,14 @@ require_relative "../support/tap"
 require_relative "stack"
 
 module TFGPU
-  # The generator's table of verdicts. Every compatibility rule was applied there; Ruby only looks things up.
+  # The generator's table of verdicts.
+  # Every compatibility rule was applied there. Ruby only looks things up.
   class Table
     def self.default
-      @default ||= new(TFGPU.data("verdicts")["stacks"].map { |row| Stack.new(**row.transform_keys(&:to_sym)) })
+      @default ||= begin
+        rows = TFGPU.data("verdicts")["stacks"]
+        new(rows.map { |row| Stack.new(**row.transform_keys(&:to_sym)) })
+      end
     end
 
     # In order of preference.
@@ -18,7 +22,7 @@ module TFGPU
       @stacks = stacks
     end
 
-    # "tap", "spellings", "cards", "drivers", "cuda_releases" or "levels".
+    # Returns "tap", "spellings", "cards", "drivers", "cuda_releases" or "levels".
     def [](key)
       TFGPU.data("verdicts").fetch(key)
     end
@@ -27,9 +31,20 @@ module TFGPU
       stacks.find { |stack| stack.id == id }
     end
 
-    # Card => its last driver branch, where it has one.
+    # Returns those of the capabilities for which the stacks have verdicts.
+    def served(cards)
+      cards.select { |card| self["cards"].key?(card) && !self["cards"][card]["instead"] }
+    end
+
+    # Whether that driver is too new for the card.
+    def dropped?(card, driver)
+      last_driver = self["cards"][card]["last_driver"]
+      !last_driver.nil? && driver.to_i > last_driver
+    end
+
+    # Returns the last driver branch of each card that has one.
     def last_drivers(cards)
-      cards.to_h { |card| [card, self["cards"][card]["last_driver"]] }.compact
+      cards.map { |card| self["cards"][card]["last_driver"] }.compact
     end
   end
 end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../choice/notices"
-require_relative "../choice/decision"
+require_relative "../choice/planner"
 require_relative "../keg/keg"
 
 module TFGPU
@@ -14,7 +14,7 @@ module TFGPU
       @json = false
     end
 
-    # The exit code.
+    # Runs "detect" or "plan", and returns the exit code.
     def run(command, *argv)
       names = parser(command).permute(argv.map { |word| Text.of(word) })
       formula = File.basename(names.shift || "tensorflow-gpu").strip.downcase if command == "plan"
@@ -22,7 +22,7 @@ module TFGPU
 
       formula ? plan(formula) : detect
     rescue Error, OptionParser::ParseError => e
-      puts JSON.pretty_generate("error" => e.message, "reasons" => [e.message]) if argv.include?("--json")
+      print_json("error" => e.message, "reasons" => [e.message]) if argv.include?("--json")
       warn "Error: #{e.message}"
       e.instance_of?(Error) ? 1 : 2
     end
@@ -35,30 +35,51 @@ module TFGPU
         next unless command == "plan"
 
         @options.declare(parser)
-        [:cc, :driver, :virtual].each { |key| parser.on("--#{key}=VALUE") { |value| @options.take(key, value) } }
+        [:cc, :driver, :virtual].each do |key|
+          parser.on("--#{key}=VALUE") { |value| @options.set(key, value) }
+        end
       end
     end
 
+    def print_json(value)
+      puts JSON.pretty_generate(value)
+    end
+
     def detect
-      found = @machine.detection
-      cards = found.gpus.map { |gpu| "#{gpu.name}, compute capability #{gpu.capabilities.join(" or ")}" }
-      lines = [*(cards.empty? ? "No NVIDIA card was found." : cards), "Driver: #{found.driver || "not found"}"]
-      puts @json ? JSON.pretty_generate(found.to_h) : lines + found.notes
+      detection = @machine.detection
+      if @json
+        print_json(detection.to_h)
+        return 0
+      end
+
+      puts "No NVIDIA card was found." if detection.gpus.empty?
+      detection.gpus.each do |gpu|
+        puts "#{gpu.name}, compute capability #{gpu.capabilities.join(" or ")}"
+      end
+      puts "Driver: #{detection.driver || "not found"}", *detection.notes
       0
     end
 
     def plan(name)
       keg = Keg.current(@env["HOMEBREW_CELLAR"], name)
-      decision = Decision.new(Table.default, name, @options.over(@env), @machine, keg)
-      answer = decision.answer
-      [*decision.warnings, *answer["warnings"]].each { |warning| warn "Warning: #{warning}" }
-      if @json then puts JSON.pretty_generate(answer)
-      elsif answer["error"] then raise Error, Notices.refusal(answer)
+      planner = Planner.new(Table.default, name, @options.with_variables(@env), @machine, keg)
+      [*planner.warnings, *planner.plan&.warnings].each { |warning| warn "Warning: #{warning}" }
+      if @json
+        print_json(planner.to_h)
       else
-        puts "#{answer["title"]}, with Python #{answer["python"]}. To install it:", "  #{answer["command"]}", "",
-             Notices.announcement(decision)
+        print_plan(planner)
       end
-      answer["error"] ? 1 : 0
+      planner.plan ? 0 : 1
+    end
+
+    def print_plan(planner)
+      plan = planner.plan
+      raise Error, Notices.refusal(planner.to_h) unless plan
+
+      puts "#{plan.title}, with Python #{plan.stack.python}. To install it:"
+      puts "  #{plan.command}"
+      puts
+      puts Notices.announcement(planner)
     end
   end
 end

@@ -9,7 +9,8 @@ require_relative "stack_lines"
 module TFGPU
   autoload :ArchiveStrategy, File.expand_path("archive_strategy", __dir__)
 
-  # The words that a rendered formula is written in. They run while it loads, and change nothing on disk.
+  # The class methods in which a rendered formula is written.
+  # They run while it loads, and change nothing on disk.
   module Declarations
     attr_reader :state, :table, :own_stacks
 
@@ -18,18 +19,25 @@ module TFGPU
     end
 
     def recipe(name, url:, sha256:, **build)
-      stack_lines.recipes[name] = [{ "url" => url, "sha256" => sha256 }, build.transform_keys(&:to_s)]
+      source = { "url" => url, "sha256" => sha256 }
+      stack_lines.recipes[name] = [source, build.transform_keys(&:to_s)]
     end
 
-    # Declares `url`, `version`, the resources and the dependencies of the one stack that will be installed.
+    # Declares `url`, `version`, the resources and the dependencies of the stack to be installed.
     def choose_stack(name)
       @table = stack_lines.table_for(name.partition("@").first)
       @own_stacks = stack_lines.versions.keys.map { |id| table.stack(id) }.compact
       @state = Session.state(table, name, &stack_lines.method(:objections))
-      state.plan ? declare_plan(state.plan) : declare_no_plan
+      if state.plan
+        declare_plan(state.plan)
+      else
+        declare_no_plan
+      end
       depends_on PlanRequirement.for(state)
-      Installers.system(Session.machine.os)::BUILD_DEPENDENCIES.each { |client| depends_on client => :build }
-      # The cleaner would delete each package's RECORD, and change modes in the clients' caches through hard links.
+      build_dependencies = Installers.system(Session.machine.os)::BUILD_DEPENDENCIES
+      build_dependencies.each { |dependency| depends_on dependency => :build }
+      # The cleaner would delete each package's RECORD, and change modes in the clients' caches
+      # through hard links.
       skip_clean "libexec"
       Overrides.on_formula(self, state)
     end
@@ -41,34 +49,49 @@ module TFGPU
     end
 
     def declare_plan(plan)
-      archives = state.user_inputs ? state.user_inputs.archives : plan.archives
-      archives["source"] ? declare_url(archives["source"]) : declare_file(plan.lock_path)
+      archives = state.user_inputs&.archives || plan.archives
+      if archives["source"]
+        declare_url(archives["source"])
+      else
+        declare_file(plan.lock_path)
+      end
       version plan.stack.tensorflow
       revision plan.stack.revision
-      archives.each do |role, archive|
-        next if role == "source"
+      archives.each { |role, archive| declare_resource(role, archive) if role != "source" }
+    end
 
-        address = archive["url"] || Paths.url(archive["path"])
-        specs = download_specs(address, archive["sha256"])
-        resource role do
-          url address, **specs
-          version archive["sha256"][0, 12]
-          sha256 archive["sha256"]
-        end
+    def declare_resource(role, archive)
+      location = archive["url"] || Paths.url(archive["path"])
+      specs = download_specs(location, archive["sha256"])
+      resource role do
+        url location, **specs
+        version archive["sha256"][0, 12]
+        sha256 archive["sha256"]
       end
     end
 
+    # Declares a file and a version only so that the formula loads.
     def declare_no_plan
       declare_file File.join(ROOT, "lib/data/verdicts.json")
-      return version "0" if state.refusal && state.named?
-
-      newest = own_stacks.find { |row| row.os == Session.machine.os } || own_stacks.first || table.stacks.first
-      number, rebuilt = state.keg ? state.keg.version.split("_") : [newest.tensorflow, newest.revision]
-      version number
-      revision rebuilt.to_i
+      if state.refusal && state.named?
+        # No keg has this version, so Homebrew goes on to the requirement, which prints the refusal.
+        version "0"
+      elsif state.keg
+        keg_release, keg_revision = state.keg.version.split("_")
+        version keg_release
+        revision keg_revision.to_i
+      else
+        version first_choice.tensorflow
+        revision first_choice.revision
+      end
     end
 
-    # The checksum in the address keeps Homebrew from taking an older copy from its cache.
+    def first_choice
+      for_this_system = own_stacks.find { |stack| stack.os == Session.machine.os }
+      for_this_system || own_stacks.first || table.stacks.first
+    end
+
+    # The checksum in the URL keeps Homebrew from taking an older copy from its cache.
     def declare_file(path)
       checksum = Digest::SHA256.file(path).hexdigest
       declare_url("url" => "#{Paths.url(path)}?#{checksum}", "sha256" => checksum)
@@ -79,8 +102,10 @@ module TFGPU
       sha256 archive["sha256"]
     end
 
-    def download_specs(address, checksum)
-      address.start_with?("http") ? { using: ArchiveStrategy, expected: checksum } : {}
+    def download_specs(location, checksum)
+      return {} unless location.start_with?("http")
+
+      { using: ArchiveStrategy, expected: checksum }
     end
   end
 end

@@ -1,24 +1,26 @@
 # frozen_string_literal: true
 
-require_relative "../choice/decision"
+require_relative "../choice/notices"
+require_relative "../choice/planner"
+require_relative "../install/installers"
 require_relative "../install/user_inputs"
 require_relative "../keg/keg"
-require_relative "../choice/notices"
-require_relative "../install/installers"
 require_relative "invocation"
 
 module TFGPU
-  # What one formula is in one `brew` process: a plan, a refusal, or neither. It never raises, because Homebrew
-  # reports an exception in a loading formula as an invalid option.
+  # What one formula is in one `brew` process: a plan, a refusal, or neither.
+  # It never raises, because Homebrew reports an exception in a loading formula as an invalid
+  # option.
   class FormulaState
     # Carries each formula's plan from `brew` to its build process.
     HANDOVER = "HOMEBREW_TFGPU_PLAN"
-    UNEXPECTED = "No stack could be chosen. Check the HOMEBREW_TFGPU_ variables and any edit to the tap"
+    UNEXPECTED = "No stack could be chosen. " \
+                 "Check the HOMEBREW_TFGPU_ variables and any edit to the tap"
 
     attr_reader :name, :plan, :refusal, :user_inputs, :keg
 
     # `invocation` is nil in a process that `brew` started to build or test the formula.
-    # The block is given the plan and the user's own parts, and returns what the formula has against them.
+    # The block is given the plan and the user's inputs, and returns the formula's objections.
     def initialize(table, name, invocation:, machine:, cellar:, cache:, env: ENV, &objections)
       @objections = objections
       @table = table
@@ -30,12 +32,14 @@ module TFGPU
       @env = env
       @compile = nil
       @keg = Keg.current(cellar, name)
-      decide
+      find_plan
+    rescue Error => e
+      refuse(e.message)
     rescue StandardError => e
-      @plan = @compile = nil
-      @refusal = e.is_a?(Error) ? e.message : "#{UNEXPECTED} (#{e.class}: #{e.message})." if active?
+      refuse("#{UNEXPECTED} (#{e.class}: #{e.message}).")
     end
 
+    # Whether the command line names the formula.
     def named?
       !@invocation.nil? && @invocation.names?(name)
     end
@@ -44,7 +48,7 @@ module TFGPU
     def active?
       return false unless @invocation&.installing?
 
-      named? || keg.nil? || @invocation.command == "upgrade"
+      named? || keg.nil? || command == "upgrade"
     end
 
     # Whether it may also change the formula's kegs, as `fetch` and a dry run do not.
@@ -61,9 +65,9 @@ module TFGPU
       @compile == true
     end
 
-    # Whether `brew` writes to no terminal. A sandboxed build is given one of its own, and cannot tell.
+    # Whether `brew` writes to no terminal. A sandboxed build is given its own, and cannot tell.
     def piped?
-      handed.dig(name, "piped") == true
+      handed_over.dig(name, "piped") == true
     end
 
     def handed_over?
@@ -71,20 +75,32 @@ module TFGPU
     end
 
     def announcement
-      [Notices.announcement(@decision), *user_inputs.notes, *way_back].join("\n")
+      [Notices.announcement(@planner), *user_inputs.notes, *way_back].join("\n")
     end
 
     def warnings
-      @decision.warnings + plan.warnings + user_inputs.warnings
+      @planner.warnings + plan.warnings + user_inputs.warnings
     end
 
+    # Exports the plan for the build process.
     def hand_over
       user_inputs.stage(@cache)
-      entry = { "record" => plan.to_record, "user_inputs" => user_inputs.to_h, "compile" => options.source == true }
-      @env[HANDOVER] = JSON.generate(handed.merge(name => entry.merge("piped" => !$stdout.tty?)))
+      entry = {
+        "record"      => plan.to_record,
+        "user_inputs" => user_inputs.to_h,
+        "compile"     => options.source == true,
+        "piped"       => !$stdout.tty?,
+      }
+      @env[HANDOVER] = JSON.generate(handed_over.merge(name => entry))
     end
 
     private
+
+    def refuse(message)
+      @plan = nil
+      @compile = nil
+      @refusal = message if active?
+    end
 
     def way_back
       Notices.way_back(plan, keg.plan) if keg
@@ -92,76 +108,97 @@ module TFGPU
       nil
     end
 
-    def decide
+    def find_plan
       if active?
         choose
-      elsif @invocation.nil? && (entry = handed[name])
-        @plan = Plan.from_record(@table, entry["record"])
-        @user_inputs = UserInputs.new(plan, entry["user_inputs"])
-        @compile = entry["compile"]
+      elsif @invocation.nil? && handed_over.key?(name)
+        take_over(handed_over[name])
       elsif keg
-        @plan = Choice.new(@table, keg.request).plan
+        @plan = Search.new(@table, keg.request).plan
       end
     end
 
-    def handed
-      entries = JSON.parse(Text.of(@env[HANDOVER]))
-      entries.is_a?(Hash) ? entries : {}
+    def take_over(entry)
+      @plan = Plan.from_record(@table, entry["record"])
+      @user_inputs = UserInputs.new(plan, entry["user_inputs"])
+      @compile = entry["compile"]
+    end
+
+    # Maps each formula's name to what `hand_over` has exported for it.
+    def handed_over
+      Hash.try_convert(JSON.parse(Text.of(@env[HANDOVER]))) || {}
     rescue JSON::ParserError
       {}
     end
 
-    # A formula that comes in as a dependency has only the environment; an installed one, only its keg.
+    # A formula that is not named follows its keg, or else the variables.
     def options
-      return @invocation.options.over(@env) if named?
+      return @invocation.options.with_variables(@env) if named?
+      return Options.new if keg
 
-      Options.new.over(keg ? {} : @env)
+      Options.new.with_variables(@env)
     end
 
     def choose
-      @decision = Decision.new(@table, name, options, @machine, keg)
-      @plan = @decision.plan || raise(Error, in_place(Notices.refusal(@decision.answer)))
+      @planner = Planner.new(@table, name, options, @machine, keg)
+      @plan = @planner.plan
+      raise Error, as_reinstall(Notices.refusal(@planner.to_h)) unless plan
+
       @user_inputs = UserInputs.from_env(plan, @env)
-      wrong_parts = [*@objections&.call(plan, user_inputs), *user_inputs.problems]
-      problems = [*Installers.system(plan.stack.os).problems(plan, @machine), *wrong_parts, *rack_problem,
-                  *(route_problems if wrong_parts.empty? && !rack_problem)]
-      raise Error, in_place(problems.join("\n")) if problems.any?
+      found = problems
+      raise Error, as_reinstall(found.join("\n")) if found.any?
     end
 
-    # Over an installed keg, the command that works is `reinstall`.
-    def in_place(text)
-      keg ? text.gsub(%r{brew install(?= \S+/#{Regexp.escape(name)} )}, "brew reinstall") : text
+    # Lists what stands in the way of installing the plan.
+    def problems
+      of_request = [*@objections&.call(plan, user_inputs), *user_inputs.problems, *rack_problem]
+      of_request = route_problems if of_request.empty?
+      [*Installers.system(plan.stack.os).problems(plan, @machine), *of_request]
     end
 
-    # `install` would say "already installed", or leave a second keg behind.
+    # Rewrites the commands in a text, since over an installed keg it is `reinstall` that works.
+    def as_reinstall(text)
+      return text unless keg
+
+      text.gsub(%r{brew install(?= \S+/#{Regexp.escape(name)} )}, "brew reinstall")
+    end
+
     def rack_problem
-      return unless keg&.whole? && named? && changes_the_keg?
-      if @invocation.command != "reinstall" && @invocation.command != "fetch"
-        return "It is already installed, for another request. To switch to #{plan.title}:\n  #{plan.command}"
-      end
+      return unless keg&.whole? && named? && switches_keg?
+      return stranded_kegs_problem if ["reinstall", "fetch"].include?(command)
 
+      # `install` would say "already installed", or leave a second keg behind.
+      "It is already installed, for another request. To switch to #{plan.title}:\n  #{plan.command}"
+    end
+
+    def stranded_kegs_problem
       others = Keg.in_rack(@cellar, name).select(&:usable?).map(&:version) - [keg.version]
       return if others.empty? || plan.keg_version == keg.version
 
-      "#{name} has other kegs (#{others.join(", ")}), which a switch would strand or overwrite. First run:\n  " \
-        "brew uninstall --force #{name}"
+      "#{name} has other kegs (#{others.join(", ")}), which a switch would strand or overwrite. " \
+        "First run:\n  brew uninstall --force #{name}"
     end
 
-    def changes_the_keg?
-      was = keg.request
-      return false if keg.plan["stack"] == plan.stack.id && was.capabilities == plan.capabilities
+    # Whether the plan is something else than the keg, or than an upgrade of it.
+    def switches_keg?
+      installed = keg.request
+      same_stack = keg.plan["stack"] == plan.stack.id
+      return false if same_stack && installed.capabilities == plan.capabilities
 
-      [:capabilities, :cuda, :cudnn, :source].any? { |key| was[key] != plan.request[key] } ||
-        plan.stack.release < keg.plan["tensorflow"]
+      keys = [:capabilities, :cuda, :cudnn, :source]
+      return true if keys.any? { |key| installed[key] != plan.request[key] }
+
+      plan.stack.release < keg.plan["tensorflow"]
     rescue Error
       true
     end
 
     def route_problems
-      current = @invocation.command != "reinstall" && keg&.whole? && keg.version == plan.keg_version
-      needs_flag = !options.source && !current && @invocation.command != "fetch"
+      up_to_date = command != "reinstall" && keg&.whole? && keg.version == plan.keg_version
+      needs_flag = !options.source && !up_to_date && command != "fetch"
+      passed_over = @planner.to_h["passed_over"]
       route = Installers.route(plan.stack)
-      route.problems(plan, user_inputs, @cache, needs_flag: needs_flag, passed_over: @decision.answer["passed_over"])
+      route.problems(plan, user_inputs, @cache, needs_flag: needs_flag, passed_over: passed_over)
     end
   end
 end

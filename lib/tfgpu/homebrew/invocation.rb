@@ -4,7 +4,8 @@ require_relative "../choice/options"
 require_relative "../support/text"
 
 module TFGPU
-  # The `brew` command that is loading a formula. Homebrew hands a formula no option's value, so it reads ARGV itself.
+  # The `brew` command that is loading a formula.
+  # Homebrew hands a formula no option's value, so this parses ARGV again.
   class Invocation
     INSTALLING = %w[install reinstall upgrade fetch].freeze
 
@@ -14,7 +15,8 @@ module TFGPU
       @command = command
       @options = Options.new
       @dry_run = false
-      @names = installing? ? parse(argv.map { |word| Text.of(word) }) : []
+      @names = []
+      parse(argv.map { |word| Text.of(word) }) if installing?
     end
 
     # Other commands have flags that look alike: `brew cleanup -s` asks for no source build.
@@ -35,18 +37,20 @@ module TFGPU
 
     def parse(words)
       parser = OptionParser.new
+      # OptionParser's own --help and --version would end the process.
       parser.base.long.clear
       options.declare(parser)
       # Homebrew's other short flags, so that the s of -vs is found.
       ([*"a".."z"] - ["n", "s"]).each { |letter| parser.on("-#{letter}") }
       parser.on("-n", "--dry-run") { @dry_run = true }
-      names = []
       begin
-        parser.order!(words) { |name| names << name }
+        parser.order!(words) { |name| @names << name }
       rescue OptionParser::ParseError
+        # It is one of Homebrew's own options, which `order!` has consumed by now.
         retry
       end
-      names + words
+      # What follows `--`.
+      @names += words
     end
   end
 end

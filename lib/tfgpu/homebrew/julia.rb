@@ -5,7 +5,7 @@ require_relative "../support/version"
 module TFGPU
   # What libtensorflow's caveats tell a user of TensorFlow.jl.
   class Julia
-    # `offers` maps a system to its `release` of TensorFlow, and the `package` version that was written for it.
+    # `offers` maps a system to its `release` of TensorFlow, and the `package` version for that.
     def initialize(oldest:, too_new:, offers:)
       @oldest = oldest
       @too_new = too_new
@@ -15,11 +15,9 @@ module TFGPU
     # `library` is the file in the formula's opt prefix.
     def caveats(release, os:, tap:, library:)
       offer = @offers.fetch(os.to_sym)
-      written = "TensorFlow.jl #{offer[:package]} was written for"
-      other = "#{written} #{offer[:release]}:\n  brew install #{tap}/libtensorflow@#{offer[:release]}"
-      if (cause = objection(release))
-        return "TensorFlow.jl cannot use this release: #{cause}.\n#{other}"
-      end
+      advice = best_release(release, offer, tap)
+      cause = objection(release)
+      return "TensorFlow.jl cannot use this release: #{cause}.\n#{advice}" if cause
 
       python = "tensorflow-gpu@#{offer[:release]}"
       <<~TEXT.chomp
@@ -30,14 +28,24 @@ module TFGPU
         Then run this once in Julia, before you add TensorFlow.jl:
           ENV["PYTHON"] = #{quoted(File.expand_path("../../../#{python}/bin/tf-python", library))}
           using Pkg; Pkg.add("PyCall"); Pkg.build("PyCall")
-        #{(Version[release].series == offer[:release]) ? "#{written} this release." : other}
+        #{advice}
       TEXT
     end
 
     private
 
+    def best_release(release, offer, tap)
+      package = "TensorFlow.jl #{offer[:package]}"
+      series = offer[:release]
+      return "#{package} was written for this release." if Version[release].series == series
+
+      "#{package} was written for #{series}:\n  brew install #{tap}/libtensorflow@#{series}"
+    end
+
+    # Returns the path as a string literal of Julia.
     def quoted(path)
-      "\"#{path.to_s.gsub(/["\\$]/) { |sign| "\\#{sign}" }}\""
+      escaped = path.to_s.gsub(/["\\$]/) { |sign| "\\#{sign}" }
+      "\"#{escaped}\""
     end
 
     def objection(release)

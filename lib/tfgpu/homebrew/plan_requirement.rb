@@ -5,8 +5,9 @@ require_relative "rack"
 require_relative "sandbox_view"
 
 module TFGPU
-  # A requirement runs in `brew` itself, before any download. So it is where a refusal is spoken, and where a plan is
-  # announced and exported: ENV set while a formula loads is thrown away.
+  # Prints a refusal, or announces and exports a plan.
+  # A requirement is the place for that, since it runs in `brew` itself before any download, and
+  # since what a formula puts in ENV while it loads is thrown away.
   class PlanRequirement < Requirement
     # Homebrew tells requirements apart by class, so each formula gets its own.
     def self.for(state)
@@ -18,6 +19,7 @@ module TFGPU
       end
     end
 
+    # Says why the install cannot go ahead. It is empty if it can.
     def message
       @message ||= state.refusal || (prepare if state.active?) || ""
     end
@@ -28,7 +30,7 @@ module TFGPU
 
     private
 
-    # Returns why the install cannot go ahead, or nil.
+    # Gets ready for the build. Returns why that failed, or nil.
     def prepare
       Rack.claim(state.name, state.command) if state.changing?
       hidden = state.user_inputs.hidden { |path| SandboxView.hides?(path) }

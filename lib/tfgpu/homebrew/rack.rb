@@ -1,16 +1,19 @@
 # frozen_string_literal: true
 
 require "fileutils"
-require "json"
 require_relative "../keg/keg"
+require_relative "journal"
 
 module TFGPU
-  # One formula's kegs, for as long as a command may change them. Homebrew unlinks the working keg before it makes the
-  # new one, and `reinstall` also moves it to VERSION.reinstall. It is left so after SIGKILL or, on 4.6, a refusal.
+  # One formula's kegs, for as long as a command may change them.
+  #
+  # Homebrew unlinks the working keg before it makes the new one, and `reinstall` also moves it to
+  # VERSION.reinstall. It is left so after SIGKILL or, on 4.6, after a refusal.
   class Rack
     BACKUP = ".reinstall"
 
-    # Keeps other commands out until this one ends. Repairs what an earlier one left, and then what this one does.
+    # Keeps other commands out until this one ends.
+    # Repairs what an earlier command left, and at exit what this one leaves.
     def self.claim(name, command)
       @claimed ||= {}
       @claimed[name] ||= new(name, command).tap(&:claim)
@@ -20,63 +23,81 @@ module TFGPU
       @name = name
       @command = command
       @folder = HOMEBREW_CELLAR/name
-      # It exists while a command is at work. Without it, a keg that a killed command had unlinked would look like one
-      # that the user has unlinked.
-      @journal = HOMEBREW_PREFIX/"var/tfgpu/#{name}.json"
+      @journal = Journal.new(HOMEBREW_PREFIX/"var/tfgpu/#{name}.json")
     end
 
     # Whether a command has begun to change the kegs and has not ended.
     def interrupted?
-      folders.any? && (@journal.exist? || backups.any? || half_made.any? || !opt.directory?)
+      return false if folders.empty?
+
+      @journal.exist? || backups.any? || half_made.any? || !opt_link.directory?
     end
 
-    # Homebrew's own lock is held only for a moment, since it will want that itself.
     def claim
       @lock = FormulaLock.new("#{@name}.tfgpu").tap(&:lock)
-      theirs = FormulaLock.new(@name).tap(&:lock)
-      earlier = interrupted? ? read_journal : nil
-      # Where no journal says otherwise, the keg was linked as Homebrew links a new one.
-      @link = linked.symlink? || ((earlier || folders.empty?) && earlier.to_h.fetch("linked", !@name.include?("@")))
-      carefully { recover(earlier["keg"]) } if earlier
-      carefully { write_journal(current&.version) }
-      theirs.unlock
-      watch
+      # This one is held only for a moment, since Homebrew will want it itself.
+      homebrews_lock = FormulaLock.new(@name).tap(&:lock)
+      earlier = @journal.read if interrupted?
+      @linked = should_be_linked?(earlier)
+      warn_on_failure { recover(earlier["keg"]) } if earlier
+      warn_on_failure { @journal.write(linked: @linked, keg: current&.version) }
+      homebrews_lock.unlock
+      repair_at_exit
     rescue OperationInProgressError
       @lock&.unlock
-      raise Error, "Another brew is at work on #{@name}, so nothing was changed. Run this again when it has ended."
+      raise Error, "Another brew is at work on #{@name}, so nothing was changed. " \
+                   "Run this again when it has ended."
     end
 
     private
 
-    # `former` is the version that worked before the killed command. Homebrew's cleanup removes it after an upgrade.
-    def recover(former)
-      write_journal(former)
-      repair
-      return unless (keg = current)
+    # `earlier` is the journal of an interrupted command, or nil.
+    def should_be_linked?(earlier)
+      return true if linked_record.symlink?
 
-      link(keg)
-      superseded = folders.find { |folder| folder.basename.to_s == former && former != keg.version }
-      remove(superseded) if superseded && ENV["HOMEBREW_NO_INSTALL_CLEANUP"].to_s.empty?
+      # Homebrew links a new keg unless its formula is keg-only.
+      by_default = !@name.include?("@")
+      return earlier.fetch("linked", by_default) if earlier
+
+      folders.empty? && by_default
     end
 
-    def watch
-      before = kegs.map { |keg| identity(keg) }
-      working = kegs.select { |keg| File.identical?(keg.path, opt) }.map { |keg| identity(keg) }
+    # Finishes the work of a killed command. `former` is the version that worked before it.
+    def recover(former)
+      @journal.write(linked: @linked, keg: former)
+      repair
+      keg = current
+      return unless keg
+
+      link(keg)
+      return if former == keg.version || !ENV["HOMEBREW_NO_INSTALL_CLEANUP"].to_s.empty?
+
+      # Homebrew's cleanup would have removed it after the upgrade.
+      superseded = folders.find { |folder| folder.basename.to_s == former }
+      remove(superseded) if superseded
+    end
+
+    def repair_at_exit
+      existing = kegs.map { |keg| identity(keg) }
+      in_use = kegs.select { |keg| File.identical?(keg.path, opt_link) }
+      working = in_use.map { |keg| identity(keg) }
       brew = Process.pid
       at_exit do
-        next if Process.pid != brew
-
-        carefully do
-          repair
-          survivor = kegs.find { |keg| working.include?(identity(keg)) }
-          take_back(survivor, before) if survivor && @command == "reinstall"
-          FileUtils.rm_f(@journal)
-          [@journal.parent, @folder].select(&:directory?).each(&:rmdir_if_possible)
-        end
+        warn_on_failure { release(existing, working) } if Process.pid == brew
       end
     end
 
-    # Of a backup and its replacement, the replacement stays if it is whole: the backup may be half removed by then.
+    # The arguments are identities from before the command: of all kegs, and of the one in use.
+    def release(existing, working)
+      repair
+      survivor = kegs.find { |keg| working.include?(identity(keg)) }
+      undo_reinstall(survivor, existing) if survivor && @command == "reinstall"
+      FileUtils.rm_f(@journal.path)
+      [@journal.path.parent, @folder].select(&:directory?).each(&:rmdir_if_possible)
+    end
+
+    # Of a backup and its replacement, the replacement stays if it is whole.
+    # The backup may be half removed by then.
     def repair
       half_made.each { |folder| remove(folder) }
       return if backups.empty?
@@ -87,10 +108,13 @@ module TFGPU
       backups.each { |folder| remove(folder) }
     end
 
-    # The reinstall failed, and Homebrew has put the old keg back. It leaves a finished new one, and on 4.6 no links.
-    def take_back(survivor, before)
-      kegs.reject { |keg| before.include?(identity(keg)) }.each { |keg| remove(Pathname.new(keg.path)) }
-      link(survivor) unless opt.directory? && (!@link || linked.directory?)
+    # Tidies up after a failed reinstall, for which Homebrew has put the old keg back.
+    # Homebrew leaves a finished new keg behind, and on 4.6 no links.
+    def undo_reinstall(survivor, existing)
+      new_kegs = kegs.reject { |keg| existing.include?(identity(keg)) }
+      new_kegs.each { |keg| remove(Pathname.new(keg.path)) }
+      has_links = opt_link.directory? && (!@linked || linked_record.directory?)
+      link(survivor) unless has_links
     end
 
     def restore(backup)
@@ -98,43 +122,37 @@ module TFGPU
       File.rename(backup.path, @folder/backup.version)
     end
 
-    # The receipt goes first, so that a keg that is half removed cannot pass for a whole one.
     def remove(folder)
       return unless folder.directory?
 
       ::Keg.new(folder).unlink
+      # The receipt goes first, so that a keg that is half removed cannot pass for a whole one.
       FileUtils.rm_f(folder/"INSTALL_RECEIPT.json")
       FileUtils.rm_rf(folder)
     end
 
-    def link(ours)
+    def link(keg)
       folders.each { |folder| ::Keg.new(folder).unlink }
-      keg = ::Keg.new(Pathname.new(ours.path))
-      @link ? keg.link : keg.optlink
+      homebrews_keg = ::Keg.new(Pathname.new(keg.path))
+      if @linked
+        homebrews_keg.link
+      else
+        homebrews_keg.optlink
+      end
     end
 
-    def read_journal
-      Hash.try_convert(JSON.parse(Text.read(@journal))) || {}
-    rescue JSON::ParserError, SystemCallError
-      {}
-    end
-
-    def write_journal(version)
-      @journal.parent.mkpath
-      @journal.atomic_write(JSON.generate("format" => 1, "linked" => @link, "keg" => version))
-    end
-
-    def carefully
+    def warn_on_failure
       yield
     rescue SystemCallError, ::Keg::LinkError, ::Keg::AlreadyLinkedError => e
       Kernel.warn "Warning: the kegs in #{@folder} could not be put in order: #{e.message}"
     end
 
-    def opt
+    def opt_link
       HOMEBREW_PREFIX/"opt"/@name
     end
 
-    def linked
+    # The link by which Homebrew remembers that a keg is linked into the prefix.
+    def linked_record
       HOMEBREW_LINKED_KEGS/@name
     end
 
@@ -146,7 +164,7 @@ module TFGPU
       Keg.current(HOMEBREW_CELLAR, @name)
     end
 
-    # One that is not named for a version is the user's own.
+    # Lists the kegs' folders. One that is not named for a version is the user's own.
     def folders
       Dir.glob("[0-9]*", base: @folder.to_s).map { |name| @folder/name }.select(&:directory?)
     end
@@ -160,9 +178,11 @@ module TFGPU
       folders.select { |folder| folder.extname == BACKUP }
     end
 
-    # It outlives a rename. The time is in it because a file system uses a removed file's number again.
+    # Returns a value that tells a keg from others, and stays the same when the keg is renamed.
+    # The time is in it because a file system uses a removed file's inode number again.
     def identity(keg)
-      File.stat(keg.plan_path).then { |status| [status.ino, status.mtime] }
+      status = File.stat(keg.plan_path)
+      [status.ino, status.mtime]
     end
   end
 end

@@ -9,7 +9,8 @@ module TFGPU
 
     module_function
 
-    # A build outlives a `brew` that is killed, and would go on writing into the keg that the next command puts back.
+    # Ends this build process when its `brew` has ended.
+    # Otherwise it would go on writing into the keg that the next command puts back.
     def end_with_parent
       Thread.new do
         sleep 0.1 while Process.ppid == PARENT
@@ -17,29 +18,42 @@ module TFGPU
       end
     end
 
-    # One answer for a whole command, although Homebrew may load a formula again once its keg has changed.
+    # Returns a formula's FormulaState.
+    # It is made once, although Homebrew may load the formula again after its keg has changed.
     def state(table, name, &objections)
       @states ||= {}
-      @states[[name, machine.os]] ||= FormulaState.new(table, name, invocation: invocation, machine: machine,
-                                                       cellar: HOMEBREW_CELLAR, cache: HOMEBREW_CACHE, &objections)
+      @states[[name, machine.os]] ||= FormulaState.new(
+        table, name,
+        invocation: invocation, machine: machine, cellar: HOMEBREW_CELLAR, cache: HOMEBREW_CACHE,
+        &objections
+      )
+    end
+
+    def machine
+      os = macos? ? "macos" : "linux"
+      @machines ||= {}
+      @machines[os] ||= Machine.new(os: os)
     end
 
     # `brew readall` loads formulae as other systems would.
-    def machine
-      macos = OS.mac?
-      macos = Homebrew::SimulateSystem.simulating_or_running_on_macos? if defined?(Homebrew::SimulateSystem)
-      @machines ||= {}
-      @machines[macos] ||= Machine.new(os: macos ? "macos" : "linux")
+    def macos?
+      return OS.mac? unless defined?(Homebrew::SimulateSystem)
+
+      Homebrew::SimulateSystem.simulating_or_running_on_macos?
     end
 
+    # Returns nil in a process that `brew` has started to build or test a formula.
     def invocation
       @invocation ||= Invocation.new(command, ARGV) if File.basename($PROGRAM_NAME) == "brew.rb"
     end
 
-    # Homebrew has taken the command's name out of ARGV. Before 2020 only the call stack tells it.
+    # Returns the command's name, which Homebrew has taken out of ARGV.
     def command
-      return Text.of(Homebrew.running_command_with_args).split[1] if Homebrew.respond_to?(:running_command_with_args)
+      if Homebrew.respond_to?(:running_command_with_args)
+        return Text.of(Homebrew.running_command_with_args).split[1]
+      end
 
+      # Before 2020 only the call stack tells it.
       caller.join("\n").scan(%r{/Homebrew/cmd/([\w-]+)\.rb}).flatten.last
     end
   end

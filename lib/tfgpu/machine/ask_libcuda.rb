@@ -1,27 +1,40 @@
 # frozen_string_literal: true
 
-# A program of its own, because a broken driver can hang or crash its caller. It asks the CUDA driver library
-# that ARGV names for its devices, and prints them as `nvidia-smi --query-gpu` would.
+# Asks the CUDA driver library that ARGV names for its devices, and prints them as
+# `nvidia-smi --query-gpu` would. It is a program of its own, because a broken driver can hang or
+# crash its caller.
 require "fiddle"
 
-library = Fiddle.dlopen(ARGV.fetch(0))
-call = lambda do |name, *arguments|
-  types = arguments.map { |argument| argument.is_a?(Integer) ? Fiddle::TYPE_INT : Fiddle::TYPE_VOIDP }
-  status = Fiddle::Function.new(library[name], types, Fiddle::TYPE_INT).call(*arguments)
-  abort "#{name} returned #{status}" unless status.zero?
-end
-ask = lambda do |name, format, *arguments|
-  answer = "\0".b * 256
-  call.call(name, answer, *arguments)
-  answer.unpack1(format)
+LIBRARY = Fiddle.dlopen(ARGV.fetch(0))
+BUFFER_BYTES = 256
+# The values of CUdevice_attribute in cuda.h.
+ATTRIBUTES = { major: 75, minor: 76, domain: 50, bus: 33, slot: 34 }.freeze
+
+def call(function, *arguments)
+  types = arguments.map do |argument|
+    argument.is_a?(Integer) ? Fiddle::TYPE_INT : Fiddle::TYPE_VOIDP
+  end
+  status = Fiddle::Function.new(LIBRARY[function], types, Fiddle::TYPE_INT).call(*arguments)
+  abort "#{function} returned #{status}" unless status.zero?
 end
 
-call.call("cuInit", 0)
-ask.call("cuDeviceGetCount", "i").times do |ordinal|
-  device = ask.call("cuDeviceGet", "i", ordinal)
-  # The numbers are CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR, _PCI_DOMAIN_ID, _BUS_ID, _DEVICE_ID.
-  major, minor, *place = [75, 76, 50, 33, 34].map { |key| ask.call("cuDeviceGetAttribute", "i", key, device) }
-  name = ask.call("cuDeviceGetName", "Z*", 255, device)
-  domain, bus, slot = place.zip([4, 2, 2]).map { |number, width| number.to_s(16).rjust(width, "0") }
-  puts "#{name}, #{major}.#{minor}, #{domain}:#{bus}:#{slot}.0"
+# Calls a function that writes its result through its first argument, and returns those bytes.
+def result_of(function, *arguments)
+  buffer = "\0".b * BUFFER_BYTES
+  call(function, buffer, *arguments)
+  buffer
+end
+
+def integer_from(function, *arguments)
+  result_of(function, *arguments).unpack1("i")
+end
+
+call("cuInit", 0)
+integer_from("cuDeviceGetCount").times do |ordinal|
+  device = integer_from("cuDeviceGet", ordinal)
+  name = result_of("cuDeviceGetName", BUFFER_BYTES - 1, device).unpack1("Z*")
+  values = ATTRIBUTES.transform_values { |key| integer_from("cuDeviceGetAttribute", key, device) }
+  capability = format("%<major>d.%<minor>d", values)
+  address = format("%<domain>04x:%<bus>02x:%<slot>02x.0", values)
+  puts "#{name}, #{capability}, #{address}"
 end

@@ -6,46 +6,63 @@ require_relative "../support/version"
 require_relative "card_names"
 
 module TFGPU
-  # Which chip a PCI id or a product name stands for.
+  # Looks up which chip a PCI id or a product name stands for.
   module Cards
-    Chip = Struct.new(:name, :capability, :architecture, :last_driver, :open_module_only, :ids, :cards,
-                      :dropped_by, keyword_init: true) do
+    # A row of lib/data/gpus.json.
+    Chip = Struct.new(:name, :capability, :architecture, :last_driver, :dropped_by,
+                      :open_module_only, :ids, :cards, keyword_init: true) do
       def driven_by?(driver)
         last_driver.nil? || driver.to_i <= last_driver
       end
     end
 
+    # How nvidia-smi ends a name that does not fit into its table.
     CUT_OFF = /(?:\.\.\.|\u2026)\z/.freeze
-    # A virtual GPU is named after its card and its share, as in "GRID A100D-1-10C" and "NVIDIA A10-4Q".
+    # A virtual GPU is named after its card and its share, as in "GRID A100D-1-10C" and "A10-4Q".
     VIRTUAL_PROFILE = /-\d{1,3}[ABCQ]\d?\b|\bK[12]\d0Q\b/i.freeze
-    MAX_NAME = 120
+    MAX_NAME_LENGTH = 120
 
     class << self
-      # Every capability that a card of this name can have, in numeric order; none for an unknown name.
+      # Returns every capability that a card of this name can have, in order.
       # A driver rules out the chips that it no longer drives.
       def named(name, driver: nil)
-        chips = products_named(name).map(&:chip)
+        chips = products(name).map(&:chip)
         driven = chips.select { |chip| chip.driven_by?(driver) }
-        Version.in_order((driven.empty? ? chips : driven).map(&:capability))
+        chips = driven if driven.any?
+        Version.in_order(chips.map(&:capability))
       end
 
-      # Why the card is not served, if it comes only in Arm systems.
+      # Returns the products that the first card in a text can be.
+      def products(name)
+        name = Text.of(name).strip[0, MAX_NAME_LENGTH]
+        return [] if name.empty?
+
+        completions = names.starting_with(name) if name.match?(CUT_OFF)
+        return completions if completions&.any?
+
+        cards, = names.read(name)
+        cards.first&.products || []
+      end
+
+      # Says why the card is not served, if it comes only in Arm systems.
       def arm(name)
-        arm = TFGPU.data("gpus")["arm"]
-        product = arm && products_named(name).find { |each| arm["cards"].include?(each.name) }
-        "The #{product.name} is not served: #{arm["instead"]}." if product
+        facts = TFGPU.data("gpus")["arm"]
+        return unless facts
+
+        product_name = (products(name).map(&:name) & facts["cards"]).first
+        "The #{product_name} is not served: #{facts["instead"]}." if product_name
       end
 
       def names
         @names ||= CardNames.new(chips, TFGPU.data("gpus").fetch("filler"))
       end
 
-      # For a device id of vendor 10de, such as "0fe9".
+      # Returns the chip with a device id of vendor 10de, such as "0fe9".
       def chip_with_id(id)
         chips.find { |chip| chip.ids.any? { |range| range.cover?(id.hex) } }
       end
 
-      # For a code name with any suffix, such as "GK107M".
+      # Returns the chip with a code name, which may have a suffix, such as "GK107M".
       def chip_called(code)
         chips.find { |chip| code.upcase.match?(/\A#{chip.name}B?(?:GL)?M?\z/) }
       end
@@ -55,16 +72,6 @@ module TFGPU
           ids = row.fetch("ids").map { |range| Range.new(*range.split("-").map(&:hex)) }
           Chip.new(**row.transform_keys(&:to_sym).merge(name: name, ids: ids))
         end
-      end
-
-      private
-
-      def products_named(name)
-        name = Text.of(name).strip[0, MAX_NAME]
-        return [] if name.empty?
-
-        found = name.match?(CUT_OFF) ? names.starting_with(name) : []
-        found.any? ? found : names.read(name).first.first&.products || []
       end
     end
   end

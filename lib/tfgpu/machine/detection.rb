@@ -3,12 +3,14 @@
 require_relative "gpu_record"
 
 module TFGPU
-  # The NVIDIA cards and the driver of a machine, gathered so that a GPU which several sources mention counts once.
+  # The NVIDIA cards and the driver of a machine.
+  # They are gathered so that a GPU which several sources mention counts once.
   class Detection
     # `capabilities` holds one capability, several when only an ambiguous name is known, or none.
     GPU = Struct.new(:name, :capabilities, :memory_mb, :pci_id)
 
-    # `faults` maps the id of a doctor's cause to the sentence that shows it. `remarks` are no faults.
+    # `faults` maps the id of a doctor's cause to the sentence that shows it.
+    # `remarks` are notes that are no faults.
     attr_reader :records, :faults, :remarks
     attr_accessor :driver
     attr_writer :virtual
@@ -21,23 +23,31 @@ module TFGPU
       @remarks = []
     end
 
-    # Takes the GPUs of one source. Earlier sources win where they disagree.
+    # Adds the GPUs of one source. Earlier sources win where they disagree.
     def add(source)
       records.concat(complete(source))
     end
 
-    # Fills in the GPUs that are already known, and returns the others.
+    # Fills in the GPUs that are already known from a source, and returns its others.
     def complete(source)
-      free = records.each_index.to_a
-      source.reject do |seen|
-        at = free.find { |index| seen.address && records[index].address == seen.address }
-        at ||= free.find { |index| records[index].like?(seen) }
-        records[at] = records[at].merge(seen) if free.delete(at)
+      unmatched = records.each_index.to_a
+      others = []
+      source.each do |record|
+        index = index_of_same(record, unmatched)
+        if index
+          records[index] = records[index].merge(record)
+          unmatched.delete(index)
+        else
+          others << record
+        end
       end
+      others
     end
 
     def gpus
-      records.map { |seen| GPU.new(seen.label, seen.candidates(driver), seen.memory_mb, seen.pci_id) }
+      records.map do |record|
+        GPU.new(record.label, record.candidates(driver), record.memory_mb, record.pci_id)
+      end
     end
 
     def names
@@ -48,36 +58,61 @@ module TFGPU
       Version.in_order(gpus.flat_map(&:capabilities))
     end
 
-    # Whether there are cards, and the capability of each is known.
+    # Whether there are cards, and the capability of each is known for sure.
     def settled?
-      gpus.map { |gpu| gpu.capabilities.size }.uniq == [1]
+      gpus.any? && gpus.all? { |gpu| gpu.capabilities.one? }
     end
 
-    # "wsl2", "vgpu" for a guest's share of a card, or nil. A whole card that is passed through counts as neither.
+    # Returns "wsl2", "vgpu" for a guest's share of a card, or nil.
+    # A whole card that is passed through counts as neither.
     def virtual
       @virtual || ("vgpu" if names.match?(Cards::VIRTUAL_PROFILE))
     end
 
-    # Why no stack serves these cards, if one of them comes only in Arm systems.
+    # Says why no stack serves these cards, if one of them comes only in Arm systems.
     def arm
       gpus.map { |gpu| Cards.arm(gpu.name) }.compact.first
     end
 
     def notes
-      [*faults.values, *remarks, arm, *gpus.map { |gpu| doubt(gpu) }].compact.uniq
+      doubts = gpus.map { |gpu| doubt(gpu) }
+      [*faults.values, *remarks, arm, *doubts].compact.uniq
     end
 
+    # Returns what `detect --json` prints.
     def to_h
-      { gpus: gpus.map(&:to_h), capabilities: capabilities, driver: driver, wsl: virtual == "wsl2", virtual: virtual,
-        ambiguous: gpus.any? { |gpu| gpu.capabilities.size > 1 }, notes: notes }
+      {
+        gpus:         gpus.map(&:to_h),
+        capabilities: capabilities,
+        driver:       driver,
+        wsl:          virtual == "wsl2",
+        virtual:      virtual,
+        ambiguous:    gpus.any? { |gpu| gpu.capabilities.size > 1 },
+        notes:        notes,
+      }
     end
 
     private
 
+    def index_of_same(record, indexes)
+      by_address = indexes.find { |index| records[index].address == record.address }
+      return by_address if record.address && by_address
+
+      indexes.find { |index| records[index].like?(record) }
+    end
+
+    # Says why a card's capability is not known for sure, if it is not.
     def doubt(gpu)
-      unknown = gpu.name.match?(Cards::CUT_OFF) ? :name_cut_off : :name_unknown
-      key = gpu.capabilities.any? ? :several_capabilities : unknown
-      TFGPU.say(key, name: gpu.name, capabilities: gpu.capabilities.join(" or ")) unless gpu.capabilities.one?
+      return if gpu.capabilities.one?
+
+      if gpu.capabilities.any?
+        choices = gpu.capabilities.join(" or ")
+        TFGPU.say(:several_capabilities, name: gpu.name, capabilities: choices)
+      elsif gpu.name.match?(Cards::CUT_OFF)
+        TFGPU.say(:name_cut_off, name: gpu.name)
+      else
+        TFGPU.say(:name_unknown, name: gpu.name)
+      end
     end
   end
 end

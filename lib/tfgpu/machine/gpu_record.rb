@@ -3,18 +3,28 @@
 require_relative "cards"
 
 module TFGPU
-  # What one source says of one GPU. Any part may be nil. `id` is the PCI device id, and `place` any text with its
-  # address on the bus.
-  GpuRecord = Struct.new(:name, :capability, :id, :chip, :memory_mb, :place, keyword_init: true) do
-    # The tools spell it in several ways: "00000000:1B:00.0", "1b:00.0".
+  # What one source says of one GPU. Any member may be nil.
+  # `id` is the PCI device id, and `location` any text that holds its address on the bus.
+  GpuRecord = Struct.new(:name, :capability, :id, :chip, :memory_mb, :location,
+                         keyword_init: true) do
+    # Returns the domain, bus and slot of an address such as "00000000:1B:00.0" or "1b:00.0".
     def address
-      place&.match(/(?:(\h{4,8}):)?(\h{1,2}):(\h{1,2})\.\d/)&.captures&.map { |part| part.to_s.hex }
+      match = location&.match(/(?:(\h{4,8}):)?(\h{1,2}):(\h{1,2})\.\d/)
+      match&.captures&.map { |part| part.to_s.hex }
     end
 
-    # The driver's word counts most, then the silicon, then the name on the box.
+    # Returns the capabilities that it can have.
+    # The driver's word counts most, then the chip, then the name on the box.
     def candidates(driver = nil)
-      known = capability || silicon&.capability
-      known ? [known] : Cards.named(name, driver: driver)
+      known = capability || known_chip&.capability
+      return [known] if known
+
+      Cards.named(name, driver: driver)
+    end
+
+    # Returns the chip that its PCI id or its code name shows.
+    def known_chip
+      (id && Cards.chip_with_id(id)) || (chip && Cards.chip_called(chip))
     end
 
     def pci_id
@@ -22,25 +32,28 @@ module TFGPU
     end
 
     def label
-      name || ["NVIDIA", chip || silicon&.name || "GPU", ("[#{pci_id}]" if id)].compact.join(" ")
+      return name if name
+
+      label = "NVIDIA #{chip || known_chip&.name || "GPU"}"
+      label += " [#{pci_id}]" if id
+      label
     end
 
-    # Whether they may be the same GPU, where no address tells.
+    # Whether the two may be the same GPU, where no address tells.
     def like?(other)
-      lists = [candidates, other.candidates]
-      !(address && other.address) && (lists.any?(&:empty?) || lists.reduce(:&).any?)
+      return false if address && other.address
+
+      ours = candidates
+      theirs = other.candidates
+      ours.empty? || theirs.empty? || (ours & theirs).any?
     end
 
+    # Returns this record with its gaps filled from the other.
     def merge(other)
       own = to_h.compact
-      own.delete(:name) if other.name && name&.match?(Cards::CUT_OFF) && candidates.empty?
+      has_useless_name = name&.match?(Cards::CUT_OFF) && candidates.empty?
+      own.delete(:name) if has_useless_name && other.name
       self.class.new(**other.to_h.merge(own))
-    end
-
-    private
-
-    def silicon
-      (id && Cards.chip_with_id(id)) || (chip && Cards.chip_called(chip))
     end
   end
 end

@@ -18,19 +18,23 @@ module TFGPU
       @env = env
     end
 
-    # What CUDA needs of a Mac.
+    # Returns what CUDA needs of a Mac.
     def facts
       @facts ||= TFGPU.data("macos")
     end
 
-    # Why no stack can run here. The block says whether the cards will do.
+    # Says why no stack can run here. The block says whether the cards will do.
     def reasons
-      apple_silicon? ? [TFGPU.say(:apple_silicon)] : [*release_reason, *(TFGPU.say(:mac_without_card) unless yield)]
+      return [TFGPU.say(:apple_silicon)] if apple_silicon?
+
+      reasons = [*release_reason]
+      reasons << TFGPU.say(:mac_without_card) unless yield
+      reasons
     end
 
-    # As in 10.13, or 14.5.
+    # Returns the release of macOS, as in 10.13 or 14.5.
     def release
-      @release ||= ask("/usr/bin/sw_vers", "-productVersion")&.[](/\A\d+\.\d+/)
+      @release ||= ask("/usr/bin/sw_vers", "-productVersion")&.slice(/\A\d+\.\d+/)
     end
 
     # Also true under Rosetta, where uname says x86_64.
@@ -42,27 +46,29 @@ module TFGPU
       ask("/usr/sbin/kextstat", "-l", "-b", kernel_extension)&.include?(kernel_extension)
     end
 
-    # Apple's own version number, as in 8.0.
+    # Returns Apple's own version number for clang, as in 8.0.
     def clang
-      ask(GCC, "--version")&.[](/^Apple (?:LLVM|clang) version (\d+\.\d+)/, 1)
+      ask(GCC, "--version")&.slice(/^Apple (?:LLVM|clang) version (\d+\.\d+)/, 1)
     end
 
-    # The Bazel of that time runs on Java 8 and no other.
+    # Returns the folder of Java 8. The Bazel of that time runs on no other.
     def java_home
       home = ask("/usr/libexec/java_home", "--failfast", "--version", "1.8")
       home if home && File.executable?(File.join(home, "bin/javac"))
     end
 
+    # Returns the path that the user has put in a variable.
     def given(variable)
       text = Text.of(@env[variable]).strip
       Paths.absolute(text) unless text.empty?
     end
 
-    # python.org's, then any on the user's PATH, which Homebrew keeps in HOMEBREW_PATH.
+    # Lists the Pythons of a series: python.org's, then any on the user's PATH.
     def pythons(series)
       folders = [File.join(@root, "Library/Frameworks/Python.framework/Versions", series, "bin"),
                  *@env["HOMEBREW_PATH"].to_s.split(":")]
-      folders.map { |folder| File.join(folder, "python#{series}") }.select { |file| File.file?(file) }
+      files = folders.map { |folder| File.join(folder, "python#{series}") }
+      files.select { |file| File.file?(file) }
     end
 
     private

@@ -8,7 +8,10 @@ module TFGPU
   # What a compile needs of the machine. A figure that cannot be read is nil, and stops nothing.
   class Resources
     GB = 1024**3
-    LIMITS = ["sys/fs/cgroup/memory.max", "sys/fs/cgroup/memory/memory.limit_in_bytes"].freeze
+    CONTAINER_LIMITS = ["sys/fs/cgroup/memory.max",
+                        "sys/fs/cgroup/memory/memory.limit_in_bytes"].freeze
+    # The kernel keeps a part of the memory: a machine with 16 GB shows about 15.5.
+    KERNEL_ALLOWANCE = 1.06
 
     attr_reader :cores
 
@@ -18,26 +21,28 @@ module TFGPU
       @path = path
     end
 
-    # In GB. In a container, its limit.
+    # Returns the memory in GB, or a container's limit if that is less.
     def memory
-      total = Text.read_if_any(@root, "proc/meminfo")[/^MemTotal:\s+(\d+)/, 1]&.then { |kb| kb.to_i * 1024 }
-      limits = LIMITS.map { |file| Text.read_if_any(@root, file)[/\A\d+/] }
-      [total || sysctl("hw.memsize")[/\A\d+/], *limits].compact.map(&:to_f).min&./(GB)
+      limits = CONTAINER_LIMITS.map { |file| Text.read_if_any(@root, file)[/\A\d+/]&.to_i }
+      bytes = [physical_bytes, *limits].compact.min
+      bytes&.fdiv(GB)
     end
 
-    # The kernel keeps a part of the memory: a machine with 16 GB shows about 15.5.
-    def jobs(gb_each)
-      (((memory || 0) * 1.06) / gb_each).floor.clamp(1, cores)
+    # Returns how many jobs the cores and the memory allow.
+    def jobs(gb_per_job)
+      nominal_memory = memory.to_f * KERNEL_ALLOWANCE
+      (nominal_memory / gb_per_job).floor.clamp(1, cores)
     end
 
-    # Differs between processors that have different instructions.
+    # Returns a digest that differs between processors that have different instructions.
     def cpu
       lines = Text.read_if_any(@root, "proc/cpuinfo").lines
-      facts = ["model name", "flags"].map { |name| lines.find { |line| line.start_with?(name) } }.join
-      Digest::SHA256.hexdigest(facts.empty? ? sysctl("machdep.cpu.brand_string") : facts)[0, 16]
+      facts = [lines.grep(/\Amodel name/).first, lines.grep(/\Aflags/).first].join
+      facts = sysctl("machdep.cpu.brand_string") if facts.empty?
+      Digest::SHA256.hexdigest(facts)[0, 16]
     end
 
-    # The system's programs whose names match a glob.
+    # Lists the system's programs whose names match a glob.
     def programs(pattern)
       names = @path.flat_map { |folder| Dir.glob(pattern, base: folder) }.uniq
       names.map { |name| Paths.which(name, @path) }.compact
@@ -45,8 +50,18 @@ module TFGPU
 
     private
 
+    def physical_bytes
+      kilobytes = Text.read_if_any(@root, "proc/meminfo")[/^MemTotal:\s+(\d+)/, 1]
+      return kilobytes.to_i * 1024 if kilobytes
+
+      sysctl("hw.memsize")[/\A\d+/]&.to_i
+    end
+
     def sysctl(name)
-      programs("sysctl").map { |program| Subprocess.capture([program, "-n", name], timeout: 10).stdout }.join
+      program = Paths.which("sysctl", @path)
+      return "" unless program
+
+      Subprocess.capture([program, "-n", name], timeout: 10).stdout
     end
   end
 end

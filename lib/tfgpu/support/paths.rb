@@ -5,33 +5,40 @@ require_relative "subprocess"
 module TFGPU
   # Paths as users give them, and what is to be found there.
   module Paths
-    # The system's own programs. Homebrew's PATH has compiler shims first, which break Bazel and nvcc.
+    # The system's own programs.
+    # Homebrew's PATH has compiler shims first, which break Bazel and nvcc.
     SYSTEM = ["/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"].freeze
 
     module_function
 
+    # Returns the absolute path, with a leading ~ expanded.
     def absolute(text)
       File.absolute_path(text.sub(%r{\A~(?=/|\z)}) { Dir.home })
     end
 
+    # Returns the file: URL of a path.
     def url(path)
-      "file://#{path.to_s.b.gsub(%r{[^\w/.@+-]}) { |byte| format("%%%02X", byte.ord) }}"
+      escaped = path.to_s.b.gsub(%r{[^\w/.@+-]}) { |byte| format("%%%02X", byte.ord) }
+      "file://#{escaped}"
     end
 
+    # Returns the path of a file: URL.
     def of_url(url)
-      Text.of(url.sub(%r{\Afile:(//(localhost)?)?}, "").b.gsub(/%\h\h/) { |code| code[1, 2].hex.chr })
+      escaped = url.sub(%r{\Afile:(//(localhost)?)?}, "")
+      Text.of(escaped.b.gsub(/%\h\h/) { |code| code[1, 2].hex.chr })
     end
 
-    # The user's own PATH. Homebrew resets it, and keeps it in HOMEBREW_PATH.
+    # Lists the folders of the user's PATH. Homebrew resets it, and keeps it in HOMEBREW_PATH.
     def of_user
       (ENV["HOMEBREW_PATH"] || ENV["PATH"]).to_s.b.split(":").reject(&:empty?)
     end
 
     def which(program, folders = SYSTEM)
-      folders.map { |folder| File.join(folder, program) }.find { |file| File.file?(file) && File.executable?(file) }
+      files = folders.map { |folder| File.join(folder, program) }
+      files.find { |file| File.file?(file) && File.executable?(file) }
     end
 
-    # On the disk that holds or would hold `folder`; nil if that cannot be read.
+    # Returns the room on the disk that holds or would hold `folder`, or nil if it cannot be read.
     def free_bytes(folder)
       folder = File.dirname(folder) until File.exist?(folder)
       blocks = Subprocess.capture(["df", "-Pk", folder], timeout: 30).stdout[/\s(\d+)\s+\d+%/, 1]

@@ -3,7 +3,8 @@
 require_relative "text"
 
 module TFGPU
-  # The one way to start a program. No shell is involved, and the program may hang, flood its output or not exist.
+  # The one way to start a program.
+  # No shell is involved, and the program may hang, flood its output or not exist.
   class Subprocess
     MAX_BYTES = 16 * 1024 * 1024
 
@@ -16,21 +17,24 @@ module TFGPU
 
     # Runs it to its end, or for `timeout` seconds. Each stream keeps its first MAX_BYTES.
     def self.capture(argv, timeout:, env: {})
-      readers, writers = [IO.pipe, IO.pipe].transpose
-      child = new(argv, env: env, out: writers.first, err: writers.last, group: true)
-      writers.each(&:close)
+      stdout, stdout_writer = IO.pipe
+      stderr, stderr_writer = IO.pipe
+      child = new(argv, env: env, out: stdout_writer, err: stderr_writer, group: true)
+      stdout_writer.close
+      stderr_writer.close
       deadline = now + timeout
-      output = drain(readers, child, deadline)
+      output = drain([stdout, stderr], child, deadline)
       status = child.wait([deadline - now, 0].max)
       Result.new(*output, status, status.nil?)
     rescue SystemCallError => e
       Result.new("", Text.of(e.message), nil, false)
     ensure
       child&.stop
-      [*readers, *writers].each(&:close)
+      [stdout, stdout_writer, stderr, stderr_writer].compact.each(&:close)
     end
 
-    # Stops at the program's exit too, since a daemon that it started may hold the pipes open.
+    # Reads the pipes to their end or the deadline, and returns the text of each.
+    # It stops at the program's exit too, since a daemon that it started may hold the pipes open.
     def self.drain(readers, child, deadline)
       output = readers.to_h { |reader| [reader, "".b] }
       until readers.empty? || now >= deadline
@@ -38,8 +42,12 @@ module TFGPU
         ready, = IO.select(readers, nil, nil, ended ? 0 : 0.05)
         break if ended && !ready
 
-        readers -= ready.to_a.select(&:eof?)
-        (ready.to_a & readers).each { |pipe| (output[pipe] << pipe.readpartial(65_536)).slice!(MAX_BYTES..-1) }
+        finished, readable = ready.to_a.partition(&:eof?)
+        readers -= finished
+        readable.each do |pipe|
+          output[pipe] << pipe.readpartial(65_536)
+          output[pipe].slice!(MAX_BYTES..-1)
+        end
       end
       output.values.map { |bytes| Text.of(bytes) }
     end
@@ -51,22 +59,25 @@ module TFGPU
     attr_reader :pid
 
     # Starts it, or raises SystemCallError. A stream is an IO or a file's name.
-    # With `group` it leads a process group: `stop` then ends its children too, and Ctrl-C does not reach it.
-    def initialize(argv, env: {}, chdir: ".", input: File::NULL, out: File::NULL, err: [:child, :out], group: false)
+    # With `group` it leads a process group: `stop` then ends its children too, and Ctrl-C does not
+    # reach it.
+    def initialize(argv, env: {}, chdir: ".", input: File::NULL, out: File::NULL,
+                   err: [:child, :out], group: false)
       program, *arguments = argv.map(&:to_s)
       options = { in: input, out: out, err: err, pgroup: group }
       options[:chdir] = chdir.to_s if chdir != "."
       @group = group
+      # With the name given twice, Ruby never hands it to a shell.
       @pid = Process.spawn(env, [program, program], *arguments, options)
       @waiter = Process.detach(pid)
     end
 
-    # Its Process::Status, or nil if it still runs after so many seconds.
+    # Returns its Process::Status, or nil if it still runs after so many seconds.
     def wait(seconds = nil)
       @waiter.join(seconds)&.value
     end
 
-    # A process stuck in the driver ignores even SIGKILL, so this does not wait long.
+    # Kills it. A process stuck in the driver ignores even SIGKILL, so this does not wait long.
     def stop
       return unless @waiter.alive?
 

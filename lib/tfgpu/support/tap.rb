@@ -7,7 +7,7 @@ require_relative "text"
 module TFGPU
   ROOT = File.expand_path("../../..", __dir__).freeze
 
-  # Text that knows its code, so that nothing has to read its words.
+  # Text that carries a code, so that no program has to parse its words.
   class Sentence < String
     attr_reader :code
 
@@ -17,16 +17,17 @@ module TFGPU
     end
   end
 
-  # A table that the generator wrote to lib/data/, read once.
+  # Returns a table that the generator wrote to lib/data/, read once.
   def self.data(name)
     @data ||= {}
     @data[name] ||= JSON.parse(Text.read(File.join(ROOT, "lib/data/#{name}.json")))
   end
 
-  # A sentence of the generator's judging/sentences.py.
+  # Returns a sentence of the generator's judging/sentences.py, with the values filled in.
   def self.say(key, **values)
     values[:tfgpu] = "brew tfgpu"
     template = data("verdicts")["sentences"].fetch(key.to_s)
-    Sentence.new(template.gsub(/\{(\w+)\}/) { values.fetch(Regexp.last_match(1).to_sym) }, key)
+    text = template.gsub(/\{(\w+)\}/) { values.fetch(Regexp.last_match(1).to_sym) }
+    Sentence.new(text, key)
   end
 end

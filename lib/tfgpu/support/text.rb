@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module TFGPU
-  # The one place where bytes become text: UTF-8, whatever the locale, with what is not valid replaced.
+  # The one place where bytes become text.
+  # That is UTF-8, whatever the locale, with what is not valid replaced.
   module Text
     def self.of(bytes)
       bytes.to_s.dup.force_encoding("UTF-8").scrub
@@ -11,9 +12,10 @@ module TFGPU
       of(File.binread(path))
     end
 
-    # Empty for a file that is missing or unreadable.
+    # Returns a file's text, or "" if it is missing or unreadable.
     def self.read_if_any(*path)
-      File.file?(File.join(path)) ? read(File.join(path)) : ""
+      file = File.join(path)
+      File.file?(file) ? read(file) : ""
     rescue SystemCallError
       ""
     end

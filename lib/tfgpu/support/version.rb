@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module TFGPU
-  # A release, a driver or a compute capability. It compares as numbers, also with text: 2.10 is after "2.9".
+  # A release, a driver or a compute capability.
+  # It compares as numbers, also with text: 2.10 is after "2.9".
   class Version
     include Comparable
 
@@ -9,6 +10,7 @@ module TFGPU
       new(text.to_s)
     end
 
+    # Sorts versions that are given as text, and drops repeats.
     def self.in_order(texts)
       texts.uniq.sort_by { |text| new(text) }
     end
@@ -24,7 +26,7 @@ module TFGPU
       numbers <=> Version[other].numbers
     end
 
-    # 2.14 for 2.14.1.
+    # Returns 2.14 for 2.14.1.
     def series
       @text.split(".").first(2).join(".")
     end

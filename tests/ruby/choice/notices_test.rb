@@ -2,6 +2,7 @@
 
 require_relative "../helper"
 require_relative "../machines"
+require "tfgpu/choice/caveats"
 
 class NoticesTest < Minitest::Test
   include Machines
@@ -13,7 +14,7 @@ class NoticesTest < Minitest::Test
   end
 
   def caveats(options, **name)
-    TFGPU::Notices.caveats(TABLE, install(options, **name).plan, "")
+    TFGPU::Caveats.for_keg(TABLE, install(options, **name).plan, "")
   end
 
   def test_caveats_advise_a_compile_only_where_no_newer_wheel_fits
@@ -31,7 +32,7 @@ class NoticesTest < Minitest::Test
   end
 
   def test_a_compile_is_explained_by_the_code_of_a_reason_and_not_by_its_words
-    plan = TFGPU::Choice.new(TABLE, request("8.6", source: true)).plan
+    plan = TFGPU::Search.new(TABLE, request("8.6", source: true)).plan
     passed_over = [{ "stack" => "A", "why" => "other words", "code" => "reported" },
                    { "stack" => "B", "why" => "it is reported", "code" => "no_kernels" }]
     inputs = TFGPU::UserInputs.new(plan, {})
@@ -47,6 +48,6 @@ class NoticesTest < Minitest::Test
     state = decide("upgrade", name: "tensorflow-gpu@2.14")
     assert_equal ["2.14.1-cuda11.8", ["3.5"]], [state.plan.stack.id, state.plan.capabilities]
     assert_operator state.plan.stack.revision, :>, state.keg.plan["revision"]
-    assert_match(/for compute capability 3.5.\nTested without/, TFGPU::Notices.caveats(TABLE, state.keg.plan, ""))
+    assert_match(/for compute capability 3.5.\nTested without/, TFGPU::Caveats.for_keg(TABLE, state.keg.plan, ""))
   end
 end

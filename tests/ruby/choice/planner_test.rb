@@ -4,7 +4,7 @@ require_relative "../helper"
 require_relative "../machines"
 
 # Installing for another machine than the one that runs the command.
-class DecisionTest < Minitest::Test
+class PlannerTest < Minitest::Test
   include Machines
 
   CLUSTER = { "HOMEBREW_TFGPU_DRIVER" => " R470\r" }.freeze
