@@ -1,4 +1,4 @@
-"""A user's machine without Homebrew: an index with stand-ins for the real stacks' packages, and kegs made of them."""
+"""A machine without Homebrew: an index of stand-ins for the real stacks' packages, and kegs."""
 
 import hashlib
 import json
@@ -14,113 +14,125 @@ import uv
 from rubies import ROOT, RUBIES
 from standins.packages import library
 from standins.server import Server
+from tfgpu_keg import startup_code
+from tfgpu_keg.keg import write_launcher
 
 STACKS = json.loads((ROOT / "lib/data/packages.json").read_text())["stacks"]
 NEWEST, OLD = "2.22.0-cuda12.5", "1.15.5-cuda10.0"
-# As in 2.10, nothing tells the loader where NVIDIA's packages are. As in a keg, links beside it would.
+# As in 2.10, nothing tells the loader where NVIDIA's packages are. In a keg, links beside it do.
 TENSORFLOW = """import ctypes, os, numpy
 __version__ = {version!r}
 def cudnn():
     beside = os.path.join(os.path.dirname(__file__), "libcudnn.so.9")
     ctypes.CDLL(beside if os.path.exists(beside) else "libcudnn.so.9")
-    print(*{{line.split(None, 5)[5].strip() for line in open("/proc/self/maps") if "libcudnn.so" in line}})
+    mapped = [line for line in open("/proc/self/maps") if "libcudnn.so" in line]
+    print(*{{line.split(None, 5)[5].strip() for line in mapped}})
 def main():
     print("saved_model_cli of", __version__)
 """
 CUDNN = "import tensorflow; tensorflow.cudnn()"
-FILL_KEG = """
-tap, prefix, site, formula, stack = ARGV
-%w[keg/keg install/startup].each { |name| require File.join(tap, "lib/tfgpu", name) }
+WRITE_PLAN = """
+tap, prefix, formula, stack = ARGV
+require File.join(tap, "lib/tfgpu/keg/keg")
 request = TFGPU::Request.new(formula: "tensorflow-gpu", release: formula[/@(.*)/, 1], os: "linux",
                              capabilities: ["7.5"])
 plan = TFGPU::Plan.new(TFGPU::Table.default, TFGPU::Table.default.stack(stack), request)
-job = Struct.new(:plan, :prefix, :libexec).new(plan, prefix, File.join(prefix, "libexec"))
 TFGPU::Keg.new(formula, prefix).write(plan.to_record)
-TFGPU::Startup.new(job, File.join(prefix, "libexec/bin/python"), site).tap(&:install).write_launcher
 """
 # CLI names the Ruby command of an earlier release.
 BREW = """#!/bin/sh
 shift
 export HOMEBREW_PREFIX={prefix} HOMEBREW_CELLAR={prefix}/Cellar
-[ -z "$CLI" ] || exec {ruby} -r"$CLI" -e 'exit TFGPU::CLI.run(ARGV, cellar: ENV["HOMEBREW_CELLAR"])' -- "$@"
+run='exit TFGPU::CLI.run(ARGV, cellar: ENV["HOMEBREW_CELLAR"])'
+[ -z "$CLI" ] || exec {ruby} -r"$CLI" -e "$run" -- "$@"
 TFGPU_PROGRAM="brew tfgpu" exec {python} -BIS {root}/lib/python/tfgpu_cli "$@"
 """
 
 
 def described(stack):
+    """Returns a stack's stack.json."""
     return json.loads(STACKS[stack]["files"]["tfgpu_stack/stack.json"])
 
 
 def index():
-    server, stack = Server(), described(NEWEST)
-    for name, version in stack["nvidia"].items():
-        part = name.split("-")[-2].replace("runtime", "cudart")
-        sonames = [each for each in stack["libraries"] if each.lower().startswith(f"lib{part}")]
-        files = {f"nvidia/{part}/lib/{soname}": library(soname) for soname in sonames}
-        tools = {"nvidia/nvcc/bin/ptxas": "#!/bin/sh\necho the stack"} if part == "nvcc" else {}
-        server.add_wheel(name, version, files | tools | {"nvidia/__init__.py": ""})
-    for name, version, cuda in (
-        ("tensorflow", "2.22.0", True),
-        ("tensorflow", "2.22.1", True),
-        ("tensorflow", "2.21.0", True),
-        ("tensorflow-gpu", "2.9.0", True),
-        ("tensorflow-cpu", "2.22.0", False),
-        ("tensorflow-gpu", "1.15.5", True),
-        ("tensorflow", "1.15.5", False),
+    """Returns a server with the newest stack's packages, other TensorFlows, and a few more."""
+    server = Server()
+    _add_nvidia_packages(server)
+    for name, version in (
+        ("tensorflow", "2.22.0"),
+        ("tensorflow", "2.22.1"),
+        ("tensorflow", "2.21.0"),
+        ("tensorflow-gpu", "2.9.0"),
+        ("tensorflow-gpu", "1.15.5"),
     ):
-        built = (
-            f"is_cuda_build = {cuda}"
-            if version < "2"
-            else f"build_info = [('is_cuda_build', {cuda})]"
-        )
-        files = {
-            "tensorflow/__init__.py": TENSORFLOW.format(version=version),
-            f"tensorflow{'_core' * (version < '2')}/python/platform/build_info.py": built,
-            f"{name.replace('-', '_')}-{version}.dist-info/entry_points.txt": (
-                "[console_scripts]\nsaved_model_cli = tensorflow:main"
-            ),
-        }
-        server.add_wheel(name, version, files, ["numpy>=1", "protobuf>=1", "keras"])
+        _add_tensorflow(server, name, version, has_cuda=True)
+    _add_tensorflow(server, "tensorflow-cpu", "2.22.0", has_cuda=False)
+    _add_tensorflow(server, "tensorflow", "1.15.5", has_cuda=False)
     for name in ("numpy", "protobuf", "keras"):
         for version in ("0.9", "1.0", "2.0"):
             server.add_wheel(name, version, {f"{name}/__init__.py": f"__version__ = '{version}'"})
     server.add_wheel("keras-hub", "1.0", {"keras_hub.py": "import keras"}, ["keras<2"])
-    server.add_wheel(
-        "nvidia-cudnn-cu13",
-        "9.20",
-        {"nvidia/cudnn/lib/libcudnn.so.9": library("libcudnn.so.9", "int x[9999]={1};")},
-    )
-    script = {
-        "viewer.py": "",
-        "viewer-1.0.dist-info/entry_points.txt": "[console_scripts]\nsaved_model_cli = viewer:x",
-    }
-    server.add_wheel("viewer", "1.0", script)
+
+    other_cudnn = library("libcudnn.so.9", "int x[9999]={1};")
+    server.add_wheel("nvidia-cudnn-cu13", "9.20", {"nvidia/cudnn/lib/libcudnn.so.9": other_cudnn})
     server.add_wheel("torch", "2.0", {"torch.py": ""}, ["nvidia-cudnn-cu13"])
+    script = "[console_scripts]\nsaved_model_cli = viewer:x"
+    files = {"viewer.py": "", "viewer-1.0.dist-info/entry_points.txt": script}
+    server.add_wheel("viewer", "1.0", files)
     return server
 
 
-def contents(folder):
-    """All that could be changed in a folder."""
-    return {
-        path: os.readlink(path)
-        if path.is_symlink()
-        else path.is_file() and hashlib.sha256(path.read_bytes()).digest()
-        for path in folder.rglob("*")
+def _add_nvidia_packages(server):
+    stack = described(NEWEST)
+    for name, version in stack["nvidia"].items():
+        part = name.split("-")[-2].replace("runtime", "cudart")
+        files = {"nvidia/__init__.py": ""}
+        for soname in stack["libraries"]:
+            if soname.lower().startswith(f"lib{part}"):
+                files[f"nvidia/{part}/lib/{soname}"] = library(soname)
+        if part == "nvcc":
+            files["nvidia/nvcc/bin/ptxas"] = "#!/bin/sh\necho the stack"
+        server.add_wheel(name, version, files)
+
+
+def _add_tensorflow(server, name, version, has_cuda):
+    folder = "tensorflow"
+    build_info = f"build_info = [('is_cuda_build', {has_cuda})]"
+    if version.startswith("1."):
+        folder = "tensorflow_core"
+        build_info = f"is_cuda_build = {has_cuda}"
+    metadata = f"{name.replace('-', '_')}-{version}.dist-info"
+    files = {
+        "tensorflow/__init__.py": TENSORFLOW.format(version=version),
+        f"{folder}/python/platform/build_info.py": build_info,
+        f"{metadata}/entry_points.txt": "[console_scripts]\nsaved_model_cli = tensorflow:main",
     }
+    server.add_wheel(name, version, files, ["numpy>=1", "protobuf>=1", "keras"])
+
+
+def contents(folder):
+    """Returns all that could be changed in a folder."""
+    found = {}
+    for path in folder.rglob("*"):
+        if path.is_symlink():
+            found[path] = os.readlink(path)
+        else:
+            found[path] = path.is_file() and hashlib.sha256(path.read_bytes()).digest()
+    return found
 
 
 class Machine:
     """`brew` on its PATH is the tap's command alone."""
 
     def __init__(self, folder, server):
-        self.folder, self.project, self.server = folder, folder / "my project", server
-        self.venv, self.cellar, tools = (
-            self.project / ".venv",
-            folder / "brew/Cellar",
-            folder / "bin",
-        )
-        for each in (self.project, self.cellar, folder / "brew/opt", tools):
-            each.mkdir(parents=True)
+        self.folder = folder
+        self.server = server
+        self.project = folder / "my project"
+        self.venv = self.project / ".venv"
+        self.cellar = folder / "brew/Cellar"
+        tools = folder / "bin"
+        for path in (self.project, self.cellar, folder / "brew/opt", tools):
+            path.mkdir(parents=True)
         self.ruby = RUBIES[-1] if RUBIES else "ruby"
         (tools / "brew").write_text(
             BREW.format(ruby=self.ruby, python=sys.executable, root=ROOT, prefix=folder / "brew")
@@ -174,37 +186,41 @@ class Machine:
         )
 
     def install_keg(self, stack=NEWEST, formula="tensorflow-gpu", version="1"):
-        facts, keg = described(stack), self.cellar / formula / version
+        keg = self.cellar / formula / version
         shutil.rmtree(keg.parent, ignore_errors=True)
-        self(sys.executable, "-m", "venv", "--without-pip", keg / "libexec")
-        pins = [
-            f"{name}=={pin}"
-            for name, pin in {facts["package"]: facts["tensorflow"], **facts["nvidia"]}.items()
-        ]
-        self(
-            "uv",
-            "pip",
-            "install",
-            "--python",
-            keg / "libexec",
-            *pins,
-            *["numpy==1.0"] * (stack == OLD),
-        )
-        site, own = next(keg.glob("libexec/lib/*/site-packages")), Path(pip.__file__).parent
-        for each in (own, *own.parent.glob("pip-*.dist-info")):
-            shutil.copytree(each, site / each.name)
+        site = self._install_packages(keg, stack)
         (keg / "libexec/cuda/lib").mkdir(parents=True)
-        for soname in facts["libraries"]:
+        for soname in described(stack)["libraries"]:
             real = next(site.glob(f"nvidia/*/lib/{soname}"), keg / "libexec/lib" / soname)
             real.write_bytes(library(soname))
             for folder in (keg / "libexec/cuda/lib", site / "tensorflow"):
                 (folder / soname).symlink_to(real)
-        self(self.ruby, "-e", FILL_KEG, ROOT, keg, site, formula, stack)
-        plan = json.loads((keg / "tfgpu-plan.json").read_text()) | {
-            "python": site.parent.name.removeprefix("python")
-        }
+        startup_code.write(site, STACKS[stack]["files"]["tfgpu_stack/stack.json"])
+        shutil.copy(ROOT / "lib/python/sitecustomize.py", site.parent)
+        write_launcher(keg, keg / "libexec/bin/python")
+
+        self(self.ruby, "-e", WRITE_PLAN, ROOT, keg, formula, stack)
+        plan = json.loads((keg / "tfgpu-plan.json").read_text())
+        plan["python"] = site.parent.name.removeprefix("python")
         (keg / "tfgpu-plan.json").write_text(json.dumps(plan))
         (keg / "INSTALL_RECEIPT.json").write_text("{}")
-        (self.folder / "brew/opt" / formula).unlink(missing_ok=True)
-        (self.folder / "brew/opt" / formula).symlink_to(keg)
+        opt_link = self.folder / "brew/opt" / formula
+        opt_link.unlink(missing_ok=True)
+        opt_link.symlink_to(keg)
         return keg
+
+    def _install_packages(self, keg, stack):
+        """Fills the keg's libexec with a Python, pip and the stack. Returns its site-packages."""
+        facts = described(stack)
+        versions = {facts["package"]: facts["tensorflow"], **facts["nvidia"]}
+        if stack == OLD:
+            versions["numpy"] = "1.0"
+        pins = [f"{name}=={version}" for name, version in versions.items()]
+        self(sys.executable, "-m", "venv", "--without-pip", keg / "libexec")
+        self("uv", "pip", "install", "--python", keg / "libexec", *pins)
+
+        site = next(keg.glob("libexec/lib/*/site-packages"))
+        own_pip = Path(pip.__file__).parent
+        for folder in (own_pip, *own_pip.parent.glob("pip-*.dist-info")):
+            shutil.copytree(folder, site / folder.name)
+        return site
