@@ -251,9 +251,8 @@ def test_a_reader_without_homebrew_gets_commands_that_they_can_run(tfgpu, plan):
     ],
 )
 def test_the_command_that_explain_prints_installs_what_it_planned(
-    tfgpu, plan, table, monkeypatch, line
+    tfgpu, plan, line
 ):
-    monkeypatch.setattr("tfgpu.cli.commands.explain.load_table", lambda _: table)
     explained = json.loads(tfgpu("explain", "--json", *line.split())[1])
     variables, _, words = explained["command"].partition("brew install")
     assert (

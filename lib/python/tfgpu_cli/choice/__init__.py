@@ -1,1 +1,1 @@
-"""From options and a machine to a request, and so to a plan. lib/tfgpu/choice/ is its twin."""
+"""Turns options and a machine into a request, and so a plan. lib/tfgpu/choice/ is its twin."""

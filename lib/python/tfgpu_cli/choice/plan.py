@@ -7,7 +7,6 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 from tfgpu_cli import data
 from tfgpu_cli.choice.request import Request
 from tfgpu_cli.choice.table import Stack, Table
-from tfgpu_cli.versions import numbers
 
 
 class Plan(NamedTuple):
@@ -25,7 +24,7 @@ class Plan(NamedTuple):
 
     @property
     def is_other_patch(self) -> bool:
-        """Whether its release is another than the stack locks, so that no keg can hold it."""
+        """Whether its release is not the one that the stack locks, so that no keg can hold it."""
         return self.stack.tensorflow != self.stack.locked
 
     @property
@@ -34,55 +33,53 @@ class Plan(NamedTuple):
 
     @property
     def evidence(self) -> str:
-        """The weakest level among the cards."""
-        return str(
-            min(
-                self.cells("evidence").values(),
-                key=self.table.levels.index,
-                default=self.stack.evidence,
-            )
-        )
+        """The weakest level of evidence among the cards."""
+        levels: List[str] = list(self.cells("evidence").values())
+        return min(levels, key=self.table.levels.index, default=self.stack.evidence)
 
     @property
     def evidence_release(self) -> str:
-        """The patch that earned that level. One whose kernels differ from the locked one's earns its own."""
-        stack = self.stack
-        return stack.tensorflow if stack.other_kernels else stack.locked
+        """The patch that earned that level. One with other kernels has to earn its own."""
+        if self.stack.other_kernels:
+            return self.stack.tensorflow
+        return self.stack.locked
 
     @property
     def oldest_driver(self) -> Optional[str]:
-        return max(self.cells("driver").values(), key=numbers, default=None)
+        return self.stack.oldest_driver(self.request.capabilities)
 
     @property
     def notes(self) -> List[str]:
-        adapted = list(self.cells("adapted"))
-        others = [card for card in self.cells("compiles") if card not in adapted]
-        subjects = {"adapted": adapted, "first_use_adapted": adapted, "first_use": others}
-        notes = [
-            self.table.say(key, cards=" and ".join(cards))
-            for key, cards in subjects.items()
-            if cards
-        ]
+        say = self.table.say
+        notes: List[str] = []
         if self.is_other_patch:
-            key = "same_kernels" if self.evidence_release == self.stack.locked else "other_kernels"
-            notes.insert(
-                0, self.table.say(key, locked=self.stack.locked, release=self.stack.tensorflow)
-            )
-        return list(notes)
+            key = "other_kernels" if self.stack.other_kernels else "same_kernels"
+            notes.append(say(key, locked=self.stack.locked, release=self.stack.tensorflow))
+        adapted = list(self.cells("adapted"))
+        if adapted:
+            notes.append(say("adapted", cards=" and ".join(adapted)))
+            notes.append(say("first_use_adapted", cards=" and ".join(adapted)))
+        compiled = [card for card in self.cells("compiles") if card not in adapted]
+        if compiled:
+            notes.append(say("first_use", cards=" and ".join(compiled)))
+        return notes
 
     @property
     def warnings(self) -> List[str]:
-        say, failure = self.table.say, self.stack.virtual.get(self.request.virtual or "")
-        found = [
-            say("warning", stack=self.title, card=card, warning=text)
+        warnings: List[str] = [
+            self.table.say("warning", stack=self.title, card=card, warning=text)
             for card, text in self.cells("warning").items()
         ]
-        found += [say("virtual_warning", stack=self.title, failure=failure)] if failure else []
-        return [*found, *filter(None, [self.stack.caution])]
+        failure = self.stack.virtual.get(self.request.virtual or "")
+        if failure:
+            warnings.append(self.table.say("virtual_warning", stack=self.title, failure=failure))
+        if self.stack.caution:
+            warnings.append(self.stack.caution)
+        return warnings
 
     @property
     def needs_homebrew(self) -> bool:
-        """Only a formula compiles, makes the C library, unpacks NVIDIA's own archives or serves a Mac."""
+        """Whether it needs a compile, NVIDIA's archives, the C library or a Mac."""
         stack = self.stack
         return bool(
             stack.build
@@ -93,96 +90,124 @@ class Plan(NamedTuple):
 
     @property
     def command(self) -> str:
-        """What installs this plan, for the table's reader."""
+        """The command with which the table's reader can install this plan."""
         reader = self.table.reader
-        by_homebrew = (reader.has_homebrew or self.needs_homebrew) and not self.is_other_patch
-        return self.brew_command if by_homebrew else reader.command("setup", *self.options)
+        if (reader.has_homebrew or self.needs_homebrew) and not self.is_other_patch:
+            return self.brew_command
+        return reader.command("setup", *self.options)
 
     @property
     def brew_command(self) -> str:
         variables = [
             f"HOMEBREW_TFGPU_{key.upper()}={value}" for key, value in self._stated().items()
         ]
+        name = self.request.formula
         # No variable says that a CPU lacks AVX, so there the release is named.
-        named = self.request.release or "avx" in self.request.stated
-        name = self.request.formula + (f"@{self.stack.series}" if named else "")
+        if self.request.release or "avx" in self.request.stated:
+            name += f"@{self.stack.series}"
         return " ".join([*variables, "brew install", f"{self.table.tap}/{name}", *self._flags()])
 
     @property
     def options(self) -> List[str]:
-        """What asks any of our commands for this plan again."""
+        """The options that ask any of our commands for this plan again."""
         request = self.request
-        release = self.stack.tensorflow if self.is_other_patch else self.stack.series
-        words = [f"--formula={request.formula}"] if request.formula != "tensorflow-gpu" else []
-        words += [f"--tensorflow={release}"] if request.release else []
-        words += self._flags() + [f"--{key}={value}" for key, value in self._stated().items()]
-        words += [f"--os={request.os}"] if "os" in request.stated else []
-        return words + (["--no-avx"] if "avx" in request.stated else [])
+        words = []
+        if request.formula != "tensorflow-gpu":
+            words.append(f"--formula={request.formula}")
+        if self.is_other_patch:
+            words.append(f"--tensorflow={self.stack.tensorflow}")
+        elif request.release:
+            words.append(f"--tensorflow={self.stack.series}")
+        words += self._flags()
+        words += [f"--{key}={value}" for key, value in self._stated().items()]
+        if "os" in request.stated:
+            words.append(f"--os={request.os}")
+        if "avx" in request.stated:
+            words.append("--no-avx")
+        return words
 
     def cells(self, part: str) -> Dict[str, Any]:
+        """Maps each of the request's cards to one member of its verdict, where that is set."""
         return self.stack.cells(self.request.capabilities, part)
 
     def facts(self) -> Dict[str, Any]:
-        stack, cards = self.stack, self.request.capabilities
-        return {
+        """Returns the plan as `plan --json` prints it, less what the search adds."""
+        stack = self.stack
+        cards = self.request.capabilities
+        facts: Dict[str, Any] = {
             "stack": stack.id,
             "title": self.title,
             "adapted": self.adapted,
-            **{key: getattr(stack, key) for key in ("tensorflow", "route", "os")},
+            "tensorflow": stack.tensorflow,
+            "route": stack.route,
+            "os": stack.os,
             "cuda": stack.cuda if cards else None,
             "cudnn": stack.cudnn if cards else None,
             "python": stack.python,
             "capabilities": list(cards),
-            **{
-                key: getattr(self, key)
-                for key in ("evidence", "oldest_driver", "warnings", "notes", "command")
-            },
-            **({"evidence_release": self.evidence_release} if self.is_other_patch else {}),
+            "evidence": self.evidence,
+            "oldest_driver": self.oldest_driver,
+            "warnings": self.warnings,
+            "notes": self.notes,
+            "command": self.command,
             "download": stack.downloads[self.request.edition],
-            **(settings(stack.build, self.request.formula, cards) if stack.build else {}),
         }
+        if self.is_other_patch:
+            facts["evidence_release"] = self.evidence_release
+        if stack.build:
+            facts.update(settings(stack.build, self.request.formula, cards))
+        return facts
 
     def _stated(self) -> Dict[str, str]:
-        values = {"driver": self.request.driver, "virtual": self.request.virtual or "none"}
-        return {key: value for key, value in values.items() if value and key in self.request.stated}
+        """Returns the driver and the kind of machine, where the user has stated them."""
+        stated = {}
+        if "driver" in self.request.stated and self.request.driver:
+            stated["driver"] = self.request.driver
+        if "virtual" in self.request.stated:
+            stated["virtual"] = self.request.virtual or "none"
+        return stated
 
     def _flags(self) -> List[str]:
-        request, stack = self.request, self.stack
-        flags = [
-            f"--with-cc={','.join(request.capabilities)}"
-            if request.capabilities
-            else "--without-cuda"
-        ]
-        flags += [
-            f"--with-{key}={getattr(stack, key)}"
-            for key in ("cuda", "cudnn")
-            if getattr(request, key)
-        ]
-        return flags + (["--build-from-source"] if stack.build else [])
+        if self.request.capabilities:
+            flags = [f"--with-cc={','.join(self.request.capabilities)}"]
+        else:
+            flags = ["--without-cuda"]
+        if self.request.cuda:
+            flags.append(f"--with-cuda={self.stack.cuda}")
+        if self.request.cudnn:
+            flags.append(f"--with-cudnn={self.stack.cudnn}")
+        if self.stack.build:
+            flags.append("--build-from-source")
+        return flags
 
 
 def settings(build: Mapping[str, Any], family: str, cards: Sequence[str]) -> Dict[str, object]:
-    """A source plan's `configure` and `bazel_flags`. What only the build knows stays as <name>."""
+    """Returns a source plan's `configure` and `bazel_flags`.
+
+    What only the build knows stays as <name>.
+    """
     edition = build["editions"][family if cards else "without-cuda"]
-    # `compute_` asks for PTX as well as machine code, so that cards after the newest can run the result.
-    prefixed = [
-        ("compute_" if card == cards[-1] else "sm_") + card.replace(".", "") for card in cards
-    ]
-    values = {
-        **build["values"],
-        "capabilities": ",".join(cards if build["syntax"] == "dotted" else prefixed),
-    }
+    omitted = edition["omit"]
+    values = {**build["values"], "capabilities": _capability_list(cards, build["syntax"])}
 
     def fill(text: str) -> str:
-        return re.sub(r"<(\w+)>", lambda found: values.get(found[1], found[0]), text)
+        return re.sub(r"<(\w+)>", lambda name: values.get(name[1], name[0]), text)
 
-    kept = {
-        name: value for name, value in build["configure"].items() if name not in edition["omit"]
+    variables = {name: value for name, value in build["configure"].items() if name not in omitted}
+    variables.update(edition["set"])
+    flags = [*build["flags"], *build["target_flags"][family]]
+    return {
+        "configure": {name: fill(value) for name, value in variables.items()},
+        "bazel_flags": [fill(flag) for flag in flags if flag not in omitted],
     }
-    flags = [
-        flag
-        for flag in (*build["flags"], *build["target_flags"][family])
-        if flag not in edition["omit"]
-    ]
-    configure = {name: fill(value) for name, value in {**kept, **edition["set"]}.items()}
-    return {"configure": configure, "bazel_flags": [fill(flag) for flag in flags]}
+
+
+def _capability_list(cards: Sequence[str], syntax: str) -> str:
+    """Returns the value of TF_CUDA_COMPUTE_CAPABILITIES."""
+    if syntax == "dotted":
+        return ",".join(cards)
+    digits = [card.replace(".", "") for card in cards]
+    # `compute_` asks for PTX as well as machine code, so that later cards can run the result.
+    machine_code = [f"sm_{card}" for card in digits[:-1]]
+    with_ptx = [f"compute_{card}" for card in digits[-1:]]
+    return ",".join(machine_code + with_ptx)

@@ -4,11 +4,9 @@ from typing import Any, Mapping, NamedTuple, Optional, Tuple
 
 
 class Request(NamedTuple):
-    """No `capabilities` means the CPU alone. They may hold numbers that name no capability; the search refuses those.
+    """The cards, the machine and the user's pins."""
 
-    `stated` names the members that the user gave, for another machine than this one: avx, os, driver, virtual.
-    """
-
+    # Empty for the CPU alone. The search refuses numbers that name no capability.
     capabilities: Tuple[str, ...]
     formula: str = "tensorflow-gpu"
     release: Optional[str] = None
@@ -19,20 +17,24 @@ class Request(NamedTuple):
     source: bool = False
     avx: bool = True
     virtual: Optional[str] = None
+    # The members that the user gave for another machine than this one: avx, os, driver, virtual.
     stated: Tuple[str, ...] = ()
 
     @property
     def edition(self) -> str:
-        """What is installed: the key of a stack's `downloads`."""
+        """The name of what is installed. It is the key of a stack's `downloads`."""
         return self.formula if self.capabilities else "without-cuda"
 
     @property
     def name(self) -> str:
-        return f"{self.formula}@{self.release}" if self.release else self.formula
+        """The formula's name, with its @X.Y if it has one."""
+        if self.release:
+            return f"{self.formula}@{self.release}"
+        return self.formula
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Request":
         known = {key: record[key] for key in cls._fields if record.get(key) is not None}
-        return cls(**known)._replace(
-            capabilities=tuple(known["capabilities"]), stated=tuple(known.get("stated", ()))
-        )
+        known["capabilities"] = tuple(known["capabilities"])
+        known["stated"] = tuple(known.get("stated", ()))
+        return cls(**known)

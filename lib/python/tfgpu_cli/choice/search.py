@@ -60,7 +60,7 @@ class Search:
         return Refusal(self._table.say("refusal"), self.reasons, offers)
 
     def nearest(self) -> List[Plan]:
-        """Returns the plan that serves all the cards with the least change, or else one for each."""
+        """Returns the plan that serves all the cards with the least change, or one for each."""
         cards = self._table.served(self._request.capabilities)
         if self._request.capabilities and not cards:
             return []

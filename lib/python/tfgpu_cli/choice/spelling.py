@@ -1,4 +1,4 @@
-"""Reads capabilities, cards, versions and formula names as people type them."""
+"""Parses capabilities, cards, versions and formula names as people type them."""
 
 import re
 import unicodedata
@@ -14,14 +14,24 @@ FAMILIES = ("tensorflow-gpu", "libtensorflow")
 _PACKAGE = r"tensorflow(?:[-_]gpu)?(?: ?\[and[-_]cuda\])?"
 _EXAMPLES = {"CUDA": "12.5", "cuDNN": "9.10", "TensorFlow": "2.16", "driver": "535.183.01"}
 _MACHINES = {"none": None, "wsl": "wsl2", "wsl2": "wsl2", "vgpu": "vgpu"}
-_DECIMAL_COMMA = re.compile(r"(?<![\w.])(\d{1,2}), ?(\d)(?![\w.])", re.A)
-_JOINER = re.compile(r"[,;/&|]|\+(?!ptx)|\b(?:and|or|plus)\b", re.I)
-# Among names, only these spellings are sure to be capabilities: the 12 of "RTX 3060 12" may be its memory.
-_AMONG_NAMES = re.compile(
-    r"(?<![\w.])(?<!pcie )(?<!pci-e )((?:(?:sm|compute)[_-]?\d+|\d+\.\d+)[af]?(?:\+ptx)?)(?![\w.]| ?gi?b)",
-    re.I | re.A,
+_DECIMAL_COMMA = re.compile(r"(?<![\w.])(\d{1,2}), ?(\d)(?![\w.])", re.ASCII)
+_VERSION_WITH_COMMA = re.compile(r"[0-9]{1,3},[0-9]{1,2}")
+# 8.6, 86, sm_86, compute_90a or 8.6+PTX.
+_CAPABILITY = re.compile(r"(?:(sm|compute)[_-]?)?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})[af]?(?:\+ptx)?")
+_SEPARATOR = re.compile(r"[,;/&|]|\+(?!ptx)|\b(?:and|or|plus)\b", re.IGNORECASE)
+# Among names, only these forms are sure to be capabilities.
+# The 12 of "RTX 3060 12" may be its memory.
+_CAPABILITY_AMONG_NAMES = re.compile(
+    r"(?<![\w.])(?<!pcie )(?<!pci-e )"
+    r"((?:(?:sm|compute)[_-]?\d+|\d+\.\d+)[af]?(?:\+ptx)?)"
+    r"(?![\w.]| ?gi?b)",
+    re.IGNORECASE | re.ASCII,
 )
-_NUMBERS = re.compile(r"""[\s"'\[\]]*(?:1?\d\d?[af]?(?:\+ptx)?(?:[\s"'\[\]]+|$))+""", re.I | re.A)
+_BARE_NUMBERS = re.compile(
+    r"""[\s"'\[\]]*(?:1?\d\d?[af]?(?:\+ptx)?(?:[\s"'\[\]]+|$))+""", re.IGNORECASE | re.ASCII
+)
+# In "TITAN RTX 3060", the RTX may belong to either name.
+_TITAN_THEN_RTX = re.compile(r"titan\W*(rtx.*)", re.IGNORECASE)
 
 
 class Undecided(TfgpuError):
@@ -29,10 +39,12 @@ class Undecided(TfgpuError):
 
 
 def squeeze(text: Optional[str]) -> str:
+    """Returns the text with single spaces between its words, and none around them."""
     return " ".join((text or "").split())
 
 
 def capabilities(table: Table, text: str) -> List[str]:
+    """Parses a list of capabilities, and returns them in order."""
     typed = squeeze(text)
     if _DECIMAL_COMMA.search(typed):
         raise InputError(table.say("comma", text=typed, guess=_DECIMAL_COMMA.sub(r"\1.\2", typed)))
@@ -45,66 +57,60 @@ def capabilities(table: Table, text: str) -> List[str]:
 def named_cards(
     table: Table, text: str, driver: Callable[[], Optional[str]] = lambda: None
 ) -> List[str]:
-    """Capabilities, the names of cards, or both. `driver` is asked only to settle a name of several chips."""
-    typed = "".join(
-        each for each in squeeze(text) if unicodedata.category(each) not in ("Cc", "Cf")
-    )
-    pieces = [
-        piece.strip()
-        for part in _JOINER.split(typed)
-        for piece in _AMONG_NAMES.split(part)
-        if piece.strip()
-    ]
-    spelt = [
-        piece for piece in pieces if _AMONG_NAMES.fullmatch(piece) or _NUMBERS.fullmatch(piece)
-    ]
-    phrases = [piece for piece in pieces if piece not in spelt]
-    if not any(re.search("[0-9]{3}", phrase) or cards.named(phrase) for phrase in phrases):
-        return capabilities(
-            table, _JOINER.sub(lambda joiner: "," if joiner[0] == "," else ";", typed)
-        )
-    found = capabilities(table, ",".join(spelt)) if spelt else []
-    return in_order(
-        found
-        + [
-            _card(table, name, driver)
-            for phrase in phrases
-            for name in _names(table, phrase, typed)
-        ]
-    )
+    """Parses a list of capabilities, the names of cards, or both, and returns the capabilities.
+
+    `driver` is called only to settle a name of several chips.
+    """
+    typed = _visible(squeeze(text))
+    spelt, phrases = _numbers_and_phrases(typed)
+    if not any(_is_like_a_name(phrase) for phrase in phrases):
+        # A comma stays one, since it may stand for a decimal point.
+        parts = [_SEPARATOR.sub(";", part) for part in typed.split(",")]
+        return capabilities(table, ",".join(parts))
+
+    found = []
+    if spelt:
+        found += capabilities(table, ",".join(spelt))
+    for phrase in phrases:
+        found += [_capability_of(table, name, driver) for name in _card_names(table, phrase, typed)]
+    return in_order(found)
 
 
 def version(table: Wording, text: Optional[str], what: str) -> Optional[str]:
-    """`v7.6`, `CUDA 11.8` and `R535` are versions too."""
+    """Parses a version, such as 11.8, v7.6, CUDA 11.8 or R535. `what` is a key of _EXAMPLES."""
     typed = squeeze(text)
     if not typed:
         return None
     bare = re.sub(r"^(cudnn|cuda|tensorflow)?[ -]?[vr]?", "", typed.lower().strip("\"'"))
-    if re.fullmatch(r"[0-9]{1,3},[0-9]{1,2}", bare):
-        raise InputError(table.say("comma", text=typed, guess=bare.replace(",", ".")))
+    words = {"text": typed, "what": what, "example": _EXAMPLES[what]}
+    if _VERSION_WITH_COMMA.fullmatch(bare):
+        raise InputError(table.say("comma", guess=bare.replace(",", "."), **words))
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,6}){0,3}", bare):
-        raise InputError(table.say("not_a_version", text=typed, what=what, example=_EXAMPLES[what]))
+        raise InputError(table.say("not_a_version", **words))
     # nvidia-smi prints the two side by side. Only a driver starts with three digits.
     if what == "driver" and numbers(bare)[0] < 100:
-        raise InputError(table.say("not_a_driver", text=typed, example=_EXAMPLES[what]))
+        raise InputError(table.say("not_a_driver", **words))
     if what == "CUDA" and numbers(bare)[0] >= 100 and "." in bare:
-        raise InputError(table.say("is_driver", text=typed, example=_EXAMPLES[what]))
+        raise InputError(table.say("is_driver", **words))
     return bare
 
 
 def release(table: Wording, text: Optional[str]) -> Optional[str]:
-    """A series, a release or a specifier, alone or as a line of a requirements file has it."""
+    """Parses a series, a release or a specifier, alone or as a line of a requirements file."""
     typed = squeeze(text)
+    if not typed:
+        return None
     bare = re.sub(rf"^({_PACKAGE})?[ -]?(r|=(?=[0-9]))?", "", typed.lower().strip("\"'"))
+    if _VERSION_WITH_COMMA.fullmatch(bare):
+        raise InputError(table.say("comma", text=typed, guess=bare.replace(",", ".")))
     try:
-        return str(Specifier(bare)) if typed else None
+        return str(Specifier(bare))
     except ValueError:
-        if re.fullmatch(r"[0-9]{1,3},[0-9]{1,2}", bare):
-            raise InputError(table.say("comma", text=typed, guess=bare.replace(",", "."))) from None
         raise InputError(table.say("not_a_release", text=typed)) from None
 
 
 def virtual(table: Wording, text: Optional[str]) -> Optional[str]:
+    """Parses a kind of machine, and returns "wsl2", "vgpu" or None."""
     typed = squeeze(text or "none").lower()
     if typed not in _MACHINES:
         raise InputError(table.say("not_a_machine", text=typed))
@@ -112,57 +118,85 @@ def virtual(table: Wording, text: Optional[str]) -> Optional[str]:
 
 
 def formula(table: Wording, text: str) -> Tuple[str, Optional[str]]:
-    """The family and the release that `org/tfgpu/tensorflow-gpu@2.14` or `tensorflow==2.8.0` names."""
+    """Returns the family and the release of `tensorflow-gpu@2.14`, or of `tensorflow==2.8.0`."""
     name = text.strip().lower().strip("\"'")
     if re.match(rf"{_PACKAGE} *[<>=!~]", name):
-        return FAMILIES[0], release(table, name)
-    family, _, wanted = name.rpartition("/")[2].partition("@")
-    if family not in FAMILIES and not re.fullmatch(_PACKAGE, family):
+        return "tensorflow-gpu", release(table, name)
+    without_tap = name.rpartition("/")[2]
+    family, _, wanted = without_tap.partition("@")
+    if re.fullmatch(_PACKAGE, family):
+        family = "tensorflow-gpu"
+    if family not in FAMILIES:
         raise InputError(table.say("no_formula", text=text))
-    return family if family in FAMILIES else FAMILIES[0], release(table, wanted)
+    return family, release(table, wanted)
+
+
+def _visible(text: str) -> str:
+    """Drops the control and format characters that come along with pasted text."""
+    return "".join(letter for letter in text if unicodedata.category(letter) not in ("Cc", "Cf"))
+
+
+def _numbers_and_phrases(typed: str) -> Tuple[List[str], List[str]]:
+    """Splits a list into the pieces that are capabilities, and the others."""
+    spelt = []
+    phrases = []
+    for part in _SEPARATOR.split(typed):
+        for piece in map(str.strip, _CAPABILITY_AMONG_NAMES.split(part)):
+            if _CAPABILITY_AMONG_NAMES.fullmatch(piece) or _BARE_NUMBERS.fullmatch(piece):
+                spelt.append(piece)
+            elif piece:
+                phrases.append(piece)
+    return spelt, phrases
+
+
+def _is_like_a_name(phrase: str) -> bool:
+    return bool(re.search("[0-9]{3}", phrase) or cards.named(phrase))
 
 
 def _capability(table: Table, word: str) -> str:
-    match = re.fullmatch(
-        r"(?:(sm|compute)[_-]?)?([0-9]{1,3}(?:\.[0-9]{1,3}){0,2})[af]?(?:\+ptx)?", word
-    )
+    match = _CAPABILITY.fullmatch(word)
     if not match:
         raise InputError(table.say("unreadable", text=word))
     prefix, number = match.groups()
-    known = (
-        number
-        if "." in number
-        else table.spellings.get(f"{prefix}_{number}") or table.spellings.get(number)
-    )
-    return known or (f"{number}.0" if int(number) < 20 else f"{number[:-1]}.{number[-1]}")
+    if "." in number:
+        return number
+    known = table.spellings.get(f"{prefix}_{number}") or table.spellings.get(number)
+    if known:
+        return str(known)
+    if int(number) < 20:
+        return f"{number}.0"
+    return f"{number[:-1]}.{number[-1]}"
 
 
-def _names(table: Table, phrase: str, typed: str) -> List[str]:
-    if (
-        phrase.endswith(cards.CUT_OFF)
-        and len(re.findall(r"\d\d+", phrase)) < 2
-        and cards.named(phrase)
-    ):
+def _card_names(table: Table, phrase: str, typed: str) -> List[str]:
+    """Returns the names in one piece of the list `typed`. Raises if a part of it is in doubt."""
+    is_one_cut_name = phrase.endswith(cards.CUT_OFF) and len(re.findall(r"\d\d+", phrase)) < 2
+    if is_one_cut_name and cards.named(phrase):
         return [phrase]
-    found, unread = cards.names().read(phrase)
-    # In "TITAN RTX 3060", the RTX may belong to either name.
-    two_ways = re.search(r"titan\W*(rtx.*)", phrase, re.I)
-    if two_ways and cards.names().first(two_ways[1]):
-        part = two_ways[0]
-    elif unread:
-        part = phrase[unread[0].start : unread[-1].end] if found else phrase
+
+    found, leftovers = cards.names().read(phrase)
+    titan = _TITAN_THEN_RTX.search(phrase)
+    if titan and cards.names().first(titan[1]):
+        doubtful = titan[0]
+    elif leftovers and found:
+        doubtful = phrase[leftovers[0].start : leftovers[-1].end]
+    elif leftovers:
+        doubtful = phrase
     else:
-        return [phrase[card.words[0].start : card.words[-1].end] for card in found]
-    raise InputError(
-        table.say("not_a_card", part=part, where="" if part == typed else f" in '{typed}'")
-    )
+        return [phrase[card.span] for card in found]
+
+    where = "" if doubtful == typed else f" in '{typed}'"
+    raise InputError(table.say("not_a_card", part=doubtful, where=where))
 
 
-def _card(table: Table, name: str, driver: Callable[[], Optional[str]]) -> str:
+def _capability_of(table: Table, name: str, driver: Callable[[], Optional[str]]) -> str:
     arm = cards.arm(name)
-    found = cards.named(name) if arm or len(cards.named(name)) == 1 else cards.named(name, driver())
-    if arm or len(found) != 1:
-        raise Undecided(
-            arm or table.say("several_chips", name=name, capabilities=", and with ".join(found))
-        )
+    if arm:
+        raise Undecided(arm)
+    found = cards.named(name)
+    if len(found) != 1:
+        found = cards.named(name, driver())
+    if len(found) != 1:
+        choices = ", and with ".join(found)
+        raise Undecided(table.say("several_chips", name=name, capabilities=choices))
     return found[0]

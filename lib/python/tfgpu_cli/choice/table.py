@@ -106,7 +106,7 @@ class Card(NamedTuple):
 
 
 class Wording:
-    """The sentences of the generator's judging/sentences.py, with the user's own command in them."""
+    """The sentences of the generator's judging/sentences.py, for one reader."""
 
     def __init__(self, sentences: Mapping[str, str], reader: reader.Reader) -> None:
         self._sentences = sentences

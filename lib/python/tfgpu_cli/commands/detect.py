@@ -4,45 +4,69 @@ from argparse import ArgumentParser, Namespace
 
 from tfgpu_cli import console, reader, text
 from tfgpu_cli.console import paint
-from tfgpu_cli.machine.detection import Detection
+from tfgpu_cli.machine.detection import Detection, Gpu
 
 _VIRTUAL = {"wsl2": " (WSL2)", "vgpu": " (virtual GPU)"}
 
 
 def options(parser: ArgumentParser) -> None:
-    instead = "read any text that names the cards instead, such as the output of nvidia-smi (- for standard input)"
-    parser.add_argument("--from", dest="file", metavar="FILE", help=instead)
+    parser.add_argument(
+        "--from",
+        dest="file",
+        metavar="FILE",
+        help="read any text that names the cards instead, such as the output of nvidia-smi "
+        "(- for standard input)",
+    )
     parser.add_argument("--json", action="store_true", help="print the answer as JSON")
 
 
 def run(arguments: Namespace) -> int:
     """Show this machine's NVIDIA cards, their compute capabilities and the driver."""
-    saved = arguments.file is not None
-    found = Detection.of_text(text.read(arguments.file)) if saved else Detection.of_machine()
+    is_saved = arguments.file is not None
+    if is_saved:
+        detection = Detection.of_text(text.read(arguments.file))
+    else:
+        detection = Detection.of_machine()
+
     if arguments.json:
-        console.print_json(found.to_json())
-        return 0
-    for number, gpu in enumerate(found.gpus):
-        memory = f", {gpu.memory_mb} MiB" if gpu.memory_mb else ""
-        capability = " or ".join(gpu.capabilities) or "unknown"
-        print(
-            paint(f"GPU {number}:", "bold"), f"{gpu.name}, compute capability {capability}{memory}"
-        )
-    if not found.gpus and saved:
-        print("The text names no NVIDIA card. The output of `nvidia-smi -q` or `lspci -nn` would.")
-    elif not found.gpus:
-        print(
-            "No NVIDIA card was found. To install for another machine, name its card, as in --with-cc=6.1."
-        )
-    print(
-        paint("Driver:", "bold"),
-        (found.driver or "not found") + _VIRTUAL.get(found.virtual or "", ""),
-    )
-    for note in found.notes:
-        print(paint("Note:", "yellow"), note)
-    if found.capabilities and not found.ambiguous and not found.arm:
-        # `plan` would otherwise take the driver and the kind of machine from the one that it runs on.
-        known = [("--driver", found.driver), ("--virtual", found.virtual)] if saved else []
-        words = [word for pair in known if pair[1] for word in pair]
-        print("Next:", reader.command("plan", f"--with-cc={','.join(found.capabilities)}", *words))
+        console.print_json(detection.to_json())
+    else:
+        _print_in_words(detection, is_saved)
     return 0
+
+
+def _print_in_words(detection: Detection, is_saved: bool) -> None:
+    for number, gpu in enumerate(detection.gpus):
+        print(paint(f"GPU {number}:", "bold"), _describe(gpu))
+    if not detection.gpus and is_saved:
+        print("The text names no NVIDIA card. The output of `nvidia-smi -q` or `lspci -nn` would.")
+    elif not detection.gpus:
+        print(
+            "No NVIDIA card was found. "
+            "To install for another machine, name its card, as in --with-cc=6.1."
+        )
+
+    driver = detection.driver or "not found"
+    print(paint("Driver:", "bold"), driver + _VIRTUAL.get(detection.virtual or "", ""))
+    for note in detection.notes:
+        print(paint("Note:", "yellow"), note)
+    if detection.capabilities and not detection.ambiguous and not detection.arm:
+        print("Next:", _plan_command(detection, is_saved))
+
+
+def _describe(gpu: Gpu) -> str:
+    capability = " or ".join(gpu.capabilities) or "unknown"
+    description = f"{gpu.name}, compute capability {capability}"
+    if gpu.memory_mb:
+        description += f", {gpu.memory_mb} MiB"
+    return description
+
+
+def _plan_command(detection: Detection, is_saved: bool) -> str:
+    words = [f"--with-cc={','.join(detection.capabilities)}"]
+    # `plan` would otherwise take the driver and the kind of machine from the one that it runs on.
+    if is_saved and detection.driver:
+        words += ["--driver", detection.driver]
+    if is_saved and detection.virtual:
+        words += ["--virtual", detection.virtual]
+    return reader.command("plan", *words)

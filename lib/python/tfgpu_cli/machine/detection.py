@@ -10,35 +10,24 @@ from tfgpu_cli.versions import in_order
 
 
 class Gpu(NamedTuple):
-    """`capabilities` holds one capability, several when only an ambiguous name is known, or none."""
-
     name: str
+    # One capability, several when only an ambiguous name is known, or none.
     capabilities: List[str]
     memory_mb: Optional[int]
     pci_id: Optional[str]
 
 
 class Detection:
-    """`virtual` is "wsl2", "vgpu" for a guest's share of a card, or None. A whole card that is passed through counts
-    as neither. `arm` says why no stack serves the cards, if one of them comes only in Arm systems."""
+    """What a scan of this machine, or saved output from another, has shown."""
 
-    def __init__(self, found: GpuInventory) -> None:
-        self.driver, self.faults = found.driver, found.faults
+    def __init__(self, inventory: GpuInventory) -> None:
+        self._inventory = inventory
+        self.driver = inventory.driver
+        self.faults = inventory.faults
         self.gpus = [
-            Gpu(r.label, r.candidates(found.driver), r.memory_mb, r.pci_id) for r in found.records
+            Gpu(record.label, record.candidates(self.driver), record.memory_mb, record.pci_id)
+            for record in inventory.records
         ]
-        self.capabilities = in_order(
-            capability for gpu in self.gpus for capability in gpu.capabilities
-        )
-        self.ambiguous = any(len(gpu.capabilities) > 1 for gpu in self.gpus)
-        shared = any(cards.VIRTUAL_PROFILE.search(gpu.name) for gpu in self.gpus)
-        self.virtual = found.virtual or ("vgpu" if shared else None)
-        self.wsl = self.virtual == "wsl2"
-        self.arm = next(filter(None, (cards.arm(gpu.name) for gpu in self.gpus)), None)
-        doubts = [_doubt(gpu) for gpu in self.gpus if len(gpu.capabilities) != 1]
-        self.notes = list(
-            dict.fromkeys(filter(None, [*found.faults.values(), *found.notes, self.arm, *doubts]))
-        )
 
     @classmethod
     def of_machine(
@@ -48,14 +37,28 @@ class Detection:
         timeout: float = 10,
         libcuda: Optional[str] = None,
     ) -> "Detection":
-        libcuda = libcuda or ("libcuda.so.1" if root == "/" else None)
-        return cls(
-            Scan(reader.search_path() if path is None else path, root, timeout, libcuda).found
-        )
+        """Scans this machine. `Scan` describes the arguments."""
+        if path is None:
+            path = reader.search_path()
+        if libcuda is None and root == "/":
+            libcuda = "libcuda.so.1"
+        return cls(Scan(path, root, timeout, libcuda).found)
 
     @classmethod
     def of_text(cls, plain_text: str) -> "Detection":
         return cls(transcript.read(plain_text))
+
+    @property
+    def capabilities(self) -> List[str]:
+        return _capabilities_of(self.gpus)
+
+    @property
+    def names(self) -> str:
+        return ", ".join(dict.fromkeys(gpu.name for gpu in self.gpus))
+
+    @property
+    def ambiguous(self) -> bool:
+        return any(len(gpu.capabilities) > 1 for gpu in self.gpus)
 
     @property
     def is_settled(self) -> bool:
@@ -63,18 +66,54 @@ class Detection:
         return bool(self.gpus) and all(len(gpu.capabilities) == 1 for gpu in self.gpus)
 
     @property
-    def names(self) -> str:
-        return ", ".join(dict.fromkeys(gpu.name for gpu in self.gpus))
+    def virtual(self) -> Optional[str]:
+        """The kind of machine: "wsl2", "vgpu" for a guest's share of a card, or None.
+
+        A whole card that is passed through counts as neither.
+        """
+        if not self._inventory.virtual and cards.VIRTUAL_PROFILE.search(self.names):
+            return "vgpu"
+        return self._inventory.virtual
+
+    @property
+    def wsl(self) -> bool:
+        return self.virtual == "wsl2"
+
+    @property
+    def arm(self) -> Optional[str]:
+        """Why no stack serves the cards, if one of them comes only in Arm systems."""
+        reasons = (cards.arm(gpu.name) for gpu in self.gpus)
+        return next((reason for reason in reasons if reason), None)
+
+    @property
+    def notes(self) -> List[str]:
+        notes = [*self.faults.values(), *self._inventory.notes]
+        if self.arm:
+            notes.append(self.arm)
+        notes += [_doubt(gpu) for gpu in self.gpus if len(gpu.capabilities) != 1]
+        return list(dict.fromkeys(notes))
 
     def to_json(self) -> Dict[str, Any]:
-        keys = ("capabilities", "driver", "ambiguous", "wsl", "virtual", "notes")
         return {
             "gpus": [gpu._asdict() for gpu in self.gpus],
-            **{key: getattr(self, key) for key in keys},
+            "capabilities": self.capabilities,
+            "driver": self.driver,
+            "ambiguous": self.ambiguous,
+            "wsl": self.wsl,
+            "virtual": self.virtual,
+            "notes": self.notes,
         }
 
 
+def _capabilities_of(gpus: List[Gpu]) -> List[str]:
+    return in_order(capability for gpu in gpus for capability in gpu.capabilities)
+
+
 def _doubt(gpu: Gpu) -> str:
-    unknown = "name_cut_off" if gpu.name.endswith(cards.CUT_OFF) else "name_unknown"
-    key = "several_capabilities" if gpu.capabilities else unknown
-    return data.say(key, name=gpu.name, capabilities=" or ".join(gpu.capabilities))
+    """Says why a card's capability is not known for sure."""
+    if gpu.capabilities:
+        choices = " or ".join(gpu.capabilities)
+        return data.say("several_capabilities", name=gpu.name, capabilities=choices)
+    if gpu.name.endswith(cards.CUT_OFF):
+        return data.say("name_cut_off", name=gpu.name)
+    return data.say("name_unknown", name=gpu.name)

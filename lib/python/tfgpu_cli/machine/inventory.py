@@ -1,27 +1,39 @@
 """Gathers what several sources say, so that a GPU which they all mention counts once."""
 
 import re
-from typing import Dict, Iterable, List, NamedTuple, Optional, Tuple
+from typing import Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
 from tfgpu_cli.machine import cards
+from tfgpu_cli.machine.card_names import Chip
 
+# A device's address on the PCI bus, such as "00000000:1B:00.0" or "1b:00.0".
 ADDRESS = r"(?:[0-9a-fA-F]{4,8}:)?[0-9a-fA-F]{2}:[0-9a-fA-F]{2}\.\d\b"
 
 
 def find(pattern: str, text: Optional[str]) -> Optional[str]:
-    """The first group of the first match, or all of it if the pattern has no group."""
-    match = re.search(pattern, text or "", re.A | re.M)
-    return match[min(match.re.groups, 1)] if match else None
+    """Returns the first group of the first match, or all of it if the pattern has no group."""
+    match = re.search(pattern, text or "", re.ASCII | re.MULTILINE)
+    if not match:
+        return None
+    if match.re.groups:
+        return match[1]
+    return match[0]
 
 
 def address(text: Optional[str]) -> Optional[Tuple[int, ...]]:
-    """The tools spell a place on the bus in several ways: "00000000:1B:00.0", "1b:00.0"."""
+    """Returns the domain, bus and slot of the first address in a text."""
     found = find(ADDRESS, text)
-    return tuple(int(part, 16) for part in f"0:{found[:-2]}".split(":")[-3:]) if found else None
+    if not found:
+        return None
+    without_function = found.partition(".")[0]
+    parts = [int(part, 16) for part in without_function.split(":")]
+    if len(parts) == 2:
+        parts.insert(0, 0)
+    return tuple(parts)
 
 
 class GpuRecord(NamedTuple):
-    """What one source says of one GPU. `serial` is whatever else tells two equal cards apart within the source."""
+    """What one source says of one GPU."""
 
     name: Optional[str] = None
     capability: Optional[str] = None
@@ -29,80 +41,117 @@ class GpuRecord(NamedTuple):
     chip: Optional[str] = None
     memory_mb: Optional[int] = None
     address: Optional[Tuple[int, ...]] = None
+    # Whatever else tells two equal cards apart within the source.
     serial: object = None
 
     def candidates(self, driver: Optional[str] = None) -> List[str]:
-        """The driver's word counts most, then the silicon, then the name on the box."""
+        """Returns the capabilities that it can have.
+
+        The driver's word counts most, then the chip, then the name on the box.
+        """
         if self.capability:
             return [self.capability]
-        chip = (self.device_id and cards.chip_with_id(self.device_id)) or (
-            self.chip and cards.chip_called(self.chip)
-        )
-        return [chip.capability] if chip else cards.named(self.name, driver)
+        chip = self.known_chip
+        if chip:
+            return [chip.capability]
+        return cards.named(self.name, driver)
+
+    @property
+    def known_chip(self) -> Optional[Chip]:
+        """The chip that its PCI id or its code name shows."""
+        chip = None
+        if self.device_id:
+            chip = cards.chip_with_id(self.device_id)
+        if self.chip and not chip:
+            chip = cards.chip_called(self.chip)
+        return chip
 
     @property
     def pci_id(self) -> Optional[str]:
-        return f"10de:{self.device_id.lower()}" if self.device_id else None
+        if not self.device_id:
+            return None
+        return f"10de:{self.device_id.lower()}"
 
     @property
     def label(self) -> str:
         if self.name:
             return self.name
-        chip = cards.chip_with_id(self.device_id or "")
-        return f"NVIDIA {self.chip or (chip.name if chip else 'GPU')}" + f" [{self.pci_id}]" * bool(
-            self.pci_id
-        )
+        if self.chip:
+            label = f"NVIDIA {self.chip}"
+        elif self.known_chip:
+            label = f"NVIDIA {self.known_chip.name}"
+        else:
+            label = "NVIDIA GPU"
+        if self.pci_id:
+            label += f" [{self.pci_id}]"
+        return label
 
     def contradicts(self, other: "GpuRecord") -> bool:
-        """By their names, or by their chips. A name does not speak against a chip: some were sold on several."""
-        names = [set(cards.named(each.name)) for each in (self, other)]
-        chips = [set(each._replace(name=None).candidates()) for each in (self, other)]
-        return any(ours and theirs and not ours & theirs for ours, theirs in (names, chips))
+        """Whether their names, or their chips, show them to be different cards.
+
+        A name is not held against a chip, since some names were sold on several.
+        """
+        if _differ(set(cards.named(self.name)), set(cards.named(other.name))):
+            return True
+        our_chip = self._replace(name=None).candidates()
+        their_chip = other._replace(name=None).candidates()
+        return _differ(set(our_chip), set(their_chip))
 
     def merge(self, other: "GpuRecord") -> "GpuRecord":
+        """Returns this record with its gaps filled from the other."""
         own = {key: value for key, value in self._asdict().items() if value is not None}
-        if other.name and (self.name or "").endswith(cards.CUT_OFF) and not self.candidates():
+        has_useless_name = self.name and self.name.endswith(cards.CUT_OFF) and not self.candidates()
+        if has_useless_name and other.name:
             del own["name"]
         return other._replace(**own)
 
 
 class GpuInventory:
-    """`faults` maps the id of a doctor's cause to the sentence that shows it.
-
-    `saved` text may come from several nodes, whose cards often have the same address.
-    """
+    """The findings so far. `saved` says that they come from a text, and not from a scan."""
 
     def __init__(self, saved: bool = False) -> None:
         self._saved = saved
         self.records: List[GpuRecord] = []
         self.notes: List[str] = []
+        # Maps the id of a doctor's cause to the sentence that shows it.
         self.faults: Dict[str, str] = {}
         self.driver: Optional[str] = None
         self.virtual: Optional[str] = None
 
     def add(self, source: Iterable[GpuRecord]) -> None:
-        """Takes the GPUs of one source. Earlier sources win where they disagree."""
+        """Adds the GPUs of one source. Earlier sources win where they disagree."""
         self.records += self.complete(source)
 
     def complete(self, source: Iterable[GpuRecord]) -> List[GpuRecord]:
-        """Fills in the GPUs that are already known, and returns the others."""
-        free = {at: (record, set(record.candidates())) for at, record in enumerate(self.records)}
+        """Fills in the GPUs that are already known from a source, and returns its others."""
+        unmatched = {index: set(record.candidates()) for index, record in enumerate(self.records)}
         others = []
-        for new in source:
-            possible = set(new.candidates())
-            placed = [
-                (at, old)
-                for at, (old, _) in free.items()
-                if new.address and old.address == new.address
-            ]
-            same = [at for at, old in placed if not (self._saved and old.contradicts(new))] or [
-                at
-                for at, (old, known) in free.items()
-                if not (old.address and new.address)
-                and (not known or not possible or known & possible)
-            ]
-            if same:
-                self.records[same[0]] = free.pop(same[0])[0].merge(new)
+        for record in source:
+            index = self._index_of_same(record, unmatched)
+            if index is None:
+                others.append(record)
             else:
-                others.append(new)
+                self.records[index] = self.records[index].merge(record)
+                del unmatched[index]
         return others
+
+    def _index_of_same(self, new: GpuRecord, unmatched: Dict[int, Set[str]]) -> Optional[int]:
+        """Finds the known record of the same GPU. `unmatched` maps indexes to their candidates."""
+        for index in unmatched:
+            known = self.records[index]
+            same_address = new.address and known.address == new.address
+            # Saved text may come from several nodes, whose cards often have the same address.
+            if same_address and not (self._saved and known.contradicts(new)):
+                return index
+
+        new_candidates = set(new.candidates())
+        for index, candidates in unmatched.items():
+            both_have_addresses = self.records[index].address and new.address
+            if not both_have_addresses and not _differ(candidates, new_candidates):
+                return index
+        return None
+
+
+def _differ(ours: Set[str], theirs: Set[str]) -> bool:
+    """Whether two cards' possible capabilities are both known, and have none in common."""
+    return bool(ours and theirs and ours.isdisjoint(theirs))

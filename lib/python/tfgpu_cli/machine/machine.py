@@ -1,4 +1,4 @@
-"""The machine that a plan is for. Nothing is looked at until it is asked for."""
+"""The machine that a plan is for."""
 
 import platform
 import sys
@@ -9,8 +9,12 @@ from tfgpu_cli.machine.detection import Detection
 from tfgpu_cli.machine.inventory import GpuInventory, find
 from tfgpu_cli.versions import numbers
 
+_MAC_TOOL_SECONDS = 30
+
 
 class Machine:
+    """This machine, but for the facts that are given. Nothing is looked at before it is needed."""
+
     def __init__(
         self,
         os: Optional[str] = None,
@@ -18,8 +22,10 @@ class Machine:
         avx: Optional[bool] = None,
         detection: Optional[Detection] = None,
     ) -> None:
-        self.os = os or ("macos" if sys.platform == "darwin" else "linux")
-        self._arch, self._avx, self._detection = arch, avx, detection
+        self.os = os or _running_os()
+        self._arch = arch
+        self._avx = avx
+        self._detection = detection
 
     @classmethod
     def unknown(cls, os: str = "linux") -> "Machine":
@@ -35,40 +41,49 @@ class Machine:
 
     @property
     def detection(self) -> Detection:
-        self._detection = self._detection or Detection.of_machine()
+        if self._detection is None:
+            self._detection = Detection.of_machine()
         return self._detection
 
     @property
     def avx(self) -> bool:
+        """Whether the CPU has AVX. One whose flags cannot be read is taken to have it."""
         if self._avx is None:
-            self._avx = (
-                "avx" in (find("^flags.*", text.read_if_any("/proc/cpuinfo")) or "avx").split()
-            )
+            flags = find("^flags.*", text.read_if_any("/proc/cpuinfo"))
+            self._avx = flags is None or "avx" in flags.split()
         return self._avx
 
     def reasons(self, cuda: bool = True) -> List[str]:
-        """Why no stack can run here, whatever the request. Without `cuda`, no card is needed."""
+        """Says why no stack can run here, whatever the request. Without `cuda` it needs no card."""
         if self.os == "macos" and not self._arch:
             return self._mac_reasons(cuda)
         arch = self._arch or platform.machine()
-        return [] if arch == "x86_64" else [data.say("not_x86", arch=arch)]
+        if arch != "x86_64":
+            return [data.say("not_x86", arch=arch)]
+        return []
 
     def _mac_reasons(self, cuda: bool) -> List[str]:
-        # Also true under Rosetta, where uname says x86_64.
-        if (
-            process.capture(["/usr/sbin/sysctl", "-n", "hw.optional.arm64"], 30).stdout.strip()
-            == "1"
-        ):
+        # This is also true under Rosetta, where uname says x86_64.
+        if _output_of("/usr/sbin/sysctl", "-n", "hw.optional.arm64") == "1":
             return [data.say("apple_silicon")]
-        reasons, served = [], data.load("macos")["releases"]
-        release = find(
-            r"^\d+\.\d+", process.capture(["/usr/bin/sw_vers", "-productVersion"], 30).stdout
-        )
+
+        reasons = []
+        served = data.load("macos")["releases"]
+        release = find(r"^\d+\.\d+", _output_of("/usr/bin/sw_vers", "-productVersion"))
         if release and release not in served:
-            key = "old_macos" if numbers(release) < numbers(served[0]) else "new_macos"
-            reasons.append(data.say(key, release=release, oldest=served[0], newest=served[-1]))
-        return (
-            [*reasons, data.say("mac_without_card")]
-            if cuda and not self.detection.gpus
-            else reasons
-        )
+            words = {"release": release, "oldest": served[0], "newest": served[-1]}
+            if numbers(release) < numbers(served[0]):
+                reasons.append(data.say("old_macos", **words))
+            else:
+                reasons.append(data.say("new_macos", **words))
+        if cuda and not self.detection.gpus:
+            reasons.append(data.say("mac_without_card"))
+        return reasons
+
+
+def _running_os() -> str:
+    return "macos" if sys.platform == "darwin" else "linux"
+
+
+def _output_of(*argv: str) -> str:
+    return process.capture(argv, _MAC_TOOL_SECONDS).stdout.strip()

@@ -1,7 +1,7 @@
-"""Asks this machine, without root.
+"""Asks this machine for its cards and its driver, without root.
 
-The driver's list of GPUs is final where there is one: the bus also shows cards that a container was not given or
-that a virtual machine owns.
+The driver's list of GPUs is final where there is one. The bus also shows cards that a container
+was not given, or that a virtual machine owns.
 """
 
 import glob
@@ -23,59 +23,68 @@ _QUERIES = (
     "name,compute_cap,driver_version",
     "name,driver_version,pci.device_id",
 )
+_NVIDIA_VENDOR = "0x10de"
+_DISPLAY_CLASS = "0x03"
 
 
 class Scan:
-    """`root` stands for / in every path but those of `path`. `timeout` covers all programs together."""
+    """Fills `found` as it is made.
+
+    Tools are looked for on `path`. `root` stands for / in all other paths. `timeout` covers all
+    programs together. `libcuda` is the driver's library, if that is to be asked.
+    """
 
     def __init__(self, path: str, root: str, timeout: float, libcuda: Optional[str]) -> None:
-        self._path = ":".join(
-            filter(None, [*path.split(":"), *(os.path.join(root, f) for f in _USUAL_FOLDERS)])
-        )
-        self._root, self._timeout, self._deadline = root, timeout, time.monotonic() + timeout
-        self.found = found = GpuInventory()
-        if (
-            "microsoft"
-            in (self._read("proc/sys/kernel/osrelease") + self._read("proc/version")).lower()
-        ):
-            found.virtual = "wsl2"
-        for arguments in (
-            *([f"--query-gpu={query}", "--format=csv,noheader"] for query in _QUERIES),
-            ["-q"],
-            [],
-        ):
-            if not found.faults:
-                self._ask("nvidia-smi", *arguments)
-        if libcuda and {len(record.candidates()) for record in found.records} != {1}:
-            # In a process of its own, because a broken driver can hang or crash its caller.
-            program = str(data.ROOT / "lib/python/tfgpu_stack/probes/cards.py")
-            self._run("The CUDA driver library", [sys.executable, "-IS", program, libcuda])
-        # The loaded module's version stays readable when the libraries no longer match it.
-        module = self._read("proc/driver/nvidia/version")
-        found.driver = found.driver or find(
-            transcript.VERSION, module + self._read("sys/module/nvidia/version")
-        )
+        folders = [folder for folder in path.split(":") if folder]
+        folders += [os.path.join(root, folder) for folder in _USUAL_FOLDERS]
+        self._path = ":".join(folders)
+        self._root = root
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self.found = GpuInventory()
+
+        if self._is_wsl():
+            self.found.virtual = "wsl2"
+        self._ask_nvidia_smi()
+        if libcuda and not self._all_identified():
+            self._ask_libcuda(libcuda)
+        self._read_module_version()
         self._read_bus()
-        # A Jetson's GPU is not on the PCI bus.
-        board = self._read("proc/device-tree/model").strip()
-        if not found.records and find("(?i)Jetson|Tegra", board) and cards.named(board):
-            found.add([GpuRecord(board)])
+        self._read_jetson_board()
         self._ask("system_profiler", "SPDisplaysDataType")
         self._ask("lspci", "-nn")
-        if find("NVRM version:(?!.*Open Kernel)", module):
-            chips = [
-                cards.chip_with_capability(each)
-                for record in found.records
-                for each in record.candidates()
-            ]
-            for chip in (chip for chip in chips if chip and chip.open_module_only):
-                found.faults["driver-not-loaded"] = data.say(
-                    "closed_module", architecture=chip.architecture
-                )
+        self._check_module()
+
+    def _is_wsl(self) -> bool:
+        kernel = self._read("proc/sys/kernel/osrelease") + self._read("proc/version")
+        return "microsoft" in kernel.lower()
+
+    def _all_identified(self) -> bool:
+        records = self.found.records
+        return bool(records) and all(len(record.candidates()) == 1 for record in records)
+
+    def _ask_nvidia_smi(self) -> None:
+        queries = [[f"--query-gpu={fields}", "--format=csv,noheader"] for fields in _QUERIES]
+        for arguments in [*queries, ["-q"], []]:
+            if not self.found.faults:
+                self._ask("nvidia-smi", *arguments)
+
+    def _ask_libcuda(self, library: str) -> None:
+        # In a process of its own, because a broken driver can hang or crash its caller.
+        program = str(data.ROOT / "lib/python/tfgpu_stack/probes/cards.py")
+        self._run("The CUDA driver library", [sys.executable, "-IS", program, library])
+
+    def _read_module_version(self) -> None:
+        """The loaded module's version stays readable when the libraries no longer match it."""
+        versions = self._read("proc/driver/nvidia/version")
+        versions += self._read("sys/module/nvidia/version")
+        self.found.driver = self.found.driver or find(transcript.VERSION, versions)
 
     def _ask(self, name: str, *arguments: str) -> None:
-        """A tool is asked only while no card is known."""
-        program = None if self.found.records else shutil.which(name, path=self._path)
+        """Runs a tool, if it is installed and no card is known yet."""
+        if self.found.records:
+            return
+        program = shutil.which(name, path=self._path)
         if program:
             self._run(name, [program, *arguments])
 
@@ -83,55 +92,84 @@ class Scan:
         found = self.found
         if "driver-hung" in found.faults:
             return
-        result = process.capture(
-            argv, self._deadline - time.monotonic(), {"LC_ALL": "C", "CUDA_VISIBLE_DEVICES": None}
-        )
+        variables = {"LC_ALL": "C", "CUDA_VISIBLE_DEVICES": None}
+        result = process.capture(argv, self._deadline - time.monotonic(), variables)
         if result.timed_out:
             found.faults["driver-hung"] = f"{name} gave no answer in {self._timeout} seconds."
-        answer = transcript.listed(text.plain(f"{result.stdout}\n{result.stderr}"))
-        found.add(answer.records)
-        found.driver = found.driver or answer.driver
-        found.virtual = found.virtual or ("vgpu" if answer.virtual == "vgpu" else None)
-        found.faults.update(answer.faults)
+
+        output = transcript.listed(text.plain(f"{result.stdout}\n{result.stderr}"))
+        found.add(output.records)
+        found.driver = found.driver or output.driver
+        if output.virtual == "vgpu" and not found.virtual:
+            found.virtual = "vgpu"
+        found.faults.update(output.faults)
 
     def _read_bus(self) -> None:
-        found, devices, owners = self.found, [], []
-        for folder in self._glob("sys/bus/pci/devices/*"):
-            if (
-                self._read(f"{folder}/vendor").strip() == "0x10de"
-                and self._read(f"{folder}/class")[:4] == "0x03"
-            ):
-                device_id = find("^0x([0-9a-f]{4})", self._read(f"{folder}/device"))
-                devices.append(
-                    GpuRecord(device_id=device_id, address=address(os.path.basename(folder)))
-                )
-                if os.path.islink(f"{folder}/driver"):
-                    owners.append(os.path.basename(os.readlink(f"{folder}/driver")))
-        if found.records:
-            for label in (record.label for record in found.complete(devices)):
-                found.notes.append(
-                    f"{label} is on the PCI bus, but the driver does not offer it, so it is left out."
+        folders = [
+            folder
+            for folder in self._glob("sys/bus/pci/devices/*")
+            if self._read(f"{folder}/vendor").strip() == _NVIDIA_VENDOR
+            and self._read(f"{folder}/class").startswith(_DISPLAY_CLASS)
+        ]
+        devices = [self._pci_device(folder) for folder in folders]
+        if self.found.records:
+            for device in self.found.complete(devices):
+                self.found.notes.append(
+                    f"{device.label} is on the PCI bus, but the driver does not offer it, "
+                    "so it is left out."
                 )
             return
-        # These files are the driver's own, and a hung driver never answers a read.
-        files = (
-            []
-            if "driver-hung" in found.faults
-            else self._glob("proc/driver/nvidia/gpus/*/information")
-        )
-        found.add(
-            record for file in files for record in transcript.listed(self._read(file)).records
-        )
-        found.add(devices)
-        if owners and "nvidia" not in owners:
-            found.faults["driver-not-loaded"] = (
-                f"The card is held by {owners[0]}, which has no CUDA."
-            )
-        elif devices and not owners and not found.driver:
-            found.faults.setdefault("driver-not-loaded", "No NVIDIA driver is loaded.")
+
+        self._read_driver_files()
+        self.found.add(devices)
+        if folders:
+            self._check_kernel_drivers(folders)
+
+    def _pci_device(self, folder: str) -> GpuRecord:
+        device_id = find("^0x([0-9a-f]{4})", self._read(f"{folder}/device"))
+        return GpuRecord(device_id=device_id, address=address(os.path.basename(folder)))
+
+    def _read_driver_files(self) -> None:
+        # A hung driver never answers a read.
+        if "driver-hung" in self.found.faults:
+            return
+        records = []
+        for file in self._glob("proc/driver/nvidia/gpus/*/information"):
+            records += transcript.listed(self._read(file)).records
+        self.found.add(records)
+
+    def _check_kernel_drivers(self, folders: List[str]) -> None:
+        """A device's link `driver` leads to the kernel driver that holds it, such as nouveau."""
+        links = [os.path.join(folder, "driver") for folder in folders]
+        holders = [os.path.basename(os.readlink(link)) for link in links if os.path.islink(link)]
+        if "nvidia" in holders:
+            return
+        faults = self.found.faults
+        if holders:
+            faults["driver-not-loaded"] = f"The card is held by {holders[0]}, which has no CUDA."
+        elif not self.found.driver:
+            faults.setdefault("driver-not-loaded", "No NVIDIA driver is loaded.")
+
+    def _read_jetson_board(self) -> None:
+        """A Jetson's GPU is not on the PCI bus."""
+        board = self._read("proc/device-tree/model").strip()
+        if not self.found.records and find("(?i)Jetson|Tegra", board) and cards.named(board):
+            self.found.add([GpuRecord(board)])
+
+    def _check_module(self) -> None:
+        """Notes a fault if a card needs NVIDIA's open kernel module, and the other is loaded."""
+        if not find("NVRM version:(?!.*Open Kernel)", self._read("proc/driver/nvidia/version")):
+            return
+        for record in self.found.records:
+            for capability in record.candidates():
+                chip = cards.chip_with_capability(capability)
+                if chip and chip.open_module_only:
+                    fault = data.say("closed_module", architecture=chip.architecture)
+                    self.found.faults["driver-not-loaded"] = fault
 
     def _glob(self, pattern: str) -> List[str]:
-        return sorted(glob.glob(os.path.join(glob.escape(os.path.abspath(self._root)), pattern)))
+        root = glob.escape(os.path.abspath(self._root))
+        return sorted(glob.glob(os.path.join(root, pattern)))
 
     def _read(self, file: str) -> str:
         return text.plain(text.read_if_any(self._root, file))
