@@ -111,6 +111,10 @@ static void prepare_cuda(void) {
   static const char *const all[] = {CUDA_LIBRARIES NULL}, *const out_of_reach[] = {CUDA_OUT_OF_REACH NULL};
   const char *folders = getenv("LD_LIBRARY_PATH");
   setenv("CUDA_CACHE_MAXSIZE", KERNEL_CACHE_BYTES, 0);
+#ifdef MEMORY_GROWTH
+  /* TensorFlow would take all of the card's memory, and leave none for cuDNN to start in. */
+  setenv("TF_FORCE_GPU_ALLOW_GROWTH", "true", 0);
+#endif
   for (const char *const *name = all; folders && *name; name++)
     if (is_on(folders, *name) && !claim(*name))
       fprintf(stderr, "libtensorflow: the keg's %s does not load, so LD_LIBRARY_PATH's may be used: %s\n", *name,

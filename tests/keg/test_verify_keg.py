@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from rubies import ROOT
-from standins import driver, library, packages
+from standins import driver, library
 from standins.environment import RTX_3090, Environment
 from tfgpu_cli import data
 
@@ -118,12 +118,26 @@ def test_the_users_variables_reach_tensorflow(keg):
 def test_a_card_that_the_driver_offers_and_is_not_used_is_a_failure_unless_it_was_left_out(
     c_keg, tmp_path
 ):
-    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
-    both = {"LD_LIBRARY_PATH": str(tmp_path)}
+    cards = driver.Cards(tmp_path / "driver")
+    both = cards.variables(driver.GTX_1080, driver.RTX_3090)
     assert c_keg.verify(**both).returncode == 0
-    c_keg.plan(capabilities=["6.1", "8.6"])
-    assert "does not use the GT 1030 (compute capability 6.1)" in c_keg.failure(**both)
+    c_keg.plan(capabilities=["5.0", "6.1", "8.6"])
+    assert "does not use the GeForce GTX 1080 (compute capability 6.1)" in c_keg.failure(**both)
     assert c_keg.verify(**both, CUDA_VISIBLE_DEVICES="0").returncode == 0
+    assert c_keg.verify(**cards.variables(driver.QUADRO_K620, driver.RTX_3090)).returncode == 0
+
+
+@pytest.mark.parametrize("kind", ["keg", "c_keg"])
+def test_a_pass_on_the_card_is_stored_for_brew_test_until_a_failure(request, kind):
+    keg = request.getfixturevalue(kind)
+    stored = keg.path / "tfgpu-verified.json"
+    assert keg.verify(HOMEBREW_TFGPU_NO_GPU="1").returncode == 0 and not stored.exists()
+    assert keg.verify(driver="550.54.14").returncode == 0
+    record = json.loads(stored.read_text())
+    assert (record["format"], record["driver"]) == (1, "550.54.14")
+    assert [card["name"] for card in record["cards"]] == [RTX_3090[0]]
+    keg.failure(gpu="wrong")
+    assert not stored.exists()
 
 
 def test_the_json_report_has_no_path_of_the_user(keg, tmp_path):

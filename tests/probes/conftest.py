@@ -1,5 +1,6 @@
 import pytest
 
+from standins.driver import Cards
 from standins.environment import Environment
 
 
@@ -14,3 +15,8 @@ def whole(bare):
     bare.add_cuda()
     bare.add_stack()
     return bare
+
+
+@pytest.fixture
+def cards(tmp_path):
+    return Cards(tmp_path / "driver")

@@ -19,7 +19,11 @@ int main(void) {{ keep_kernels("{STACK["id"]}"); puts(getenv("CUDA_CACHE_PATH") 
 def machine(whole, tmp_path):
     """The variables of a machine with a driver and a new home."""
     whole.describe(adapted=True)
-    return {"HOME": str(tmp_path / "my home"), "LD_LIBRARY_PATH": str(driver.build(tmp_path))}
+    return {
+        "HOME": str(tmp_path / "my home"),
+        "LD_LIBRARY_PATH": str(driver.build(tmp_path)),
+        "TFGPU_SKIP_CHECKS": "1",  # test_proof.py has the comparison that would come first.
+    }
 
 
 @pytest.fixture

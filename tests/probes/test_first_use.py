@@ -11,6 +11,9 @@ from standins import driver
 from standins.packages import library
 
 PACKAGE = ROOT / "lib/python/tfgpu_stack"
+IMPORTS = """import ctypes
+from tfgpu_stack import driver_name
+from tfgpu_stack.probes import first_use"""
 BROKEN_NVRTC = """int nvrtcCreateProgram(void) { return 0; }
 int nvrtcCompileProgram(void) { return 7; }
 const char *nvrtcGetErrorString(void) { return "no builtins"; }"""
@@ -25,7 +28,7 @@ def folder(tmp_path):
 
 
 def fault(folder, **env):
-    command = [sys.executable, "-B", PACKAGE / "probes/first_use.py", folder]
+    command = [sys.executable, "-B", PACKAGE / "probes", "first_use", folder]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     (result,) = json.loads(done.stdout)["libraries"]
     assert done.returncode == bool(result["fault"])
@@ -33,8 +36,8 @@ def fault(folder, **env):
 
 
 def python(code, **env):
-    env["PYTHONPATH"] = f"{PACKAGE}:{PACKAGE}/probes"
-    code = f"import ctypes, driver_name, first_use\n{code}"
+    env["PYTHONPATH"] = str(PACKAGE.parent)
+    code = f"{IMPORTS}\n{code}"
     return subprocess.check_output([sys.executable, "-B", "-c", code], env=env, text=True).strip()
 
 

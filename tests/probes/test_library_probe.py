@@ -82,8 +82,9 @@ def test_cudnn_and_cublas_are_named_only_for_work_on_a_gpu(probe):
     ]
 
 
-def test_a_card_with_little_memory_is_enough(probe):
-    assert probe(gpu="small")[:2] == (0, [None] * 3)
+def test_it_turns_on_no_memory_growth_that_the_users_program_would_lack(probe):
+    code, _, report = probe(gpu="small")
+    assert (code, report["error"]) == (1, "CUDA_ERROR_OUT_OF_MEMORY")
 
 
 def test_a_driver_that_fails_is_quoted_and_not_taken_for_a_missing_card(probe):

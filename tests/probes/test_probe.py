@@ -25,7 +25,8 @@ def probe(request, tmp_path):
         command = [
             sys.executable,
             "-B",
-            ROOT / "lib/python/tfgpu_stack/probes/placement.py",
+            ROOT / "lib/python/tfgpu_stack/probes",
+            "placement",
             f"--keg={tmp_path}/keg",
             *arguments,
         ]

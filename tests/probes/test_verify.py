@@ -12,7 +12,8 @@ def test_a_whole_environment_passes_with_the_same_report_with_and_without_homebr
     runs = [whole.verify("--json"), whole.brew("verify", "--json")]
     assert [run.returncode for run in runs] == [0, 0], runs
     alone, brewed = (json.loads(run.stdout) for run in runs)
-    assert set(brewed) - set(alone) == {"driver", "evidence"}
+    assert set(brewed) - set(alone) == {"tfgpu", "driver", "evidence"}
+    assert f"tfgpu {brewed['tfgpu']}\n" == whole.brew("--version").stdout
     assert (alone["stack"], alone["placement_tested"], alone["failure"]) == (
         "2.22.0-cuda12.5",
         True,
@@ -46,31 +47,51 @@ def test_a_probe_that_hangs_is_given_up(whole):
     ("gpu", "said"),
     [
         ("step-raises", "RuntimeError: Failed to get convolution algorithm."),
-        ("step-hangs", "did not finish in 4 s"),
+        ("loss:nan", "a loss of nan in step 1, and the CPU 0.5"),
+        ("loss:0.52", "a loss of 0.52 in step 1, and the CPU 0.5"),
     ],
 )
-def test_a_training_step_that_fails_is_a_failure(whole, gpu, said):
-    run = whole.verify("--seconds=4", gpu=gpu)
-    assert (
-        run.returncode == 1
-        and "ok      convolution" in run.stdout
-        and "FAILED  training" in run.stdout
-    )
-    assert said in run.stderr and "Every check ran" not in run.stdout
+@pytest.mark.parametrize("options", [[], ["--no-speed"]], ids=["timed", "untimed"])
+def test_training_that_fails_or_gives_another_loss_is_a_failure(whole, gpu, said, options):
+    run = whole.verify(*options, gpu=gpu)
+    assert run.returncode == 1 and said in run.stderr
+    assert "ok      convolution" in run.stdout and "FAILED  training" in run.stdout
+    assert "Every check ran" not in run.stdout
 
 
-def test_a_card_that_the_driver_offers_and_tensorflow_drops_is_a_failure(whole, tmp_path):
-    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
-    run = whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path))
-    assert run.returncode == 1 and "does not use the GT 1030 (compute capability 6.1)" in run.stderr
-    assert "TF_MIN_GPU_MULTIPROCESSOR_COUNT=3" in run.stderr
-    assert (
-        whole.verify(
-            "--no-speed", LD_LIBRARY_PATH=str(tmp_path), CUDA_VISIBLE_DEVICES="0"
-        ).returncode
-        == 0
-    )
-    assert whole.verify("--no-speed", LD_LIBRARY_PATH=str(tmp_path), gpu="two").returncode == 0
+def test_a_loss_that_differs_only_by_rounding_passes(whole):
+    run = whole.verify(gpu="loss:0.501")
+    assert run.returncode == 0 and "ok      training" in run.stdout
+
+
+def test_training_that_hangs_is_given_up(whole):
+    run = whole.verify("--seconds=5", gpu="step-hangs")
+    assert run.returncode == 1 and "did not finish in 5 s, at training" in run.stderr
+
+
+def test_memory_is_taken_as_in_the_users_program(whole, cards):
+    turing = cards.variables(driver.RTX_2080)
+    run = whole.verify("--no-speed", gpu="needs-growth", **turing)
+    assert run.returncode == 1 and "Failed to get convolution algorithm" in run.stderr
+    whole.describe(memory_growth=["7.5"])
+    assert whole.verify("--no-speed", gpu="needs-growth", **turing).returncode == 0
+
+
+def test_a_card_that_the_driver_offers_and_tensorflow_drops_is_a_failure(whole, cards):
+    both = cards.variables(driver.GTX_1080, driver.RTX_3090)
+    run = whole.verify("--no-speed", **both)
+    assert run.returncode == 1
+    assert "does not use the GeForce GTX 1080 (compute capability 6.1)" in run.stderr
+    assert whole.verify("--no-speed", **both, CUDA_VISIBLE_DEVICES="0").returncode == 0
+    assert whole.verify("--no-speed", **both, gpu="two").returncode == 0
+
+
+def test_a_small_card_that_tensorflow_ignores_is_no_failure(whole, cards):
+    both = cards.variables(driver.QUADRO_K620, driver.RTX_3090)
+    run = whole.verify("--no-speed", **both)
+    assert run.returncode == 0 and "ignores the small Quadro K620" in run.stdout
+    run = whole.verify("--no-speed", **both, TF_MIN_GPU_MULTIPROCESSOR_COUNT="3")
+    assert run.returncode == 1 and "does not use the Quadro K620" in run.stderr
 
 
 def test_a_fault_of_the_environment_comes_with_its_command_and_no_path_is_published(whole):
@@ -145,7 +166,7 @@ def test_a_release_whose_build_info_names_no_cuda_passes_without_a_stack(whole):
 
 
 def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(
-    bare, released_tap, tmp_path
+    bare, cards, released_tap, tmp_path
 ):
     keg = Environment(tmp_path / "keg/libexec")
     keg.add_tensorflow()
@@ -166,9 +187,8 @@ def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(
     )
 
     # The second card is not among those that the keg was installed for.
-    (tmp_path / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", driver.TWO_CARDS))
     for each in (keg, bare):
-        run = each.brew("verify", HOMEBREW_TFGPU_LD_LIBRARY_PATH=str(tmp_path))
+        run = each.brew("verify", **cards.variables(driver.GTX_1080, driver.RTX_3090))
         assert run.returncode == 0 and "ok      CUDA libraries load from the keg" in run.stdout, run
 
     mark.write_text(json.dumps({"stack": "2.14.1-cuda11.8", "pins": {}}))

@@ -1,7 +1,8 @@
 """Just enough of TensorFlow 1 and 2 for the probes. It becomes a stand-in wheel's tensorflow/__init__.py.
 
 HOMEBREW_STANDIN_GPU says how its GPUs behave: unset (none), `works`, `two`, `falls-back`, `wrong`, `wrong:OP`
-for one value of one op, in the convolution `aborts` or `hangs`, and in training `step-raises` or `step-hangs`.
+for one value of one op, in the convolution `aborts` or `hangs`, and in training `step-raises`, `step-hangs` or
+`loss:VALUE`. With `needs-growth`, the convolution fails unless the card's memory is taken as it is needed.
 As in the real one, an empty CUDA_VISIBLE_DEVICES hides them.
 """
 
@@ -21,7 +22,7 @@ _MODE = os.environ.get("HOMEBREW_STANDIN_GPU")
 _GPUS = range(
     {None: 0, "two": 2}.get(_MODE, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") != "" else 0
 )
-_state = Names(device="/cpu:0", soft=True)
+_state = Names(device="/cpu:0", soft=True, session_grows=False)
 
 _framework = os.path.join(os.path.dirname(__file__), "libtensorflow_framework.so.2")
 if os.path.exists(_framework):
@@ -30,6 +31,10 @@ if os.path.exists(_framework):
 
 def _flat(value):
     return [x for item in value for x in _flat(item)] if isinstance(value, list) else [value]
+
+
+def _grows():
+    return os.environ.get("TF_FORCE_GPU_ALLOW_GROWTH") == "true" or _state.session_grows
 
 
 class _Tensor:
@@ -48,6 +53,8 @@ class _Tensor:
                 "F0000 conv.cc:12] Check failed: the stand-in gives up", file=sys.stderr, flush=True
             )
             os.abort()
+        if self.on_gpu and self.op.type == "Conv2D" and _MODE == "needs-growth" and not _grows():
+            raise RuntimeError("Failed to get convolution algorithm.")
         result = self._compute(*(each.value(feeds) for each in self._inputs))
         if self.on_gpu and f"wrong:{self.op.type}" == _MODE:
             return [*result[:-1], result[-1] - 1]
@@ -87,7 +94,7 @@ def _each(kind, function):
     return lambda *xs: _Tensor(kind, lambda *values: list(map(function, *map(_flat, values))), *xs)
 
 
-def constant(value):
+def constant(value, shape=None):
     return _Tensor("Const", lambda: value)
 
 
@@ -180,11 +187,17 @@ def _graph():
 
 class Session(contextlib.AbstractContextManager):
     def __init__(self, config):
-        assert config.allow_soft_placement is False and config.gpu_options.allow_growth
+        assert config.allow_soft_placement is False
+        _state.session_grows = config.gpu_options.allow_growth
 
     def run(self, tensor, feeds=None, options=None, run_metadata=None):
         if tensor == []:
             return None
+        if isinstance(tensor, list):
+            return [self.run(part) for part in tensor]
+        if tensor.op.type == "Loss":
+            is_wrong = tensor.on_gpu and _MODE.startswith("loss:")
+            return float(_MODE.partition(":")[2]) if is_wrong else 0.5
         if tensor.op.type == "Step" and tensor.on_gpu and _MODE in ("step-raises", "step-hangs"):
             time.sleep(3600 if _MODE == "step-hangs" else 0)
             raise RuntimeError(
@@ -205,6 +218,10 @@ class Session(contextlib.AbstractContextManager):
 
 def _step(*_, **__):
     return _Tensor("Step")
+
+
+def reduce_mean(_x):
+    return _Tensor("Loss")
 
 
 def _devices():
@@ -241,7 +258,7 @@ Graph, RunMetadata, RunOptions = (
     Names,
     lambda output_partition_graphs=False: Names(**locals()),
 )
-random_normal = Variable = square = reduce_mean = _step
+random_normal = Variable = square = _step
 trainable_variables = list
 train = Names(GradientDescentOptimizer=lambda _rate: Names(minimize=_step))
 compat = Names(v1=sys.modules[__name__])
@@ -250,4 +267,4 @@ sys.modules["tensorflow.python.client"] = Names(device_lib=Names(list_local_devi
 
 
 def ConfigProto(**settings):
-    return Names(gpu_options=Names(), **settings)
+    return Names(gpu_options=Names(allow_growth=False), **settings)

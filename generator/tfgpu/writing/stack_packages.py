@@ -1,15 +1,18 @@
-"""Each stack as the Python package tfgpu-stack. `tfgpu export`, a venv and a keg take their facts from here."""
+"""Each stack as the Python package tfgpu-stack.
 
-import json
+An export, a venv, a keg and `setup` all take their stack.json from here.
+"""
+
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import Requirement
 
 from tfgpu.files import output
 from tfgpu.files.yaml_tree import Problems
-from tfgpu.judging.plan import title
 from tfgpu.judging.verdicts import Row, Table
 from tfgpu.model import matrix as matrices
 from tfgpu.model import pythons
@@ -17,105 +20,98 @@ from tfgpu.model.facts import Name
 from tfgpu.model.lockfile import Lock
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import Stack, Supplier, System
-from tfgpu_cli.projects import export as exports
-from tfgpu_cli.projects.export import HEADING
-from tfgpu_cli.projects.package import DESCRIPTION, SENTENCES, code, description_text
-from tfgpu_cli.projects.patches import Allowed
+from tfgpu_cli.projects.package import DESCRIPTION, MACHINES, code, description_text
+from tfgpu_stack.stack import FORMAT
 
-__all__ = [
-    "DESCRIPTION",
-    "HEADING",
-    "SENTENCES",
-    "StackPackage",
-    "code",
-    "description",
-    "export",
-    "files",
-    "load",
-]
-
-_FORMAT = 1
+__all__ = ["DESCRIPTION", "code"]
 
 
 @dataclass(frozen=True)
 class StackPackage:
-    """`files` is what the package has besides the code. A stack with a `refusal` has only its description.
-
-    `constraints` keep TensorFlow working in a venv. `refusal` is why the stack cannot be exported.
-    """
-
     pythons: list[str]
-    constraints: list[str]
-    files: dict[str, str]
-    refusal: str | None
+    constraints: list[str]  # what keeps TensorFlow working in a venv
+    files: dict[str, str]  # those that are the same for every request
+    refusal: str | None  # why the stack cannot be exported
 
 
 def files(folder: Path, matrix: Matrix, table: Table, problems: Problems) -> dict[str, str]:
-    """The generated files, by their path in the tap."""
-    stacks = {
-        name: vars(each)
-        | {"files": {DESCRIPTION: each.files[DESCRIPTION]}}  # The rest depends on the request.
-        for name, each in load(folder, matrix, table, problems).items()
-    }
+    """Returns the generated files, by their path in the tap."""
+    packages = load(folder, matrix, table, problems)
+    stacks = {name: dataclasses.asdict(package) for name, package in packages.items()}
     return {"lib/data/packages.json": output.json_file({"stacks": stacks}, levels=3)}
 
 
 def load(
     folder: Path, matrix: Matrix, table: Table, problems: Problems
 ) -> Mapping[str, StackPackage]:
-    known = pythons.load(folder, problems)
-    locks = matrices.load_locks(
-        folder, matrix, Problems()
-    )  # The table's maker has reported on them.
-    return {row.id: _package(matrix, row, locks[Name(row.id)], known) for row in table.stacks}
+    known_pythons = pythons.load(folder, problems)
+    # The locks' problems were reported when the table was made.
+    locks = matrices.load_locks(folder, matrix, Problems())
+    return {
+        row.id: _package(matrix, row, locks[Name(row.id)], known_pythons) for row in table.stacks
+    }
 
 
-def export(package: StackPackage, folder: Path) -> None:
-    exports.write(package.files, folder)
+def description(matrix: Matrix, name: Name, lock: Lock) -> str:
+    """Returns stack.json for a stack that has no verdicts yet, and so is tried on any card."""
+    return description_text(_facts(matrix, name, lock))
 
 
-def description(matrix: Matrix, name: Name, lock: Lock, stack_title: str = "") -> str:
-    """The file DESCRIPTION, which lib/python/tfgpu_stack/stack.py reads."""
+def _facts(matrix: Matrix, name: Name, lock: Lock) -> dict[str, Any]:
+    """Returns the keys of stack.json that come from the matrix and the lock."""
     stack = matrix.stacks[name]
-    record = {
-        "format": _FORMAT,
+    owner, tap = str(matrix.tap).split("/")
+    return {
+        "format": FORMAT,
         "id": name,
-        "title": stack_title or name,
+        "title": name,
         "package": matrix.tensorflow[stack.tensorflow].package,
         "tensorflow": str(stack.tensorflow),
         "cuda": str(stack.cuda),
         "cudnn": lock.cudnn.series if lock.cudnn else str(stack.cudnn),
         "libraries": lock.libraries,
-        "nvidia": _nvidia(lock),
+        "nvidia": _nvidia_versions(lock),
         "constraints": _bounds(stack, lock),
-        "source": "git+https://github.com/{}/homebrew-{}".format(*str(matrix.tap).split("/")),
+        "source": f"git+https://github.com/{owner}/homebrew-{tap}",
+        "memory_growth": [str(card) for card in matrix.cuda[stack.cuda].memory_growth],
     }
-    return description_text(record)
 
 
-def _package(matrix: Matrix, row: Row, lock: Lock, known: pythons.Pythons) -> StackPackage:
-    stack = matrix.stacks[Name(row.id)]
-    versions = [str(each) for each in known.of(stack)]
-    pin = (
-        []
-        if stack.recipe
-        else [f"{matrix.tensorflow[stack.tensorflow].package}=={stack.tensorflow}"]
+def _package(matrix: Matrix, row: Row, lock: Lock, known_pythons: pythons.Pythons) -> StackPackage:
+    name = Name(row.id)
+    stack = matrix.stacks[name]
+    constraints = _bounds(stack, lock)
+    if not stack.recipe:
+        constraints.insert(0, f"{matrix.tensorflow[stack.tensorflow].package}=={stack.tensorflow}")
+    record = _facts(matrix, name, lock) | {"title": row.title, "serves": _served(row)}
+    return StackPackage(
+        pythons=[str(version) for version in known_pythons.of(stack)],
+        constraints=constraints,
+        files={DESCRIPTION: description_text(record)},
+        refusal=_why_no_package(stack),
     )
-    texts = {DESCRIPTION: description(matrix, Name(row.id), lock, title(row))}
-    cause = _why_no_package(stack)
-    if not cause:
-        allowed = Allowed(f"=={stack.tensorflow}", _bounds(stack, lock), versions)
-        texts = exports.texts(json.loads(texts[DESCRIPTION]), allowed, row.revision)
-    return StackPackage(versions, [*pin, *_bounds(stack, lock)], texts, cause)
+
+
+def _served(row: Row) -> dict[str, Any]:
+    """Returns what the stack serves whatever was asked for. A plan adds the cards of its request."""
+    cards = {
+        card: verdict.driver
+        for card, verdict in row.verdicts.items()
+        if not (verdict.why or verdict.warning or verdict.adapted)
+    }
+    return {"cards": cards, "machines": [kind for kind in MACHINES if kind not in row.virtual]}
 
 
 def _bounds(stack: Stack, lock: Lock) -> list[str]:
-    return [str(spec) for spec in stack.pip if Requirement(spec).name not in _nvidia(lock)]
+    nvidia = _nvidia_versions(lock)
+    return [str(spec) for spec in stack.pip if Requirement(spec).name not in nvidia]
 
 
-def _nvidia(lock: Lock) -> dict[str, str]:
+def _nvidia_versions(lock: Lock) -> dict[str, str]:
     return {
-        str(each.name): str(each.version) for each in lock.pip if each.name.startswith("nvidia-")
+        str(package.name): str(package.version)
+        for package in lock.pip
+        if package.name.startswith("nvidia-")
     }
 
 

@@ -35,8 +35,6 @@
 #define MAX_CHECKS 16
 #define RESULT "result"
 
-/* ConfigProto { gpu_options { allow_growth: true } }, so that a 1 GB card is enough. Soft placement stays off. */
-static const unsigned char CONFIG[] = {0x32, 0x02, 0x20, 0x01};
 /* RunOptions { output_partition_graphs: true } */
 static const unsigned char RUN_OPTIONS[] = {0x28, 0x01};
 /* Field numbers of RunMetadata, GraphDef and NodeDef. */
@@ -223,10 +221,10 @@ static const char *placement(const TF_Buffer *metadata, const char *asked) {
   return "no device";
 }
 
+/* With no settings, so that the card's memory is taken as in the user's program. Soft placement is then off. */
 static TF_Session *open_session(TF_Graph *graph) {
   TF_SessionOptions *options = TF_NewSessionOptions();
-  TF_SetConfig(options, CONFIG, sizeof CONFIG, status);
-  TF_Session *session = ok() ? TF_NewSession(graph, options, status) : NULL;
+  TF_Session *session = TF_NewSession(graph, options, status);
   TF_DeleteSessionOptions(options);
   return ok() ? session : NULL;
 }

@@ -1,22 +1,22 @@
-"""`python -m tfgpu_stack verify [--json]`: the probe of `brew tfgpu verify`, where there is no Homebrew."""
+"""`python -m tfgpu_stack verify [--json]`: the checks of `tfgpu verify`, without tfgpu."""
 
-import os
 import sys
+
+from .probes import verify
+
+USAGE = "Usage: python -m tfgpu_stack verify [--json]"
 
 
 def main() -> int:
-    if sys.argv[1:2] != ["verify"]:
-        asked = sys.argv[1:] in (["-h"], ["--help"])
-        print(
-            "Usage: python -m tfgpu_stack verify [--json]", file=sys.stdout if asked else sys.stderr
-        )
-        return 0 if asked else 2
-    # The probes are scripts and no part of this package, so that Homebrew can run newer ones beside it.
-    sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), "probes"))
-    import verify
-
+    arguments = sys.argv[1:]
+    if arguments in (["-h"], ["--help"]):
+        print(USAGE)
+        return 0
+    if arguments[:1] != ["verify"]:
+        print(USAGE, file=sys.stderr)
+        return 2
     try:
-        return verify.main(sys.argv[2:])
+        return verify.main(arguments[1:])
     except KeyboardInterrupt:
         return 130
 

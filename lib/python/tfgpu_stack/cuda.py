@@ -94,7 +94,7 @@ def shadowed(found: Dict[str, str]) -> List[str]:
     ]
 
 
-def cudnn_twins(stack: Stack, found: Dict[str, str]) -> Dict[str, str]:
+def cudnn_aliases(stack: Stack, found: Dict[str, str]) -> Dict[str, str]:
     """The names of the parts of a system's cuDNN of our own version, each with the soname of our part.
 
     cuDNN 9 opens libcudnn_graph.so.9.10.2 and libcudnn_graph.so.9.10 before libcudnn_graph.so.9, the only name that

@@ -1,4 +1,7 @@
-"""What in this environment would put TensorFlow on the CPU, or break its GPU path. Only files are read."""
+"""What in this environment would put TensorFlow on the CPU, or break its GPU path.
+
+Only files are read.
+"""
 
 import importlib.machinery
 import os
@@ -6,241 +9,242 @@ import platform
 import re
 import shlex
 import sys
-from typing import Iterator, List, NamedTuple, Optional
+from typing import Iterable, Iterator, List, NamedTuple, Optional
 
-from . import MARK, cuda, packages, requirements, team
+from . import PLAN_FILE, VENV_MARKER, cuda, packages, repairs, requirements
 from .packages import Package
 from .stack import Stack, read
 
 # The packages that install the module `tensorflow`, each over the others.
 TENSORFLOWS = r"(intel-)?(tensorflow|tf-nightly)(-(cpu|gpu|rocm|macos|intel|aarch64|cpu-aws))?"
+# TensorFlow uses a card without these. They are for several cards, and for the profiler.
+OPTIONAL_LIBRARIES = ("libnccl.", "libcupti.")
 
 
 class Fault(NamedTuple):
     id: str
     cause: str
     fix: str
+    # Whether TensorFlow would go on without the card, or with a CUDA that is not its own.
+    loses_gpu: bool = False
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.fix}"
 
 
 def faults(stack: Stack) -> List[Fault]:
-    """Raises ValueError if a venv's mark or its keg's plan is damaged."""
-    outdated = list(_outdated(stack))
-    return outdated or [*_tensorflow(stack), *_missing(stack), *_overwritten(stack), *_unmet(stack)]
+    """Returns the faults. A venv's damaged marker file, or its keg's plan, raises ValueError."""
+    outdated = _outdated_venv(stack)
+    if outdated:
+        return [outdated]
+    found = [_wrong_tensorflow(stack), _missing_libraries(stack)]
+    return [*filter(None, found), *_overwritten_libraries(stack), *_unmet_requirements(stack)]
 
 
 def warnings(stack: Stack) -> List[Fault]:
-    """What the user may have meant, and so is no fault."""
+    """Returns what the user may have meant, and so is no fault."""
+    if not os.environ.get("PYTHONPATH"):
+        return []
     fix = "If that is not what you want, rename it or take its folder off PYTHONPATH."
-    hidden = requirements.hidden(_requirements(stack)) if os.environ.get("PYTHONPATH") else []
     return [
         Fault("package-hidden", f"{path} hides a package that TensorFlow needs.", fix)
-        for path in hidden
+        for path in requirements.hidden(_requirements(stack))
     ]
 
 
 def tensorflow_folder() -> Optional[str]:
-    """Where `import tensorflow` leads."""
+    """Returns the folder that `import tensorflow` leads to."""
     spec = importlib.machinery.PathFinder.find_spec("tensorflow")
-    return os.path.dirname(spec.origin) if spec and spec.origin and spec.has_location else None
-
-
-def _outdated(stack: Stack) -> Iterator[Fault]:
-    if not (stack.keg and os.path.exists(MARK)):
-        return
-    mark, site = read(MARK), packages.keg_site(stack.keg)
-    made_for = f"This environment was made for {mark.get('stack')}, and the keg"
-    if not site:
-        yield Fault("venv-outdated", f"{made_for} has gone.", f"Run: brew install {stack.formula}")
-        return
-    now = read(os.path.join(stack.keg, "tfgpu-plan.json")).get("stack")
-    if (mark.get("stack"), mark.get("pins")) != (now, packages.pins(site)):
-        change = "has other packages now" if mark.get("stack") == now else f"is now {now}"
-        yield Fault("venv-outdated", f"{made_for} {change}.", f"Run: {_venv_command(stack)}")
-
-
-def _requirements(stack: Stack) -> List[str]:
-    """In a venv, TensorFlow's record does not lie beside its module."""
-    series = packages.numbers(stack.tensorflow)[:2]
-    copies = [
-        each for each in packages.installed().values() if re.fullmatch(TENSORFLOWS, each.name)
-    ]
-    stated = "".join(
-        each.text("METADATA") for each in copies if packages.numbers(each.version)[:2] == series
-    )
-    return [*re.findall(r"(?m)^Requires-Dist: (.+)", stated), *stack.constraints]
-
-
-def _tensorflow(stack: Stack) -> Iterator[Fault]:
-    folder = tensorflow_folder()
-    if not folder:
-        yield Fault(
-            "no-tensorflow", "TensorFlow is not installed here.", _restore_tensorflow(stack, [])
-        )
-        return
-    beside = packages.in_folder(os.path.dirname(folder)).values()
-    copies = [each for each in beside if re.fullmatch(TENSORFLOWS, each.name)]
-    # A stack's CUDA serves every patch of its series.
-    series = packages.numbers(stack.tensorflow)[:2]
-    other_releases = [each for each in copies if packages.numbers(each.version)[:2] != series]
-    unadapted = [each for each in copies if stack.adapted and not _is_adapted(stack, each, folder)]
-    # 1.15 and 2.0 keep their code in tensorflow_core.
-    built = "".join(
-        packages.text(f"{folder}{end}/python/platform/build_info.py") for end in ("", "_core")
-    )
-    if re.search(r"is_cuda_build\W+False", built):
-        culprits = [each for each in copies if each.name != stack.package] or copies
-        cause = (
-            f"{_named(culprits) or folder} is a build without CUDA, so it runs on the CPU alone."
-        )
-        yield Fault("cpu-build", cause, _restore_tensorflow(stack, culprits))
-    elif other_releases:
-        ours = "{} {}.{}".format(stack.package, *series)
-        cause = f"{_named(other_releases)} is installed, but the CUDA here is for {ours}."
-        yield Fault("other-release", cause, _restore_tensorflow(stack, other_releases))
-    elif unadapted:
-        cause = f"{_named(unadapted)} has replaced the adapted wheel, and ignores a card of compute capability 3.0."
-        yield Fault("other-release", cause, _restore_tensorflow(stack, unadapted))
-
-
-def _is_adapted(stack: Stack, package: Package, folder: str) -> bool:
-    """Only the copy that was installed with the stack is."""
-    same = package.name == stack.package and packages.numbers(package.version) == packages.numbers(
-        stack.tensorflow
-    )
-    return same and (not stack.keg or is_in_keg(stack, folder))
+    if not (spec and spec.origin and spec.has_location):
+        return None
+    return os.path.dirname(spec.origin)
 
 
 def is_in_keg(stack: Stack, path: Optional[str]) -> bool:
-    return bool(
-        stack.keg
-        and path
-        and os.path.realpath(path).startswith(os.path.realpath(stack.keg) + os.sep)
-    )
+    if not (stack.keg and path):
+        return False
+    return os.path.realpath(path).startswith(os.path.realpath(stack.keg) + os.sep)
 
 
-def _unmet(stack: Stack) -> Iterator[Fault]:
-    for package, asked in requirements.unmet(_requirements(stack)):
+def is_essential(stack: Stack, library: str) -> bool:
+    """Returns whether TensorFlow gives up the card if it cannot load this library."""
+    return library in stack.libraries and not library.startswith(OPTIONAL_LIBRARIES)
+
+
+def _outdated_venv(stack: Stack) -> Optional[Fault]:
+    if not stack.keg or stack.is_keg:
+        return None
+    marker = read(VENV_MARKER)
+    made_for = f"This environment was made for {marker.get('stack')}, and the keg"
+    keg_site = packages.keg_site(stack.keg)
+    if not keg_site:
+        install = f"Run: brew install {stack.formula}"
+        return Fault("venv-outdated", f"{made_for} has gone.", install, loses_gpu=True)
+    renew = f"Run: {repairs.renew_venv(stack)}"
+    keg_stack = read(os.path.join(stack.keg, PLAN_FILE)).get("stack")
+    if marker.get("stack") != keg_stack:
+        return Fault("venv-outdated", f"{made_for} is now {keg_stack}.", renew, loses_gpu=True)
+    if marker.get("pins") != packages.pins(keg_site):
+        return Fault("venv-outdated", f"{made_for} has other packages now.", renew)
+    return None
+
+
+def _wrong_tensorflow(stack: Stack) -> Optional[Fault]:
+    def fault(name: str, cause: str, intruders: List[Package]) -> Fault:
+        return Fault(name, cause, repairs.restore_tensorflow(stack, intruders), loses_gpu=True)
+
+    folder = tensorflow_folder()
+    if not folder:
+        return fault("no-tensorflow", "TensorFlow is not installed here.", [])
+    copies = _tensorflows(packages.in_folder(os.path.dirname(folder)).values())
+
+    if _is_cpu_build(folder):
+        intruders = [copy for copy in copies if copy.name != stack.package] or copies
+        name = _named(intruders) or folder
+        cause = f"{name} is a build without CUDA, so it runs on the CPU alone."
+        return fault("cpu-build", cause, intruders)
+
+    # A stack's CUDA serves every patch of its series.
+    series = _series(stack.tensorflow)
+    intruders = [copy for copy in copies if _series(copy.version) != series]
+    if intruders:
+        ours = f"{stack.package} {series}"
+        cause = f"{_named(intruders)} is installed, but the CUDA here is for {ours}."
+        return fault("other-release", cause, intruders)
+
+    intruders = [copy for copy in copies if not _came_with_stack(stack, copy, folder)]
+    if stack.adapted and intruders:
         cause = (
-            f"{_named([package])} is installed, but this TensorFlow needs {package.name}{asked}."
+            f"{_named(intruders)} has replaced the adapted wheel, "
+            "and ignores a card of compute capability 3.0."
         )
-        fix = (
-            f"brew reinstall {stack.formula}"
-            if _is_keg(stack)
-            else _pip("install", shlex.quote(package.name + asked))
-        )
-        yield Fault("requirement-unmet", cause, f"Run: {fix}")
+        return fault("other-release", cause, intruders)
+    return None
 
 
-def _missing(stack: Stack) -> Iterator[Fault]:
+def _is_cpu_build(folder: str) -> bool:
+    # 1.15 and 2.0 keep their code in tensorflow_core.
+    files = [f"{code}/python/platform/build_info.py" for code in (folder, f"{folder}_core")]
+    return any(re.search(r"is_cuda_build\W+False", packages.text(file)) for file in files)
+
+
+def _came_with_stack(stack: Stack, package: Package, folder: str) -> bool:
+    same_version = packages.numbers(package.version) == packages.numbers(stack.tensorflow)
+    same_location = not stack.keg or is_in_keg(stack, folder)
+    return package.name == stack.package and same_version and same_location
+
+
+def _missing_libraries(stack: Stack) -> Optional[Fault]:
     missing = sorted(set(stack.libraries) - set(cuda.files(stack)))
-    present = packages.installed()
-    changed = [
-        name
-        for name, pin in stack.nvidia.items()
-        if name not in present or present[name].version != pin
-    ]
+    loses_gpu = any(is_essential(stack, name) for name in missing)
+
+    def fault(cause: str, command: str) -> Fault:
+        return Fault("library-missing", cause, f"Run: {command}", loses_gpu)
+
     if stack.keg:
-        if missing:
-            cause = f"The keg lacks {', '.join(missing)}, which TensorFlow needs for the GPU."
-            yield Fault("library-missing", cause, f"Run: brew reinstall {stack.formula}")
-    elif (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        yield Fault(
-            "library-missing",
-            "The stack's CUDA is for x86_64 Linux.",
-            "Here TensorFlow runs without it.",
-        )
-    elif stack.cuda_extra and not set(stack.nvidia) & set(present):
-        extra = _pip("install", shlex.quote(f"{team.folder()}[cuda]"))
+        if not missing:
+            return None
+        cause = f"The keg lacks {', '.join(missing)}, which TensorFlow needs for the GPU."
+        return fault(cause, repairs.reinstall_keg(stack))
+
+    # An export also installs on a colleague's Mac or Arm machine, where nothing could be repaired.
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        cause = "The stack's CUDA is for x86_64 Linux."
+        return Fault("library-missing", cause, "Here TensorFlow runs without it.")
+
+    installed = packages.installed()
+    if stack.cuda_extra and not set(stack.nvidia) & set(installed):
         cause = "tfgpu-stack was installed without its extra `cuda`, so TensorFlow runs on the CPU."
-        yield Fault(
-            "cuda-left-out", cause, f"For the GPU, ask for tfgpu-stack[cuda], or run: {extra}"
-        )
-    elif changed:
-        have = ", ".join(
-            _named([present[name]]) if name in present else f"no {name}" for name in changed
-        )
-        cause = f"This environment has {have}, which is not what {stack.title} was chosen with."
-        yield Fault("library-missing", cause, f"Run: {_reinstall(stack, changed)}")
-    elif missing:
-        owners = [
-            name
-            for name in stack.nvidia
-            if set(missing) & set(map(os.path.basename, present[name].files()))
+        command = repairs.pip("install", shlex.quote(f"{repairs.export_folder()}[cuda]"))
+        fix = f"For the GPU, ask for tfgpu-stack[cuda], or run: {command}"
+        return Fault("cuda-left-out", cause, fix, loses_gpu=True)
+
+    changed = {}
+    for name, version in stack.nvidia.items():
+        if name not in installed:
+            changed[name] = f"no {name}"
+        elif installed[name].version != version:
+            changed[name] = _named([installed[name]])
+    if changed:
+        found = ", ".join(changed.values())
+        cause = f"This environment has {found}, which is not what {stack.title} was chosen with."
+        return fault(cause, repairs.reinstall_packages(stack, list(changed)))
+
+    if not missing:
+        return None
+    owners = [
+        name
+        for name in stack.nvidia
+        if any(os.path.basename(path) in missing for path in installed[name].files())
+    ]
+    cause = (
+        f"{', '.join(missing)} has been removed, "
+        "as happens when a package that overwrote it is uninstalled."
+    )
+    return fault(cause, repairs.reinstall_packages(stack, owners or list(stack.nvidia)))
+
+
+def _overwritten_libraries(stack: Stack) -> Iterator[Fault]:
+    """NVIDIA's packages for two CUDA releases can share files, and no installer objects."""
+    if stack.keg:
+        return
+    installed = packages.installed()
+    for package in (installed[name] for name in stack.nvidia if name in installed):
+        path = _first_resized_library(package)
+        if not path:
+            continue
+        writers = [
+            other for other in installed.values() if other != package and path in other.files()
         ]
-        cause = f"{', '.join(missing)} has been removed, as happens when a package that overwrote it is uninstalled."
-        yield Fault(
-            "library-missing", cause, f"Run: {_reinstall(stack, owners or list(stack.nvidia))}"
-        )
+        writer = _named(writers) or "Something"
+        cause = f"{writer} has overwritten {os.path.basename(path)} of {package.name}."
+        advice = "Run"
+        if writers:
+            advice = "Give the package that needs it (PyTorch, JAX) an environment of its own, "
+            advice += "and run"
+        command = repairs.reinstall_packages(stack, [package.name])
+        yield Fault("library-overwritten", cause, f"{advice}: {command}")
 
 
-def _overwritten(stack: Stack) -> Iterator[Fault]:
-    """NVIDIA's packages for CUDA 12 and 13 install some of the same files, and no installer minds."""
-    present = {} if stack.keg else packages.installed()
-    for package in (present[name] for name in stack.nvidia if name in present):
-        sizes = {
-            path: size
-            for path, size in package.files().items()
-            if size and ".so" in os.path.basename(path)
-        }
-        changed = sorted(
-            path
-            for path, size in sizes.items()
-            if os.path.exists(path) and os.path.getsize(path) != size
-        )
-        if changed:
-            rivals = [
-                each for each in present.values() if each != package and changed[0] in each.files()
-            ]
-            cause = f"{_named(rivals) or 'Something'} has overwritten {os.path.basename(changed[0])} of {package.name}."
-            advice = (
-                "Give the package that needs it (PyTorch, JAX) an environment of its own, and run"
-                if rivals
-                else "Run"
-            )
-            yield Fault(
-                "library-overwritten", cause, f"{advice}: {_reinstall(stack, [package.name])}"
-            )
+def _first_resized_library(package: Package) -> Optional[str]:
+    for path, size in sorted(package.files().items()):
+        is_library = ".so" in os.path.basename(path)
+        if is_library and size and os.path.exists(path) and os.path.getsize(path) != size:
+            return path
+    return None
 
 
-def _is_keg(stack: Stack) -> bool:
-    return bool(stack.keg) and not os.path.exists(MARK)
+def _unmet_requirements(stack: Stack) -> Iterator[Fault]:
+    for package, specifier in requirements.unmet(_requirements(stack)):
+        requirement = package.name + specifier
+        cause = f"{_named([package])} is installed, but this TensorFlow needs {requirement}."
+        if stack.is_keg:
+            command = repairs.reinstall_keg(stack)
+        else:
+            command = repairs.pip("install", shlex.quote(requirement))
+        yield Fault("requirement-unmet", cause, f"Run: {command}")
 
 
-def _restore_tensorflow(stack: Stack, culprits: List[Package]) -> str:
-    if _is_keg(stack):
-        return f"Run: brew reinstall {stack.formula}"
-    steps = (
-        [_pip("uninstall", *(each.name for each in culprits))]
-        if culprits and not stack.made_by
-        else []
+def _requirements(stack: Stack) -> List[str]:
+    """Returns what TensorFlow's metadata requires, and the bounds that it leaves out."""
+    # In a venv, that metadata does not lie beside TensorFlow's module.
+    metadata = "".join(
+        package.text("METADATA")
+        for package in _tensorflows(packages.installed().values())
+        if _series(package.version) == _series(stack.tensorflow)
     )
-    steps.append(_venv_command(stack) if stack.keg else _reinstall(stack, [stack.package]))
-    return f"Let the project ask for {stack.package}=={stack.tensorflow} alone, and run: {' && '.join(steps)}"
+    return [*re.findall(r"(?m)^Requires-Dist: (.+)", metadata), *stack.constraints]
 
 
-def _reinstall(stack: Stack, names: List[str]) -> str:
-    if stack.made_by == "setup":
-        return stack.command("setup", "--venv", sys.prefix)
-    versions = {stack.package: stack.tensorflow, **stack.nvidia}
-    return _pip(
-        "install",
-        "--force-reinstall",
-        "--no-deps",
-        *(f"{name}=={versions[name]}" for name in names),
-    )
+def _tensorflows(candidates: Iterable[Package]) -> List[Package]:
+    return [package for package in candidates if re.fullmatch(TENSORFLOWS, package.name)]
 
 
-def _pip(verb: str, *arguments: str) -> str:
-    """An environment that uv made or synced has no pip."""
-    python = shlex.quote(sys.executable)
-    if "pip" in packages.installed():
-        return " ".join([python, "-m pip", verb, *["-y"] * (verb == "uninstall"), *arguments])
-    return " ".join(["uv pip", verb, "--python", python, *arguments])
-
-
-def _venv_command(stack: Stack) -> str:
-    return f"brew tfgpu venv {shlex.quote(sys.prefix)} --formula {stack.formula}"
+def _series(version: str) -> str:
+    major, minor, _ = packages.numbers(version)
+    return f"{major}.{minor}"
 
 
 def _named(some: List[Package]) -> str:
-    return " and ".join(f"{each.name} {each.version}" for each in some)
+    return " and ".join(f"{package.name} {package.version}" for package in some)

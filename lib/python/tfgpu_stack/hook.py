@@ -1,10 +1,13 @@
-"""Waits for `import tensorflow`. A .pth file runs this at every start of Python, so it imports nothing new."""
+"""Waits for `import tensorflow`.
+
+A .pth file runs this at every start of Python, so it imports nothing that is not yet loaded.
+"""
 
 import os
 import site
 import sys
 
-from . import MARK, PLAN, SITE  # noqa: F401 (released programs import MARK from here)
+from . import SITE, plan_above
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,48 +17,55 @@ if TYPE_CHECKING:
 
 
 class Finder:
-    """Finds TensorFlow as Python would. Only running it starts the work: many programs just ask if it is there."""
+    """Finds TensorFlow as Python would, and has the start-up code run just before it.
+
+    Finding it starts no work, since many programs only ask whether it is installed.
+    """
 
     def find_spec(
         self, name: str, path: "Any" = None, target: "Any" = None
     ) -> "Optional[ModuleSpec]":
         if name != "tensorflow":
             return None
-        later = [
-            each
-            for each in sys.meta_path[sys.meta_path.index(self) + 1 :]
-            if hasattr(each, "find_spec")
-        ]
-        spec: Any = next(
-            filter(None, (finder.find_spec(name, path, target) for finder in later)), None
-        )
-        if spec and hasattr(spec.loader, "exec_module"):
-            run = spec.loader.exec_module
+        later_finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        for finder in later_finders:
+            spec = hasattr(finder, "find_spec") and finder.find_spec(name, path, target)
+            if spec:
+                prepare_before_loading(spec.loader)
+                return spec
+        return None
 
-            def prepare_and_run(module: "ModuleType") -> None:
-                from . import startup
 
-                spec.loader.exec_module = run
-                startup.prepare()
-                run(module)
+def prepare_before_loading(loader: "Any") -> None:
+    if not hasattr(loader, "exec_module"):
+        return
+    exec_module = loader.exec_module
 
-            spec.loader.exec_module = prepare_and_run
-        return spec  # type: ignore[no-any-return]
+    def prepare_and_exec_module(module: "ModuleType") -> None:
+        from . import startup
+
+        # If this raises, the wrapper stays in place, so that another attempt raises too.
+        startup.prepare()
+        loader.exec_module = exec_module
+        exec_module(module)
+
+    loader.exec_module = prepare_and_exec_module
 
 
 def install() -> None:
-    put_strays_last()
+    put_user_folders_last()
     if not any(isinstance(finder, Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, Finder())
 
 
-def put_strays_last() -> None:
-    """The user's modules are still found, but a stray NumPy does not replace the one that TensorFlow came with.
+def put_user_folders_last() -> None:
+    """Keeps a stray NumPy in the user's folders from replacing the one that TensorFlow came with.
 
-    That is for the keg's own Python. In a venv or a project, PYTHONPATH keeps the meaning that Python gives it.
+    The user's own modules are still found. PYTHONPATH is moved only for a keg's own Python: in a
+    venv or a project it keeps the meaning that Python gives it.
     """
-    strays = [site.USER_SITE]
-    if os.path.exists(PLAN):
-        strays += os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    last = {os.path.abspath(folder) for folder in strays if folder} - {SITE}
+    user_folders = [site.USER_SITE]
+    if os.path.exists(plan_above(SITE)):
+        user_folders += os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    last = {os.path.abspath(folder) for folder in user_folders if folder} - {SITE}
     sys.path.sort(key=lambda folder: folder in last)

@@ -1,4 +1,4 @@
-"""The stack that this Python is meant to have, from stack.json beside this file."""
+"""The stack that this Python is meant to have, as tfgpu_stack/stack.json describes it."""
 
 import json
 import os
@@ -6,29 +6,24 @@ import shlex
 import shutil
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
-from . import MARK, PLAN, SITE
+from . import PLAN_FILE, SITE, VENV_MARKER, plan_above
+from .packages import numbers
 
 FORMAT = 1
-DESCRIPTION = os.path.join(SITE, "tfgpu_stack", "stack.json")
+DESCRIPTION = "tfgpu_stack/stack.json"
 
 
 class Stack(NamedTuple):
-    """`package` is TensorFlow's name on the index, `libraries` what it opens, `nvidia` the packages with those.
-
-    With a `keg`, CUDA comes from that keg's libexec/cuda, whatever packages the environment has.
-    docs/verify.md describes the other keys.
-    """
+    """The keys of stack.json, which the manual describes, and what a keg's plan file adds."""
 
     id: str
     title: str
-    package: str
+    package: str  # TensorFlow's name on the index
     tensorflow: str
     cuda: str
     cudnn: str
-    libraries: List[str]
-    nvidia: Dict[str, str]
-    keg: Optional[str] = None
-    formula: Optional[str] = None
+    libraries: List[str]  # the sonames that TensorFlow opens
+    nvidia: Dict[str, str]  # the versions of the packages that hold them
     source: Optional[str] = None
     adapted: bool = False
     rehearsed: Optional[str] = None
@@ -36,56 +31,57 @@ class Stack(NamedTuple):
     made_by: Optional[str] = None
     cuda_folder: Optional[str] = None
     cuda_extra: bool = False
-    serves: Optional[Dict[str, Any]] = None
     request: Optional[Dict[str, Any]] = None
+    # The cards that it was made for. None is unknown, and an empty list is the CPU alone.
+    capabilities: Optional[List[str]] = None
+    # "cards" has the oldest driver for each capability, and "machines" the kinds of machine.
+    serves: Optional[Dict[str, Any]] = None
+    memory_growth: Sequence[str] = ()
+    # Whether it could give wrong values with no error, and so has to prove itself on each card.
+    needs_proof: bool = False
+
+    # In a keg, or in a venv on top of one, CUDA comes from the keg's libexec/cuda.
+    keg: Optional[str] = None
+    formula: Optional[str] = None
+    # A file that each installation of the stack writes anew.
+    installed_file: str = ""
+
+    @property
+    def is_keg(self) -> bool:
+        """Whether this Python is the keg's own, and not a venv on top of it."""
+        return bool(self.keg) and not os.path.exists(VENV_MARKER)
 
     def command(self, *words: str) -> str:
-        """A command of `tfgpu`, as someone who has this stack can run it."""
-        program = os.environ.get("TFGPU_PROGRAM") or ("brew tfgpu" if self.keg else "tfgpu")
-        if program == "tfgpu" and self.source and not shutil.which(program):
-            runner = (
-                "uvx --from"
-                if shutil.which("uvx") or not shutil.which("pipx")
-                else "pipx run --spec"
-            )
-            program = f"{runner} {self.source} tfgpu"
-        return " ".join([program, *map(shlex.quote, words)])
+        """Returns a command of `tfgpu` in the form in which the owner of this stack can run it."""
+        return " ".join([self._program(), *map(shlex.quote, words)])
+
+    def _program(self) -> str:
+        program = os.environ.get("TFGPU_PROGRAM")
+        if program and program != "tfgpu":
+            return program
+        if self.keg and not program:
+            return "brew tfgpu"
+        if shutil.which("tfgpu") or not self.source:
+            return "tfgpu"
+        if shutil.which("pipx") and not shutil.which("uvx"):
+            return f"pipx run --spec {self.source} tfgpu"
+        return f"uvx --from {self.source} tfgpu"
 
 
-def find() -> Optional[Stack]:
-    """None if this copy of the code describes no stack. Raises ValueError if a file is damaged."""
-    if not os.path.exists(DESCRIPTION):
+def find(site: str = SITE) -> Optional[Stack]:
+    """Returns the stack that is described in `site`, if any. A damaged file raises ValueError."""
+    path = os.path.join(site, DESCRIPTION)
+    if not os.path.exists(path):
         return None
-    described = read(DESCRIPTION)
     try:
-        if described["format"] != FORMAT:
-            raise ValueError(
-                f"{DESCRIPTION} has format {described['format']!r}, and this code reads {FORMAT}"
-            )
-        keys = [
-            key for key in Stack._fields if key in described or key not in Stack._field_defaults
-        ]
-        stack = Stack(**{key: described[key] for key in keys})
-        if os.path.exists(PLAN):
-            return _in_keg(stack, os.path.dirname(PLAN), read(PLAN).get("formula"))
-        mark = read(MARK) if os.path.exists(MARK) else {}
-        # A project may have put an exported package of another stack into the environment.
-        if mark.get("stack") == stack.id and "keg" in mark:
-            return _in_keg(stack, mark["keg"], mark["formula"])
+        stack = _with_keg(_described(path), site)
     except KeyError as error:
         raise ValueError(f"the stack's description lacks {error}") from error
-    return stack
-
-
-def _in_keg(stack: Stack, keg: str, formula: Optional[str]) -> Stack:
-    """Whether the wheel was adapted depends on the cards, so only the keg's plan tells."""
-    plan = os.path.join(keg, os.path.basename(PLAN))
-    return stack._replace(
-        keg=keg, formula=formula, adapted=os.path.exists(plan) and read(plan).get("adapted", False)
-    )
+    return stack._replace(needs_proof=stack.needs_proof or stack.adapted)
 
 
 def read(path: str) -> Dict[str, Any]:
+    """Returns the JSON object in a file. Anything else raises ValueError."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             record = json.load(file)
@@ -94,3 +90,71 @@ def read(path: str) -> Dict[str, Any]:
     if not isinstance(record, dict):
         raise ValueError(f"{path} holds no JSON object")
     return record
+
+
+def _described(path: str) -> Stack:
+    record = read(path)
+    if record["format"] != FORMAT:
+        raise ValueError(f"{path} has format {record['format']!r}, and this code reads {FORMAT}")
+    required = [key for key in Stack._fields if key not in Stack._field_defaults]
+    optional = [key for key in Stack._field_defaults if key in record]
+    stack = Stack(**{key: record[key] for key in required + optional})
+    if stack.serves is not None and not _is_sound(stack.serves):
+        raise ValueError(f"{path} has a damaged `serves`")
+    return stack._replace(installed_file=path)
+
+
+def _is_sound(serves: Any) -> bool:
+    return (
+        isinstance(serves, dict)
+        and isinstance(serves.get("cards"), dict)
+        and isinstance(serves.get("machines"), list)
+    )
+
+
+def _with_keg(stack: Stack, site: str) -> Stack:
+    """Adds the keg that `site` is in, or that this venv was made from."""
+    plan_path = plan_above(site)
+    if os.path.exists(plan_path):
+        keg = os.path.dirname(plan_path)
+        return _with_plan(stack._replace(keg=keg, formula=read(plan_path).get("formula")))
+    if os.path.exists(VENV_MARKER):
+        marker = read(VENV_MARKER)
+        # A project may have put an export of another stack into the venv.
+        if marker.get("stack") == stack.id and "keg" in marker:
+            return _with_plan(stack._replace(keg=marker["keg"], formula=marker["formula"]))
+    return stack
+
+
+def _with_plan(stack: Stack) -> Stack:
+    """Adds what depends on the cards that the keg was installed for, which only its plan tells."""
+    path = os.path.join(str(stack.keg), PLAN_FILE)
+    if not os.path.exists(path):
+        return stack
+    plan = read(path)
+    stack = stack._replace(
+        adapted=plan.get("adapted", False),
+        capabilities=plan.get("capabilities"),
+        installed_file=path,
+    )
+    if not (stack.serves and stack.capabilities and plan.get("stack") == stack.id):
+        return stack
+    cards = dict(stack.serves["cards"])
+    if plan.get("route") == "source":
+        cards = {card: cards[card] for card in cards if _has_code(stack.capabilities, card)}
+    for card in stack.capabilities:
+        cards.setdefault(card, plan.get("oldest_driver"))
+    return stack._replace(serves={**stack.serves, "cards": cards})
+
+
+def _has_code(compiled_for: List[str], card: str) -> bool:
+    """Returns whether a build from source for some capabilities has kernels for a card.
+
+    Machine code also runs on later cards of its generation, and the newest target has PTX too.
+    """
+    capability = numbers(card)
+    targets = [numbers(target) for target in compiled_for]
+    has_machine_code = any(
+        target[0] == capability[0] and target <= capability for target in targets
+    )
+    return has_machine_code or capability >= max(targets)

@@ -1,73 +1,130 @@
-"""Runs once, just before TensorFlow is imported."""
+"""Runs just before TensorFlow is imported: points it at the stack's CUDA, and checks the card."""
 
 import ctypes
 import os
 import sys
-from typing import Dict
+from typing import Dict, Iterator, List
 
-from . import cuda, driver_name, first_run
-from .faults import faults, is_in_keg, tensorflow_folder, warnings
-from .first_run import KERNEL_CACHE_BYTES
+from . import cuda, driver_name, faults, first_run, machine, serving
+from .faults import Fault
+from .machine import Machine
+from .messages import SKIP_CHECKS, say
 from .stack import Stack, find
+from .switches import is_on
+
+WAYS_ON = (
+    "To run on the CPU, set CUDA_VISIBLE_DEVICES=-1 before the import. "
+    f"To go on in spite of this, set {SKIP_CHECKS}=1."
+)
+
+
+class StackError(RuntimeError):
+    """TensorFlow would not use this machine's card, or could give wrong values on it.
+
+    It is no ImportError, which many programs catch and take to mean "not installed".
+    """
 
 
 def prepare() -> None:
-    os.environ.setdefault("CUDA_CACHE_MAXSIZE", str(KERNEL_CACHE_BYTES))
+    """Raises StackError only for what is known to be wrong. Where it cannot tell, it goes on."""
+    os.environ.setdefault("CUDA_CACHE_MAXSIZE", str(first_run.KERNEL_CACHE_BYTES))
     try:
         stack = find()
         if not stack:
             raise ValueError("stack.json is missing")
-        found = cuda.files(stack)
-        tools = cuda.xla_folder(stack, found)
-        if tools:
-            cuda.point_xla_at(tools)
-        if sys.platform == "linux":
-            driver_name.provide()
-            load_libraries(stack, found)
-        for fault in [*faults(stack), *warnings(stack)]:
-            say(f"{fault.cause} {fault.fix}")
+        found = [*_point_at_cuda(stack), *faults.faults(stack), *faults.warnings(stack)]
+        _check(stack, found)
         notice = stack.adapted and first_run.keep_kernels(stack.id)
         if notice:
             say(notice)
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError, TypeError, LookupError) as error:
         say(
-            f"TensorFlow may not find CUDA: {error}. Install tfgpu-stack or the keg again, or make a new venv."
+            f"TensorFlow may not find CUDA: {error}. "
+            "Install tfgpu-stack or the keg again, or make a new venv."
         )
 
 
-def load_libraries(stack: Stack, found: Dict[str, str]) -> None:
-    """A library that is loaded wins every later search for its name.
+def _check(stack: Stack, found: List[Fault]) -> None:
+    """Tells the user of the faults. With a card, those that would cost its use are errors."""
+    is_checked = not is_on(SKIP_CHECKS) and stack.capabilities != []
+    here = Machine([])
+    if is_checked or stack.memory_growth:
+        here = machine.current()
+    errors = _errors(stack, here, found) if is_checked else []
+    if errors and here.remembered:
+        # No program is stopped on the strength of an old answer.
+        here = machine.ask()
+        errors = _errors(stack, here, found)
 
-    A keg's own TensorFlow has links to all of them. Any other searches a list of folders that has gaps.
+    for fault in found:
+        if fault.message not in errors:
+            say(fault.message)
+    if any(card.capability in stack.memory_growth for card in here.cards):
+        # TensorFlow would take all of the card's memory, and leave none for cuDNN to start in.
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if is_checked and stack.needs_proof and here.cards and not errors:
+        from .proof import Proof  # Few stacks need it, and it imports much.
+
+        errors = list(filter(None, [Proof(stack, here).fault()]))
+    if errors:
+        raise StackError("\n".join([*errors, WAYS_ON]))
+
+
+def _errors(stack: Stack, here: Machine, found: List[Fault]) -> List[str]:
+    errors = []
+    if here.cards:
+        errors += [fault.message for fault in found if fault.loses_gpu]
+    not_served = serving.fault(stack, here)
+    if not_served:
+        errors.append(not_served)
+    return errors
+
+
+def _point_at_cuda(stack: Stack) -> Iterator[Fault]:
+    """Makes TensorFlow use the stack's CUDA, and yields what stands in the way."""
+    files = cuda.files(stack)
+    xla_folder = cuda.xla_folder(stack, files)
+    if xla_folder:
+        cuda.point_xla_at(xla_folder)
+    if sys.platform == "linux":
+        driver_name.provide()
+        yield from _load_libraries(stack, files)
+
+
+def _load_libraries(stack: Stack, files: Dict[str, str]) -> Iterator[Fault]:
+    """Loads the libraries that TensorFlow would miss or take from elsewhere.
+
+    A library that is loaded wins every later search for its name. A keg's own TensorFlow has
+    links to all of them. Any other searches a list of folders that has gaps.
     """
-    twins = cuda.cudnn_twins(stack, found)
-    wanted = {*cuda.shadowed(found), *twins.values()}
-    if not is_in_keg(stack, tensorflow_folder()):
-        wanted |= {
-            name for name in found if name in stack.libraries or name.startswith(cuda.HELPERS)
-        }
-    taken = cuda.loaded_from_elsewhere(found)
-    if taken:
-        say(
-            f"This process has already loaded {', '.join(taken.values())}, which TensorFlow will use in place of its "
-            "own. Run TensorFlow and the package that loaded it (PyTorch, JAX) in separate processes."
+    cudnn_aliases = cuda.cudnn_aliases(stack, files)
+    names = {*cuda.shadowed(files), *cudnn_aliases.values()}
+    if not faults.is_in_keg(stack, faults.tensorflow_folder()):
+        names.update(name for name in files if name in stack.libraries)
+        names.update(name for name in files if name.startswith(cuda.HELPERS))
+
+    foreign = cuda.loaded_from_elsewhere(files)
+    if foreign:
+        yield Fault(
+            "library-foreign",
+            f"This process has already loaded {', '.join(foreign.values())}, "
+            "which TensorFlow will use in place of its own.",
+            "Run TensorFlow and the package that loaded it (PyTorch, JAX) in separate processes.",
         )
-    for name in sorted(wanted - set(taken), key=cuda.load_order):
+    for name in sorted(names - set(foreign), key=cuda.load_order):
         try:
-            ctypes.CDLL(found[name])
+            ctypes.CDLL(files[name])
         except OSError as error:
-            say(
-                f"{name} does not load, so TensorFlow may run on the CPU: {error}. Run: python -m tfgpu_stack verify"
+            yield Fault(
+                "library-broken",
+                f"{name} does not load, so TensorFlow may run on the CPU: {error}.",
+                "Run: python -m tfgpu_stack verify",
+                loses_gpu=faults.is_essential(stack, name),
             )
-        else:
-            if name.startswith("libnvrtc.so."):
-                driver_name.alias(
-                    "libnvrtc.so", name
-                )  # cuDNN 8 opens this name, and a wheel holds no links.
-            for twin in (twin for twin, soname in twins.items() if soname == name):
-                driver_name.alias(twin, name)
-
-
-def say(message: str) -> None:
-    # Before 3.9, Python buffers a standard error that goes to a file.
-    print(f"tfgpu: {message}", file=sys.stderr, flush=True)
+            continue
+        if name.startswith("libnvrtc.so."):
+            # cuDNN 8 opens this name, and a wheel holds no links.
+            driver_name.alias("libnvrtc.so", name)
+        for alias, soname in cudnn_aliases.items():
+            if soname == name:
+                driver_name.alias(alias, name)

@@ -7,16 +7,23 @@ module TFGPU
       @root = root
     end
 
-    # The machine has a card and a driver, and only the sandbox keeps this process from them.
+    # Whether the machine has a card and a driver, and only the sandbox keeps this process out.
     def hides_card?(detection)
-      return denies?("dev/dxg") if File.exist?(File.join(@root, "usr/lib/wsl/lib/libcuda.so.1"))
+      return denies?("dev/dxg") if wsl_driver
 
       denies?("dev/nvidiactl") && detection.gpus.any?
     end
 
+    # The path of the driver's library under WSL2, which Windows supplies. Elsewhere it is nil.
+    def wsl_driver
+      path = File.join(@root, "usr/lib/wsl/lib/libcuda.so.1")
+      path if File.exist?(path)
+    end
+
     private
 
-    # Landlock leaves the permission bits as they are, and answers EACCES. A container's device list answers EPERM.
+    # Landlock leaves the permission bits as they are, and answers EACCES. A container's list of
+    # devices answers EPERM.
     def denies?(device)
       path = File.join(@root, device)
       open_device(path) if File.writable?(path)

@@ -5,51 +5,70 @@ require_relative "../support/subprocess"
 require_relative "../support/tap"
 require_relative "../support/version"
 require_relative "sandbox"
+require_relative "stored_pass"
 
 module TFGPU
-  # What `test do` does: it runs the keg's probe, and takes its exit status and its words as they are.
+  # What `test do` does: it runs the keg's probe, and takes its exit status and its words.
+  # Where a test cannot use the card, `brew tfgpu verify` has to have passed on it.
   class Verification
     NO_GPU = "HOMEBREW_TFGPU_NO_GPU"
+    OFF = ["", "0", "false", "no"].freeze
     HIDDEN = "Homebrew's sandbox hides the card from `brew test`"
-    FIRST_RUN = "the driver would first compile the adapted wheel's kernels, which takes longer than a test may"
+    FIRST_RUN = "the driver would first compile the adapted wheel's kernels, " \
+                "which takes longer than a test may"
     # Homebrew stops a test after 300 s, and does not say where it was.
     SECONDS = 260
     # Homebrew passes these on only with HOMEBREW_TFGPU_ before the name.
-    VARIABLES = %w[LD_LIBRARY_PATH LD_PRELOAD CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER TF_MIN_GPU_MULTIPROCESSOR_COUNT
-                   CUDA_CACHE_PATH CUDA_CACHE_MAXSIZE CUDA_CACHE_DISABLE].freeze
+    VARIABLES = %w[
+      LD_LIBRARY_PATH LD_PRELOAD
+      CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER
+      CUDA_CACHE_PATH CUDA_CACHE_MAXSIZE CUDA_CACHE_DISABLE
+      TF_MIN_GPU_MULTIPROCESSOR_COUNT TF_FORCE_GPU_ALLOW_GROWTH
+    ].freeze
 
     def initialize(keg, machine:, env: ENV, sandbox: Sandbox.new)
       @keg = keg
+      @detection = machine.detection
+      @sandbox = sandbox
       @variables = VARIABLES.to_h { |name| [name, env["HOMEBREW_TFGPU_#{name}"]] }.compact
-      @skip = "#{NO_GPU} is set" unless ["", "0", "false", "no"].include?(env[NO_GPU].to_s.strip.downcase)
-      @skip ||= "this keg is for the CPU alone" if keg.plan["capabilities"].empty?
-      @skip ||= HIDDEN if sandbox.hides_card?(machine.detection)
-      # A test has a new HOME, so the driver's cache is always empty.
-      @skip ||= FIRST_RUN if keg.plan["adapted"] && machine.detection.gpus.any?
-      @misfits = left_to_verify? ? misfits(machine.detection) : []
+      @skip = why_not_on_gpu(env)
+      @card_faults = left_to_verify? ? faults_of_untested_card : []
       @run = library? ? run_c_probe : run_python_probe
     end
 
     def passed?
-      @run.success? && @misfits.empty?
+      @run.success? && @card_faults.empty?
     end
 
     def to_s
       summary = library? ? c_summary : @run.stdout.chomp
-      left_to_verify? ? "#{summary} This tests it:\n  #{verify}" : summary
+      return summary unless left_to_verify? && passed?
+
+      "#{summary}\n`#{verify_command}` has passed on this card and driver."
     end
 
     def failure
       return if passed?
-      return @misfits.join("\n") if @run.success?
+      return @card_faults.join("\n") if @run.success?
 
-      said = @run.timed_out? ? "The probe did not finish in #{SECONDS} s." : @run.stderr.lines.last(20).join.strip
-      return said if said.include?(verify)
+      said = @run.stderr.lines.last(20).join.strip
+      said = "The probe did not finish in #{SECONDS} s." if @run.timed_out?
+      return said if said.include?(verify_command)
 
-      "#{said}\nThe probe failed (#{@run.status}). This has more time, and names the cause:\n  #{verify}"
+      "#{said}\nThe probe failed (#{@run.status}). " \
+        "This has more time, and names the cause:\n  #{verify_command}"
     end
 
     private
+
+    def why_not_on_gpu(env)
+      return "#{NO_GPU} is set" unless OFF.include?(env[NO_GPU].to_s.strip.downcase)
+      return "this keg is for the CPU alone" if @keg.plan["capabilities"].empty?
+      return HIDDEN if @sandbox.hides_card?(@detection)
+
+      # A test has a new HOME, so the driver's cache is always empty.
+      FIRST_RUN if @keg.plan["adapted"] && @detection.gpus.any?
+    end
 
     def left_to_verify?
       [HIDDEN, FIRST_RUN].include?(@skip)
@@ -59,43 +78,77 @@ module TFGPU
       @keg.formula.start_with?("libtensorflow")
     end
 
-    def verify
+    def libraries
+      Array(@keg.plan["libraries"])
+    end
+
+    def verify_command
       "brew tfgpu verify #{@keg.formula}"
     end
 
-    # The script stops its probe itself, and needs a moment to say where it was.
     def run_python_probe
-      command = [File.join(@keg.path, "bin/tf-python"), File.join(ROOT, "lib/python/tfgpu_stack/probes/verify.py"),
-                 "--no-speed", "--seconds=#{SECONDS}", *("--skip-placement=#{@skip}" if @skip)]
+      python = File.join(@keg.path, "bin/tf-python")
+      probes = File.join(ROOT, "lib/python/tfgpu_stack/probes")
+      command = [python, probes, "verify", "--no-speed", "--seconds=#{SECONDS}"]
+      command << "--skip-placement=#{@skip}" if @skip
+      # It stops its probe by itself, and needs a moment to say where that was.
       Subprocess.capture(command, env: @variables, timeout: SECONDS + 15)
     end
 
     def run_c_probe
       Dir.mktmpdir("tfgpu-probe") do |folder|
-        command = ["/bin/sh", File.join(ROOT, "lib/c/probes/run.sh"), folder, @keg.path, "--keg=#{@keg.path}",
-                   *Array(@keg.plan["libraries"]).map { |name| "--library=#{name}" }, *("--cpu" if @skip)]
+        script = File.join(ROOT, "lib/c/probes/run.sh")
+        command = ["/bin/sh", script, folder, @keg.path, "--keg=#{@keg.path}"]
+        command += libraries.map { |name| "--library=#{name}" }
+        command << "--cpu" if @skip
         Subprocess.capture(command, env: @variables, timeout: SECONDS)
       end
     end
 
     def c_summary
-      verdict = "Every check ran on the GPU and gave the right value."
-      verdict = "The values are right on the CPU. Placement on a GPU was not tested: #{@skip}." if @skip
-      passed = [*("ok      CUDA libraries load from the keg" if Array(@keg.plan["libraries"]).any?), verdict]
-      ["#{@keg.formula}: #{@keg.plan["title"]}", *(passed if @run.success?)].join("\n")
+      lines = ["#{@keg.formula}: #{@keg.plan["title"]}"]
+      return lines.first unless @run.success?
+
+      lines << "ok      CUDA libraries load from the keg" if libraries.any?
+      lines << if @skip
+        "The values are right on the CPU. Placement on a GPU was not tested: #{@skip}."
+      else
+        "Every check ran on the GPU and gave the right value."
+      end
+      lines.join("\n")
     end
 
-    # With the card left alone, the keg can still be held against what is known of it.
-    def misfits(detection)
-      cards, oldest = @keg.plan.values_at("capabilities", "oldest_driver")
-      present = detection.gpus.flat_map(&:capabilities)
-      found = Array(detection.faults["driver-mismatch"])
-      if present.any? && (present & cards).empty?
-        found += ["#{@keg.formula} was installed for capability #{cards.join(", ")}, not #{present.join(", ")}."]
-      end
-      return found unless oldest && detection.driver && Version[detection.driver] < oldest
+    # A pass on this card also shows that the keg fits it, even if it was installed for another.
+    def faults_of_untested_card
+      faults = Array(@detection.faults["driver-mismatch"])
+      stored = StoredPass.new(@keg, wsl_driver: @sandbox.wsl_driver)
+      return faults if stored.covers?(@detection)
 
-      [*found, "#{@keg.formula} needs driver #{oldest} or later; #{detection.driver} is loaded."]
+      [*faults, other_card, old_driver, not_verified(stored)].compact
+    end
+
+    def not_verified(stored)
+      state = "It has not passed `verify` on this machine."
+      state = "It has passed `verify` only with another card or driver." if stored.exist?
+      "#{@keg.formula} was not tested on the card: #{@skip}. #{state} " \
+        "Run this, and then the test again:\n  #{verify_command}"
+    end
+
+    def other_card
+      planned = @keg.plan["capabilities"]
+      present = @detection.gpus.flat_map(&:capabilities)
+      return if present.empty? || (present & planned).any?
+
+      "#{@keg.formula} was installed for capability #{planned.join(", ")}, " \
+        "not #{present.join(", ")}."
+    end
+
+    def old_driver
+      oldest = @keg.plan["oldest_driver"]
+      loaded = @detection.driver
+      return unless oldest && loaded && Version[loaded] < oldest
+
+      "#{@keg.formula} needs driver #{oldest} or later; #{loaded} is loaded."
     end
   end
 end

@@ -12,17 +12,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tfgpu.errors import TfgpuError
 from tfgpu.files import assets
 from tfgpu.measuring import clients
 from tfgpu.measuring.rehearsal import images, judge, libraries, outcome
 from tfgpu.measuring.rehearsal.outcome import Outcome
 from tfgpu.model.capability import Capability
+from tfgpu_cli.errors import TfgpuError
 
 _SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "TF_CUDNN_USE_AUTOTUNE": "0", "LC_ALL": "C.UTF-8"}
-_PROBES = assets.ROOT / "lib/python/tfgpu_stack/probes"
+_WORKLOADS = Path(__file__).with_name("workloads.py")
+_PROBES = assets.ROOT / "lib/python/tfgpu_stack/probes/__main__.py"
 # An environment that `tfgpu setup` made has conda's CUDA only in cuda/lib.
-_LIST_FOLDERS = "import json, sys; print(json.dumps([sys.prefix + '/lib', sys.prefix + '/cuda/lib'] + sys.path))"
+_LIST_FOLDERS = """import json, sys
+print(json.dumps([sys.prefix + "/lib", sys.prefix + "/cuda/lib"] + sys.path))"""
 
 
 class Worker:
@@ -31,30 +33,42 @@ class Worker:
     def __init__(
         self, process: "subprocess.Popen[str]", scratch: Path, assembler: images.Assembler
     ) -> None:
-        self._process, self._scratch, self._assembler = process, scratch, assembler
+        self._process = process
+        self._scratch = scratch
+        self._assembler = assembler
 
     def rehearse(
         self, card: Capability, virtual_memory: bool = True, adapted: bool = False
     ) -> Outcome:
-        """The workloads, and then the probes of `verify`. `adapted` adds those that an adapted wheel is held to."""
-        address, log = self._scratch / "judge", self._scratch / "run.log"
+        """Runs the workloads, and then the probes of `verify`.
+
+        `adapted` adds the workloads and checks that an adapted wheel is held to.
+        """
+        socket = self._scratch / "judge"
+        log = self._scratch / "run.log"
         log.write_text("")
         order: dict[str, object] = {
             "major": card.major,
             "minor": card.minor,
             "virtual_memory": virtual_memory,
+            "adapted": adapted,
+            "judge": str(socket),
+            "log": str(log),
         }
-        order |= {"adapted": adapted, "judge": str(address), "log": str(log)}
-        with judge.listening(address, card, self._assembler) as record:
-            # The probes set how the card's memory is taken, so they need a process of their own.
-            status = self._perform(order) or self._perform(order | {"probes": str(_PROBES)})
+        with judge.listening(socket, card, self._assembler) as record:
+            status = self._perform(order)
+            if status == 0:
+                # `verify` is the first to use the card in its process, so it gets a new one here.
+                status = self._perform(order | {"probes": str(_PROBES)})
         return outcome.read(status, log.read_text(errors="replace"), record, virtual_memory)
 
     def _perform(self, order: dict[str, object]) -> int:
+        """Returns the exit status of the process that carried out the order."""
         print(json.dumps(order), file=self._process.stdin, flush=True)
         return int(self.answer())
 
     def answer(self) -> str:
+        """Waits for the worker's next line, and returns it."""
         assert self._process.stdout
         if line := self._process.stdout.readline():
             return line
@@ -79,42 +93,34 @@ def require_linux() -> None:
 def opened(
     python: Path, assemblers: Sequence[Path] = (), driver_compiler: Path | None = None
 ) -> Iterator[Worker]:
-    """Of the machine's variables none is passed on. The driver tries `assemblers` before the Python's own ptxas."""
+    """Yields a worker that runs in `python`, with none of the machine's variables.
+
+    The driver tries `assemblers` before the Python's own ptxas.
+    """
     require_linux()
-    listing = subprocess.run(
-        [python, "-I", "-c", _LIST_FOLDERS], capture_output=True, text=True, check=True, env={}
-    )
-    folders = [Path(each) for each in json.loads(listing.stdout)]
-    stand_ins = _stand_ins(python, folders)
-    own = [path for folder in folders for path in folder.glob("nvidia/*/bin/ptxas")]
+    stand_ins = stand_ins_for(python)
+    own_ptxas = [path for folder in _folders(python) for path in folder.glob("nvidia/*/bin/ptxas")]
     with tempfile.TemporaryDirectory(prefix="tfgpu-worker-") as name:
-        Path(name, "preload.so").symlink_to(
-            stand_ins.blind
-        )  # LD_PRELOAD cannot hold a path with a space.
-        places = {"HOME": name, "TMPDIR": name, "PATH": name, "LD_PRELOAD": "./preload.so"}
-        command: list[str | Path] = [
-            python,
-            "-I",
-            Path(__file__).with_name("workloads.py"),
-            *stand_ins.libraries,
-        ]
+        scratch = Path(name)
+        # LD_PRELOAD cannot hold a path with a space.
+        (scratch / "preload.so").symlink_to(stand_ins.blind)
+        variables = {"HOME": name, "TMPDIR": name, "PATH": name, "LD_PRELOAD": "./preload.so"}
         with (
-            Path(name, "import.log").open("w") as log,
+            (scratch / "import.log").open("w") as log,
             subprocess.Popen(
-                command,
+                [python, "-I", _WORKLOADS, *stand_ins.libraries],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
-                cwd=name,
-                env=_SETTINGS | places,
+                cwd=scratch,
+                env=_SETTINGS | variables,
                 start_new_session=True,
             ) as process,
         ):
             try:
-                worker = Worker(
-                    process, Path(name), assembler([*assemblers, *own], driver_compiler)
-                )
+                programs = [*assemblers, *own_ptxas]
+                worker = Worker(process, scratch, assembler(programs, driver_compiler))
                 worker.answer()
                 yield worker
             finally:
@@ -123,36 +129,44 @@ def opened(
 
 
 def rehearse_python(python: Path, card: Capability, virtual_memory: bool = True) -> Outcome:
-    """Rehearses an environment as it is. Pointing TensorFlow at its CUDA is left to its own start-up code."""
+    """Rehearses an environment as it is. Its own start-up code points TensorFlow at its CUDA."""
     with opened(python.absolute()) as worker:
         return worker.rehearse(card, virtual_memory)
 
 
-def _stand_ins(python: Path, folders: list[Path]) -> libraries.StandIns:
-    real = {}
-    for name in libraries.REPLACED:
-        patterns = (f"nvidia/*/lib/lib{name}.so.*", f"lib{name}.so.*")
-        if found := [
-            path
-            for pattern in patterns
-            for folder in folders
-            for path in sorted(folder.glob(pattern))
-        ]:
-            real[name] = found[0].resolve()
+def stand_ins_for(python: Path) -> libraries.StandIns:
+    """Builds the driver, and stand-ins with the names and versions of this Python's libraries."""
+    folders = _folders(python)
+    real = {name: path for name in libraries.REPLACED if (path := _find_library(name, folders))}
     if "cudart" not in real:
         raise TfgpuError(
-            f"{python} has no CUDA runtime, so there is nothing to rehearse. Install a stack into it."
+            f"{python} has no CUDA runtime, so there is nothing to rehearse. "
+            "Install a stack into it."
         )
     driver = libraries.driver_interface(real["cudart"], _version(real["cudart"]))
     replaced = {name: libraries.interface(path, _version(path)) for name, path in real.items()}
     return libraries.build(driver, replaced, cache_folder() / "libraries")
 
 
+def _folders(python: Path) -> list[Path]:
+    """Returns the folders in which this Python's CUDA may be."""
+    listing = subprocess.check_output([python, "-I", "-c", _LIST_FOLDERS], text=True, env={})
+    return [Path(folder) for folder in json.loads(listing)]
+
+
+def _find_library(name: str, folders: list[Path]) -> Path | None:
+    for pattern in (f"nvidia/*/lib/lib{name}.so.*", f"lib{name}.so.*"):
+        for folder in folders:
+            if found := sorted(folder.glob(pattern)):
+                return found[0].resolve()
+    return None
+
+
 def _version(library: Path) -> tuple[int, ...]:
-    """A Python package has it in the name of its record, and a conda package in that of the file."""
+    """Returns a library's version, from its Python package's metadata or else from its name."""
     package = library.parents[1]
-    records = package.parents[1].glob(f"nvidia_{package.name}_cu*.dist-info")
-    text = next(
-        (each.name.partition("-")[2] for each in records), library.name.partition(".so.")[2]
-    )
+    site = package.parents[1]
+    text = library.name.partition(".so.")[2]
+    if metadata := next(site.glob(f"nvidia_{package.name}_cu*.dist-info"), None):
+        text = metadata.name.partition("-")[2]
     return tuple(int(number) for number in re.findall(r"\d+", text))

@@ -11,6 +11,7 @@ import inspect
 import json
 import os
 import re
+import runpy
 import shutil
 import signal
 import sys
@@ -98,22 +99,16 @@ class Workloads:
     def partition(self, values: Any) -> Any:
         return self.tf.dynamic_partition(values, self.tf.cast(values, "int32"), 2)[0]
 
-    def run_probes(self, adapted: bool) -> None:
-        """What `verify` runs on a card, up to where it compares values."""
-        import placement
-        import speed
-
+    def run_probes(self, launcher: str, adapted: bool) -> None:
+        """Runs what `verify` runs on a card, up to where it compares values."""
+        load = runpy.run_path(launcher)["load"]
+        devices = load("devices")
         tf = self.tf
-        ((device, _),) = self.run(
-            "verify: list of cards", lambda: placement.list_gpus(tf), launches=False
-        )
-        for check in placement.checks(tf, adapted):
-            self.run(
-                "verify: " + check.name,
-                functools.partial(placement.run, tf, check, device),
-                launches=False,
-            )
-        self.run("verify: training step", lambda: speed.seconds_per_step(tf, device))
+        (gpu,) = self.run("verify: list of cards", lambda: devices.list_gpus(tf), launches=False)
+        for check in load("kernel_checks").for_stack(tf, adapted):
+            compute = functools.partial(devices.compute, tf, check, gpu)
+            self.run("verify: " + check.name, compute, launches=False)
+        self.run("verify: training step", lambda: load("training").train(tf, gpu))
 
     def run(self, name: str, action: Any, launches: bool = True) -> Any:
         print("rehearsal: workload " + name, file=sys.stderr, flush=True)
@@ -167,8 +162,7 @@ def perform(workloads: Workloads, order: Any) -> int:
         driver.rehearsal_give_counts()
     try:
         if order.get("probes"):
-            sys.path.insert(0, order["probes"])
-            workloads.run_probes(adapted)
+            workloads.run_probes(order["probes"], adapted)
         else:
             workloads.run_all()
             if adapted:

@@ -4,8 +4,8 @@ import argparse
 import os
 from typing import Dict, Optional
 
-from tfgpu_cli import console
-from tfgpu_cli.doctor import next_steps
+from tfgpu_cli import __version__, console
+from tfgpu_cli.doctor import next_steps, verified
 from tfgpu_cli.doctor.variables import user_variables
 from tfgpu_cli.errors import UsageError
 from tfgpu_cli.keg import environments, kegs, probes
@@ -26,14 +26,22 @@ def options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Prove that TensorFlow computes on every card, and time it against the CPU: in the active Python environment,
-    else in the keg. With HOMEBREW_TFGPU_NO_GPU=1, check only the libraries and the values on the CPU.
+    """Prove that TensorFlow computes on every card, and time it against the CPU: in the active
+    Python environment, else in the keg. With HOMEBREW_TFGPU_NO_GPU=1, check only the libraries
+    and the values on the CPU.
     """
     if arguments.formula and arguments.python is not None:
         raise UsageError("Name a formula or a Python, not both.")
-    python = None if arguments.formula else environments.chosen(arguments.python)
-    machine, variables = Machine(), user_variables(os.environ)
-    outcome = probes.examine(python or kegs.find(arguments.formula), variables, speed=True)
+    python = None
+    if not arguments.formula:
+        python = environments.chosen(arguments.python)
+    target = python or kegs.find(arguments.formula)
+    machine = Machine()
+    variables = user_variables(os.environ)
+    outcome = probes.examine(target, variables, speed=True)
+    if isinstance(target, kegs.Keg):
+        _tell_brew_test(target, outcome, machine.detection)
+
     failure = None
     if outcome.faults:
         steps = next_steps.after_failure(
@@ -41,35 +49,63 @@ def run(arguments: argparse.Namespace) -> int:
         )
         failure = "\n".join(outcome.faults + steps)
     if arguments.json:
-        driver, evidence = machine.detection.driver, _evidence(outcome, machine.detection)
-        console.print_json(
-            outcome.public(passed=not failure, failure=failure, driver=driver, evidence=evidence)
-        )
+        _print_json(outcome, failure, machine.detection)
     else:
-        title, *lines = outcome.lines
-        given = [f"With your {name}={value}" for name, value in variables.items()]
-        print(title, *given, *lines, *[outcome.verdict] * (not failure), sep="\n")
+        _print_text(outcome, variables)
     if failure:
         console.error(failure)
-    return 1 if failure else 0
+        return 1
+    return 0
+
+
+def _tell_brew_test(keg: kegs.Keg, outcome: probes.Outcome, detection: Detection) -> None:
+    """Stores the result for `brew test`, from which Homebrew's sandbox hides the card."""
+    try:
+        if outcome.faults:
+            verified.forget_pass(keg)
+        elif not outcome.skip:
+            verified.store_pass(keg, detection)
+    except OSError as error:
+        console.warn(
+            f"The result was not stored for `brew test`: {error.strerror}. "
+            "For that, run this as the user who owns Homebrew."
+        )
+
+
+def _print_text(outcome: probes.Outcome, variables: Dict[str, str]) -> None:
+    title, *checks = outcome.lines
+    print(title)
+    for name, value in variables.items():
+        print(f"With your {name}={value}")
+    for line in checks:
+        print(line)
+    if not outcome.faults:
+        print(outcome.verdict)
+
+
+def _print_json(outcome: probes.Outcome, failure: Optional[str], detection: Detection) -> None:
+    report = outcome.public(
+        passed=not failure,
+        failure=failure,
+        tfgpu=__version__,
+        driver=detection.driver,
+        evidence=_evidence(outcome, detection),
+    )
+    console.print_json(report)
 
 
 def _evidence(outcome: probes.Outcome, detection: Detection) -> Optional[Dict[str, str]]:
-    """What a maintainer puts under the stack's `evidence`."""
-    if outcome.faults or outcome.skip or not outcome.facts["stack"]:
+    """Returns what a maintainer puts under the stack's `evidence`, after a pass on a card."""
+    facts = outcome.facts
+    if outcome.faults or outcome.skip or not facts["stack"]:
         return None
-    cards = [each["card"] for each in outcome.facts["devices"] if each["card"]] or [
-        g.name for g in detection.gpus
-    ]
-    driver = f" on driver {detection.driver}" if detection.driver else ""
+    # Old releases, and the C interface, do not tell a card's name.
+    names = [device["card"] for device in facts["devices"] if device["card"]]
+    names = names or [gpu.name for gpu in detection.gpus]
+    note = "The placement probe passed"
     # A stack's id starts with the patch that it locks.
-    release = outcome.facts["tensorflow"]
-    patch = (
-        "" if outcome.facts["stack"].startswith(f"{release}-") else f" with TensorFlow {release}"
-    )
-    card = ", ".join(dict.fromkeys(cards))
-    return {
-        "level": "gpu-verified",
-        "card": card,
-        "note": f"The placement probe passed{patch}{driver}.",
-    }
+    if not facts["stack"].startswith(f"{facts['tensorflow']}-"):
+        note += f" with TensorFlow {facts['tensorflow']}"
+    if detection.driver:
+        note += f" on driver {detection.driver}"
+    return {"level": "gpu-verified", "card": ", ".join(dict.fromkeys(names)), "note": f"{note}."}

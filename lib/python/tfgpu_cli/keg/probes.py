@@ -1,4 +1,4 @@
-"""Runs this program's own probes in a keg or an environment, which may hold an older copy of them or none."""
+"""Runs this program's own probes in a keg or an environment, which may hold older ones or none."""
 
 import math
 import os
@@ -8,31 +8,23 @@ from typing import Any, Dict, List, NamedTuple, Optional, Union
 
 from tfgpu_cli import data, reader
 from tfgpu_cli.keg.kegs import Keg
-
-# The probes are scripts, so that they can run beside any release of their package.
-sys.path.insert(0, str(data.ROOT / "lib/python/tfgpu_stack/probes"))
-import cards
-import child
-import verify
-from subject import Subject
+from tfgpu_stack.machine import SECONDS_FOR_CUDA
+from tfgpu_stack.probes import cards, child, verify
+from tfgpu_stack.probes.subject import Subject
 
 
 class Outcome(NamedTuple):
-    """`facts` are for the public report, and `lines` and `faults` are its words.
-
-    `changed` means that the environment's files show a fault. `keg` is the keg that CUDA comes from, if any.
-    """
-
-    facts: Dict[str, Any]
+    facts: Dict[str, Any]  # for the public report
     lines: List[str]
     faults: List[str]
     log: str = ""
-    changed: bool = False
-    keg: Optional[str] = None
+    changed: bool = False  # whether a fault is in the environment's files, and has its own fix
+    keg: Optional[str] = None  # where CUDA comes from
     prefix: str = ""
 
     @property
     def skip(self) -> Optional[str]:
+        """Why placement on a GPU was not tested."""
         return self.facts.get("placement_not_tested_because")
 
     @property
@@ -44,7 +36,7 @@ class Outcome(NamedTuple):
         return verify.verdict(self.skip)
 
     def public(self, **more: Any) -> Any:
-        """The facts and `more`, with no path, user or host name."""
+        """Returns the facts and `more`, with no path, user or host name."""
         return verify.anonymous({**self.facts, **more}, self.keg, self.prefix)
 
 
@@ -54,31 +46,48 @@ def examine(
     skip: Optional[str] = None,
     speed: bool = False,
 ) -> Outcome:
-    """`target` is a keg or an interpreter, and `skip` a reason to leave placement untested."""
+    """Probes a keg or an interpreter, with the user's variables.
+
+    `skip` is a reason to leave placement untested. `speed` adds the timing of a training step.
+    """
     if isinstance(target, Keg):
-        what = Subject(target.plan, target.path, [], os.path.join(target.path, "libexec"))
-        python = (
-            None
-            if target.formula.startswith("libtensorflow")
-            else os.path.join(target.path, "bin/tf-python")
-        )
+        subject = Subject(target.plan, target.path, prefix=os.path.join(target.path, "libexec"))
+        python = os.path.join(target.path, "bin/tf-python")
     else:
-        what, python = Subject({}, None, [], target), target
-    skip = verify.why_not_on_gpu(what) or skip
-    if python:
-        options = [f"--skip-placement={skip}"] * bool(skip) + ["--no-speed"] * (not speed)
-        # The script stops each of its probes by itself.
-        run = child.run(
-            [python, verify.__file__, "--details", *options],
-            math.inf,
-            {**variables, "TFGPU_PROGRAM": reader.current().program},
-        )
+        subject = Subject({}, prefix=target)
+        python = target
+    skip = verify.why_not_on_gpu(subject) or skip
+    if isinstance(target, Keg) and target.formula.startswith("libtensorflow"):
+        run = _run_c_probe(subject, variables, skip)
     else:
-        with tempfile.TemporaryDirectory(prefix="tfgpu-probe-") as folder:
-            command = ["/bin/sh", str(data.ROOT / "lib/c/probes/run.sh"), folder, str(what.keg)]
-            run = child.run(command + verify.probe_arguments(what, skip), verify.SECONDS, variables)
-        if run.report and not skip:
-            asked = child.run([sys.executable, "-IS", cards.__file__], 60, variables)
-            run.report["cards"] = asked.report.get("cards") or None
-    facts = run.report if "details" in run.report else verify.judge(what, skip, run)
-    return Outcome(facts, **facts.pop("details"))
+        run = _run_python_probes(python, variables, skip, speed)
+
+    # The Python probes judge their own run, unless they did not get that far.
+    result = run.report
+    if "details" not in result:
+        result = verify.judge(subject, skip, run, {**os.environ, **variables})
+    details = result.pop("details")
+    return Outcome(result, **details)
+
+
+def _run_python_probes(
+    python: str, variables: Dict[str, str], skip: Optional[str], speed: bool
+) -> child.Run:
+    command = [python, child.PROBES, "verify", "--details"]
+    if skip:
+        command.append(f"--skip-placement={skip}")
+    if not speed:
+        command.append("--no-speed")
+    # It needs no time limit here, since it stops each of its probes by itself.
+    return child.run(command, math.inf, {**variables, "TFGPU_PROGRAM": reader.current().program})
+
+
+def _run_c_probe(subject: Subject, variables: Dict[str, str], skip: Optional[str]) -> child.Run:
+    script = str(data.ROOT / "lib/c/probes/run.sh")
+    with tempfile.TemporaryDirectory(prefix="tfgpu-probe-") as folder:
+        command = ["/bin/sh", script, folder, str(subject.keg)]
+        run = child.run(command + verify.probe_arguments(subject, skip), child.SECONDS, variables)
+    if run.report and not skip:
+        asked = child.run([sys.executable, "-IS", cards.__file__], SECONDS_FOR_CUDA, variables)
+        run.report["cards"] = asked.report.get("cards") or None
+    return run

@@ -1,35 +1,62 @@
-"""Asks the driver which cards this process may use, for a second opinion beside TensorFlow's own list.
+"""Asks CUDA which cards this process may use. That starts CUDA, and a broken driver can hang.
 
-Given a driver library, it prints them as `nvidia-smi --query-gpu` would, for `tfgpu detect`.
+So it also runs as a script, and imports nothing of its package. It then prints JSON or, given a
+driver library, the table that `nvidia-smi --query-gpu` would print, for `tfgpu detect`.
 """
 
-import contextlib
 import ctypes
 import json
-import os
 import sys
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Mapping, Optional
 
-MULTIPROCESSORS, MAJOR, MINOR, PCI_DOMAIN, PCI_BUS, PCI_DEVICE = 16, 75, 76, 50, 33, 34
-VIRTUALIZATION_MODE_VGPU = 2
+Card = Dict[str, Any]
+
 DRIVER = "/usr/local/cuda/lib/libcuda.dylib" if sys.platform == "darwin" else "libcuda.so.1"
+# CUDA_ERROR_SYSTEM_DRIVER_MISMATCH and CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE
+MISMATCH_ERRORS = (803, 804)
+
+# Values of CUdevice_attribute.
+MULTIPROCESSORS = 16
+PCI_BUS = 33
+PCI_DEVICE = 34
+PCI_DOMAIN = 50
+MAJOR = 75
+MINOR = 76
+
+# Beside a larger card, TensorFlow ignores one with fewer multiprocessors than this.
+FEWEST_MULTIPROCESSORS = 8
 
 
-def visible(library: str = DRIVER) -> Optional[List[Dict[str, Any]]]:
-    """The driver itself applies CUDA_VISIBLE_DEVICES, in all its forms. None if it cannot be asked."""
+def ask(library: str = DRIVER) -> Dict[str, Any]:
+    """Returns the `cards`, or None for them and CUDA's error as `status`.
+
+    The driver itself applies CUDA_VISIBLE_DEVICES, in all its forms.
+    """
     count = ctypes.c_int()
     try:
         driver = ctypes.CDLL(library)
-        if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
-            return None
-        return [describe(driver, number) for number in range(count.value)]
+        status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+        if status:
+            return {"cards": None, "status": status}
+        return {"cards": [_describe(driver, number) for number in range(count.value)]}
     except (OSError, AttributeError):
-        return None
+        return {"cards": None}
 
 
-def describe(driver: ctypes.CDLL, number: int) -> Dict[str, Any]:
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+def large_enough(cards: List[Card], variables: Mapping[str, str]) -> List[Card]:
+    """Returns the cards that TensorFlow does not ignore for their size, as it does a display's."""
+    largest = max((card["multiprocessors"] for card in cards), default=0)
+    fewest = min(FEWEST_MULTIPROCESSORS, largest)
+    chosen = variables.get("TF_MIN_GPU_MULTIPROCESSOR_COUNT", "").strip()
+    if chosen.isdecimal():
+        fewest = int(chosen)
+    return [card for card in cards if card["multiprocessors"] >= fewest]
+
+
+def _describe(driver: ctypes.CDLL, number: int) -> Card:
+    device = ctypes.c_int()
     driver.cuDeviceGet(ctypes.byref(device), number)
+    name = ctypes.create_string_buffer(256)
     driver.cuDeviceGetName(name, len(name), device)
 
     def attribute(which: int) -> int:
@@ -37,29 +64,22 @@ def describe(driver: ctypes.CDLL, number: int) -> Dict[str, Any]:
         driver.cuDeviceGetAttribute(ctypes.byref(value), which, device)
         return value.value
 
+    bus_id = f"{attribute(PCI_DOMAIN):04x}:{attribute(PCI_BUS):02x}:{attribute(PCI_DEVICE):02x}.0"
     return {
         "name": name.value.decode(errors="replace"),
         "capability": f"{attribute(MAJOR)}.{attribute(MINOR)}",
         "multiprocessors": attribute(MULTIPROCESSORS),
-        "bus_id": f"{attribute(PCI_DOMAIN):04x}:{attribute(PCI_BUS):02x}:{attribute(PCI_DEVICE):02x}.0",
+        "bus_id": bus_id,
     }
 
 
-def machine() -> Dict[str, Any]:
-    """The driver's version if NVML tells it, and the kind of machine as --virtual names it."""
-    version, device, mode = ctypes.create_string_buffer(80), ctypes.c_void_p(), ctypes.c_int()
-    with contextlib.suppress(OSError, AttributeError):
-        nvml = ctypes.CDLL("libnvidia-ml.so.1")
-        if not (nvml.nvmlInit_v2() or nvml.nvmlSystemGetDriverVersion(version, len(version))):
-            nvml.nvmlDeviceGetHandleByIndex_v2(0, ctypes.byref(device))
-            nvml.nvmlDeviceGetVirtualizationMode(device, ctypes.byref(mode))
-    kind = "vgpu" if mode.value == VIRTUALIZATION_MODE_VGPU else "none"
-    wsl = "microsoft" in os.uname().release.lower()
-    return {"driver": version.value.decode() or None, "machine": "wsl2" if wsl else kind}
-
-
-if __name__ == "__main__" and sys.argv[1:]:
-    rows = ["{name}, {capability}, {bus_id}".format(**card) for card in visible(sys.argv[1]) or []]
+def _print_table(cards: Optional[List[Card]]) -> None:
+    rows = ["{name}, {capability}, {bus_id}".format(**card) for card in cards or []]
     sys.stdout.buffer.write("\n".join(["name, compute_cap, pci.bus_id", *rows]).encode())
-elif __name__ == "__main__":
-    print("\n" + json.dumps({"cards": visible() or [], **machine()}))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        _print_table(ask(sys.argv[1])["cards"])
+    else:
+        print("\n" + json.dumps(ask()))

@@ -13,11 +13,10 @@ import json
 import os
 import re
 import signal
-import sys
 import tempfile
 from typing import Callable, List, Optional
 
-import libraries
+from . import libraries
 
 SECONDS = 120
 # NVIDIA's toolkit. All else that gets loaded is the driver or the system's C and C++ libraries.
@@ -188,7 +187,3 @@ def main() -> int:
         parser.error(f"{folder} has neither cuBLAS nor cuDNN")
     print(json.dumps({"libraries": results}))
     return 1 if any(result["fault"] for result in results) else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

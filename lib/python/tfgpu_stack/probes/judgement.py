@@ -1,81 +1,103 @@
-"""What a report of placement.py means, in words. Nothing is run here."""
+"""What a report of the placement probe means, in words. Nothing is run here."""
 
-from typing import Any, Dict, List, Optional
+from typing import List, Mapping, Optional, Sequence
 
-Report = Dict[str, Any]
-
-# Beside a larger card, TensorFlow ignores one with fewer multiprocessors than this.
-FEWEST_MULTIPROCESSORS = 8
+from . import cards
+from .child import Report
 
 
-def faults(report: Report, capabilities: Optional[List[str]]) -> List[str]:
-    """`capabilities` are those that the stack was installed for; None stands for any card."""
-    found = [f"{each['name']}: {each['fault']}" for each in report["libraries"] if each["fault"]]
+def faults(
+    report: Report, capabilities: Optional[Sequence[str]], variables: Mapping[str, str]
+) -> List[str]:
+    """Returns the report's faults.
+
+    `capabilities` are those of the cards that have to be used, and None stands for all.
+    `variables` are those that the probe ran with.
+    """
+    found = [
+        f"{library['name']}: {library['fault']}"
+        for library in report["libraries"]
+        if library["fault"]
+    ]
     for device in report["devices"]:
-        failed = [check for check in device["checks"] if check["fault"]]
         found += [
-            f"{check['name']} failed on {device['device']}: {check['fault']}" for check in failed
+            f"{check['name']} failed on {device['device']}: {check['fault']}"
+            for check in _checks(device)
+            if check["fault"]
         ]
     if report["error"]:
         return [*found, report["error"]]
     if not report["devices"]:
         return [*found, "TensorFlow found no usable GPU."]
-    return found + [why_dropped(card) for card in dropped(report, capabilities)]
-
-
-def dropped(report: Report, capabilities: Optional[List[str]]) -> List[Report]:
-    """The cards that the driver offers and the stack is for, and that TensorFlow does not list."""
-    left = list(report["cards"] or [])
-    if len(left) <= len(report["devices"]):
-        return []
-    for device in report["devices"]:
-        left = without_first(left, device["card"])
-    return [card for card in left if capabilities is None or card["capability"] in capabilities]
-
-
-def without_first(cards: List[Report], name: str) -> List[Report]:
-    """Where TensorFlow gives no name, the card that it took is taken to be the largest."""
-    taken = max(cards, key=lambda card: (card["name"] == name, card["multiprocessors"]))
-    return [card for card in cards if card is not taken]
-
-
-def why_dropped(card: Report) -> str:
-    size = card["multiprocessors"]
-    cure = "Leave it out with CUDA_VISIBLE_DEVICES, if that is what you want."
-    if size < FEWEST_MULTIPROCESSORS:
-        cure = (
-            f"It ignores a card with {size} multiprocessors beside a larger one. "
-            f"Set TF_MIN_GPU_MULTIPROCESSOR_COUNT={size} to use it, or leave it out with CUDA_VISIBLE_DEVICES."
-        )
-    return f"TensorFlow does not use the {card['name']} (compute capability {card['capability']}). {cure}"
-
-
-def lines(report: Report, source: str, seconds: Dict[str, float]) -> List[str]:
-    """`source` is where the libraries have to come from, as in " from the keg"."""
-    found = []
-    if report["libraries"]:
-        found.append(
-            line(f"CUDA libraries load{source}", any(each["fault"] for each in report["libraries"]))
-        )
-    for device in report["devices"]:
-        name = device["device"]
-        found.append(", ".join(filter(None, [name, device["card"]])))
-        found += ["  " + line(check["name"], bool(check["fault"])) for check in device["checks"]]
-        if speed_up(name, seconds):
+    for card in _unused_cards(report, variables):
+        if capabilities is None or card["capability"] in capabilities:
             found.append(
-                f"  A small convolutional network trains {speed_up(name, seconds)}x as fast as on the CPU "
-                f"({seconds[name] * 1000:.1f} ms a step against {seconds['CPU:0'] * 1000:.1f} ms)."
+                f"TensorFlow does not use the {card['name']} "
+                f"(compute capability {card['capability']}). "
+                "Leave it out with CUDA_VISIBLE_DEVICES, if that is what you want."
             )
     return found
 
 
-def line(name: str, failed: bool) -> str:
-    return f"FAILED  {name}" if failed else f"ok      {name}"
+def lines(report: Report, origin: str, variables: Mapping[str, str]) -> List[str]:
+    """Returns a line for each check. `origin` says where the libraries have to come from."""
+    found = []
+    if report["libraries"]:
+        failed = any(library["fault"] for library in report["libraries"])
+        found.append(_line(f"CUDA libraries load{origin}", failed))
+    seconds = report["seconds_per_step"]
+    for device in report["devices"]:
+        found.append(", ".join(filter(None, [device["device"], device["card"]])))
+        found += ["  " + _line(check["name"], bool(check["fault"])) for check in _checks(device)]
+        factor = speed_up(report, device)
+        if factor:
+            on_card = seconds[device["device"]] * 1000
+            on_cpu = seconds["CPU:0"] * 1000
+            found.append(
+                f"  A small convolutional network trains {factor}x as fast as on the CPU "
+                f"({on_card:.1f} ms a step against {on_cpu:.1f} ms)."
+            )
+    offered = report["cards"] or []
+    large = cards.large_enough(offered, variables)
+    for card in offered:
+        if card not in large:
+            found.append(
+                f"TensorFlow ignores the small {card['name']}. "
+                f"To use it too, set TF_MIN_GPU_MULTIPROCESSOR_COUNT={card['multiprocessors']}."
+            )
+    return found
 
 
-def speed_up(device: str, seconds: Dict[str, float]) -> Optional[float]:
-    return (
-        round(seconds["CPU:0"] / seconds[device], 1)
-        if seconds.get(device) and "CPU:0" in seconds
-        else None
-    )
+def speed_up(report: Report, device: Report) -> Optional[float]:
+    """Returns how many times as fast as the CPU the device trained, if it was timed."""
+    seconds = report["seconds_per_step"]
+    if device["device"] not in seconds:
+        return None
+    return float(round(seconds["CPU:0"] / seconds[device["device"]], 1))
+
+
+def _checks(device: Report) -> List[Report]:
+    """The C probe does not train, and the Python one only after all else has passed."""
+    return [*device["checks"], *filter(None, [device.get("training")])]
+
+
+def _unused_cards(report: Report, variables: Mapping[str, str]) -> List[cards.Card]:
+    """Returns the cards that the driver offers and TensorFlow does not list, though it should."""
+    unused = cards.large_enough(report["cards"] or [], variables)
+    if len(unused) <= len(report["devices"]):
+        return []
+    for device in report["devices"]:
+        unused.remove(_card_behind(device, unused))
+    return unused
+
+
+def _card_behind(device: Report, candidates: List[cards.Card]) -> cards.Card:
+    """Where TensorFlow gives no name, the device is taken to be the largest card."""
+    named = [card for card in candidates if card["name"] == device["card"]]
+    return max(named or candidates, key=lambda card: card["multiprocessors"])
+
+
+def _line(name: str, failed: bool) -> str:
+    if failed:
+        return f"FAILED  {name}"
+    return f"ok      {name}"

@@ -39,6 +39,13 @@ CONVOLVED, CELLS = [37, 47, 67, 77], [(0, 0), (0, 1), (1, 0), (1, 1)]
 SHARES, DRAWS = [0, 0.2, 0.3, 0.5, 0], 20000
 
 
+def for_stack(tf: Any, adapted: bool) -> List[Check]:
+    """Returns all the checks of a stack. XLA does not run on the cards of an adapted wheel."""
+    if adapted:
+        return for_every_stack(tf) + for_adapted_wheels(tf)
+    return for_every_stack(tf) + for_xla(tf)
+
+
 def for_every_stack(tf: Any) -> List[Check]:
     left, right = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]], [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]
     return [

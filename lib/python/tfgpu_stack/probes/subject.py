@@ -1,34 +1,41 @@
-"""What the running Python is meant to hold: a keg's stack, an exported one, or none that the tap knows of.
+"""What is being verified: a keg, an environment with a stack, or one that tfgpu did not make."""
 
-This reads the installed `tfgpu_stack`, which may be older than the probes or absent.
-"""
-
-import json
+import importlib.util
 import os
 import re
 import sys
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
+from .. import PLAN_FILE, faults, stack
+from ..stack import Stack
+from ..switches import is_on
+
 NO_GPU = "HOMEBREW_TFGPU_NO_GPU"
-PLAN = "tfgpu-plan.json"
-KEYS = ("formula", "stack", "revision", "tensorflow", "route", "cuda", "cudnn", "capabilities")
+PUBLIC_KEYS = (
+    "formula",
+    "stack",
+    "revision",
+    "tensorflow",
+    "route",
+    "cuda",
+    "cudnn",
+    "capabilities",
+)
 
 
 class Subject(NamedTuple):
-    """`plan` has a plan file's keys, as far as they are known. `faults` are those that its files show."""
-
-    plan: Dict[str, Any]
-    keg: Optional[str]
-    faults: List[str]
+    plan: Dict[str, Any]  # the keys of a plan file, as far as they are known
+    keg: Optional[str] = None  # where CUDA comes from, also for a venv
     prefix: str = sys.prefix
+    faults: Sequence[str] = ()  # those that its files show
     warnings: Sequence[str] = ()
-    stack: Any = None  # tfgpu_stack.stack.Stack, of whichever release is installed
+    stack: Optional[Stack] = None
 
     @property
     def is_keg(self) -> bool:
-        return bool(self.keg) and os.path.realpath(self.prefix) == os.path.realpath(
-            f"{self.keg}/libexec"
-        )
+        if not self.keg:
+            return False
+        return os.path.realpath(self.prefix) == os.path.realpath(f"{self.keg}/libexec")
 
     @property
     def has_stack(self) -> bool:
@@ -38,80 +45,84 @@ class Subject(NamedTuple):
     def adapted(self) -> bool:
         return bool(self.plan.get("adapted"))
 
-    def heading(self, installed: Optional[str]) -> List[str]:
-        """`installed` is the release that was imported, which may be another patch than the stack's own."""
+    @property
+    def capabilities(self) -> Optional[List[str]]:
+        """Those of the cards that TensorFlow has to use, or None for all."""
+        if self.stack and self.stack.serves:
+            return list(self.stack.serves["cards"])
+        return self.plan.get("capabilities")
+
+    def heading(self, imported: Optional[str]) -> List[str]:
+        """`imported` is TensorFlow's version, which may be another patch than the stack's own."""
         title = self.plan.get("title", "no stack of this tap")
         locked = self.plan.get("rehearsed") or self.plan.get("tensorflow", "")
         name = self.plan["formula"] if self.is_keg else self.prefix
-        if not (installed and locked):
+        if not (imported and locked):
             return [f"{name}: {title}"]
-        title = re.sub(r"(?<=TensorFlow )\d\S*", installed, title)
-        evidence = [f"The tap's evidence for this stack comes from TensorFlow {locked}."]
-        return [f"{name}: {title}", *evidence * (installed != locked)]
+        title = re.sub(r"(?<=TensorFlow )\d\S*", imported, title)
+        lines = [f"{name}: {title}"]
+        if imported != locked:
+            lines.append(f"The tap's evidence for this stack comes from TensorFlow {locked}.")
+        return lines
 
     def facts(self) -> Dict[str, Any]:
-        return {**{key: self.plan.get(key) for key in KEYS}, "adapted": self.adapted}
-
-
-def no_gpu() -> bool:
-    return os.environ.get(NO_GPU, "").strip().lower() not in ("", "0", "false", "no")
+        return {**{key: self.plan.get(key) for key in PUBLIC_KEYS}, "adapted": self.adapted}
 
 
 def find() -> Subject:
+    """Returns what the running Python is meant to hold."""
     try:
-        return described() or old_venv() or bare_keg() or Subject({}, None, [])
+        return _described() or _first_release_venv() or _bare_keg() or Subject({})
     except (OSError, ValueError, KeyError) as error:
-        return Subject(
-            {}, None, [f"This environment's stack cannot be read: {error}. Install it again."]
-        )
+        fault = f"This environment's stack cannot be read: {error}. Install it again."
+        return Subject({}, faults=[fault])
 
 
-def described() -> Optional[Subject]:
-    try:
-        from tfgpu_stack import faults, stack
-    except ImportError:
+def _described() -> Optional[Subject]:
+    """Reads the stack.json of the installed tfgpu_stack, which may be older than this code."""
+    installed = importlib.util.find_spec("tfgpu_stack")
+    if not (installed and installed.origin):
         return None
-    found = stack.find()
+    found = stack.find(os.path.dirname(os.path.dirname(installed.origin)))
     if not found:
         return None
     plan: Dict[str, Any] = {**found._asdict(), "stack": found.id}
-    of_keg = plan_of(found.keg) if found.keg and os.path.isdir(found.keg) else {}
-    if of_keg.get("stack") == found.id:
-        plan = of_keg
-    problems, warnings = (
-        faults.faults(found),
-        faults.warnings(found) if hasattr(faults, "warnings") else [],
-    )
-    left_out = [each for each in problems if each.id == "cuda-left-out"]
-    if left_out:
-        plan["libraries"] = []
-    if left_out and no_gpu():  # That is what the extra is for.
-        problems, warnings = (
-            [each for each in problems if each not in left_out],
-            warnings + left_out,
-        )
-    said, warned = ([f"{each.cause} {each.fix}" for each in some] for some in (problems, warnings))
-    return Subject(plan, found.keg, said, warnings=warned, stack=found)
+    if found.keg and os.path.isdir(found.keg):
+        keg_plan = _plan_of(found.keg)
+        if keg_plan.get("stack") == found.id:
+            plan = keg_plan
+
+    errors = []
+    warnings = [warning.message for warning in faults.warnings(found)]
+    for fault in faults.faults(found):
+        is_cuda_left_out = fault.id == "cuda-left-out"
+        if is_cuda_left_out:
+            plan["libraries"] = []
+        # Machines with no card are what that extra is for.
+        if is_cuda_left_out and is_on(NO_GPU):
+            warnings.append(fault.message)
+        else:
+            errors.append(fault.message)
+    return Subject(plan, found.keg, faults=errors, warnings=warnings, stack=found)
 
 
-def old_venv() -> Optional[Subject]:
-    """An environment on top of a keg from before `tfgpu_stack`. Python's start has imported these two modules."""
-    startup, venv = sys.modules.get("tfgpu_startup"), sys.modules.get("tfgpu_venv")
+def _first_release_venv() -> Optional[Subject]:
+    """Reads a venv on a keg from before stack.json, by the modules that its .pth file imports."""
+    startup = sys.modules.get("tfgpu_startup")
+    venv = sys.modules.get("tfgpu_venv")
     if not (startup and venv):
         return None
     keg = os.path.dirname(startup.LIBEXEC)
-    return Subject(
-        plan_of(keg),
-        keg,
-        [each[0].upper() + each[1:] for each in venv.complaints(keg, startup.SITE)],
-    )
+    complaints = [text[0].upper() + text[1:] for text in venv.complaints(keg, startup.SITE)]
+    return Subject(_plan_of(keg), keg, faults=complaints)
 
 
-def bare_keg() -> Optional[Subject]:
+def _bare_keg() -> Optional[Subject]:
     keg = os.path.dirname(os.path.realpath(sys.prefix))
-    return Subject(plan_of(keg), keg, []) if os.path.exists(os.path.join(keg, PLAN)) else None
+    if not os.path.exists(os.path.join(keg, PLAN_FILE)):
+        return None
+    return Subject(_plan_of(keg), keg)
 
 
-def plan_of(keg: str) -> Dict[str, Any]:
-    with open(os.path.join(keg, PLAN), encoding="utf-8") as file:
-        return dict(json.load(file))
+def _plan_of(keg: str) -> Dict[str, Any]:
+    return stack.read(os.path.join(keg, PLAN_FILE))

@@ -9,136 +9,114 @@ import os
 import re
 import shlex
 import sys
-from typing import Any, List, Optional
+from typing import Any, List, Mapping, Optional
 
-import child
-import judgement
-import subject
-from judgement import Report
-from subject import NO_GPU
-
-# A card that has to compile TensorFlow's kernels from PTX takes many minutes to start.
-SECONDS = 3600
-NOT_TIMED = child.Run({}, "", None)
-
-
-def run(script: str, arguments: List[str], seconds: float) -> child.Run:
-    path = os.path.join(os.path.dirname(os.path.abspath(__file__)), script)
-    return child.run([sys.executable, *["-s"] * sys.flags.no_user_site, path, *arguments], seconds)
+from .. import machine, redaction, serving
+from ..messages import SKIP_CHECKS
+from ..proof import Proof
+from ..switches import is_on
+from . import child, judgement, placement
+from .child import Report
+from .subject import NO_GPU, Subject
+from .subject import find as find_subject
 
 
-def why_not_on_gpu(what: subject.Subject) -> Optional[str]:
-    if subject.no_gpu():
+def why_not_on_gpu(subject: Subject) -> Optional[str]:
+    if is_on(NO_GPU):
         return f"{NO_GPU} is set"
-    return "this keg is for the CPU alone" if what.plan.get("capabilities") == [] else None
+    if subject.plan.get("capabilities") == []:
+        return "this keg is for the CPU alone"
+    return None
 
 
-def probe_arguments(what: subject.Subject, skip: Optional[str]) -> List[str]:
-    """For placement.py and placement.c alike."""
-    arguments = [f"--keg={what.keg or what.prefix}"] if what.has_stack else ["--no-stack"]
-    return (
-        arguments
-        + [f"--library={name}" for name in what.plan.get("libraries", [])]
-        + ["--cpu"] * bool(skip)
-    )
+def probe_arguments(subject: Subject, skip: Optional[str]) -> List[str]:
+    """Returns the arguments that placement.py and placement.c have in common."""
+    arguments = ["--no-stack"]
+    if subject.has_stack:
+        arguments = [f"--keg={subject.keg or subject.prefix}"]
+    arguments += [f"--library={name}" for name in subject.plan.get("libraries", [])]
+    if skip:
+        arguments.append("--cpu")
+    return arguments
 
 
-def examine(what: subject.Subject, skip: Optional[str], seconds: float, speed: bool) -> Report:
-    """`skip` is a reason to leave placement untested."""
-    skip = why_not_on_gpu(what) or skip
-    probe = run(
-        "placement.py",
-        ["--progress", *["--adapted"] * what.adapted, *probe_arguments(what, skip)],
-        seconds,
-    )
-    result = judge(what, skip, probe)
-    if speed and result["passed"] and not skip:
-        result = judge(what, skip, probe, run("speed.py", [], seconds))
-    if what.plan.get("serves") and not skip:
-        compare_with_team(what, result, seconds)
-    result["details"]["lines"] += [f"Warning: {each}" for each in result["warnings"]]
+def examine(subject: Subject, skip: Optional[str], seconds: float, timed: bool) -> Report:
+    """Runs the probe, and returns the result. `skip` is a reason to leave placement untested."""
+    skip = why_not_on_gpu(subject) or skip
+    arguments = ["--progress", *probe_arguments(subject, skip)]
+    if subject.adapted:
+        arguments.append("--adapted")
+    if timed:
+        arguments.append("--timed")
+    run = child.run_probe("placement", arguments, seconds)
+    result = judge(subject, skip, run, os.environ)
+    # After a time-out the driver may be hung, and would hang this process too.
+    if subject.stack and not skip and not run.timed_out:
+        _add_checks_of_import(subject, result)
+    result["details"]["lines"] += [f"Warning: {warning}" for warning in result["warnings"]]
     return result
 
 
-def compare_with_team(what: subject.Subject, result: Report, seconds: float) -> None:
-    """It explains a failure. Where every check has passed, it is a warning: other work may still fail."""
-    from tfgpu_stack import team
+def _add_checks_of_import(subject: Subject, result: Report) -> None:
+    """Makes the result fail where `import tensorflow` would, whatever the probe has computed."""
+    assert subject.stack
+    here = machine.ask()
+    if subject.stack.needs_proof and here.cards:
+        Proof(subject.stack, here).record(result["passed"])
 
-    machine = run("cards.py", [], min(seconds, 60)).report
-    reason = machine and team.not_served(what.stack, **machine)
-    if reason and result["passed"]:
+    not_served = serving.fault(subject.stack, here)
+    reason = not_served or serving.doubt(subject.stack, here)
+    if not reason:
+        return
+    import_raises = not_served and not is_on(SKIP_CHECKS)
+    if result["passed"] and not import_raises:
         result["warnings"].append(reason)
-    elif reason:
-        result["details"]["faults"].append(reason)
-        result["details"]["changed"] = True
+        return
+    result["passed"] = False
+    result["details"]["faults"].append(reason)
+    # The reason comes with its own fix, so no other advice is wanted.
+    result["details"]["changed"] = True
 
 
 def judge(
-    what: subject.Subject, skip: Optional[str], probe: child.Run, timing: child.Run = NOT_TIMED
+    subject: Subject, skip: Optional[str], run: child.Run, variables: Mapping[str, str]
 ) -> Report:
-    report = {
-        "tensorflow": None,
-        "error": None,
-        "libraries": [],
-        "devices": [],
-        "cards": None,
-        **probe.report,
-    }
-    report["error"] = report["error"] or probe.ending
-    faults = what.faults + judgement.faults(report, what.plan.get("capabilities"))
-    source = " from the keg" if what.keg else " from the environment" if what.has_stack else ""
-    trouble = timing.report.get("error") or timing.ending
-    seconds = {} if trouble else timing.report
-    lines = [*what.heading(report["tensorflow"]), *judgement.lines(report, source, seconds)]
-    if trouble:
-        lines.append(judgement.line("training a small convolutional network", failed=True))
-        faults.append(f"Training a small convolutional network failed. {trouble}")
+    """Returns the result of a run of either placement probe, which had these variables."""
+    report = {**placement.empty_report(), **run.report}
+    report["error"] = report["error"] or run.ending
+    faults = [*subject.faults, *judgement.faults(report, subject.capabilities, variables)]
+    lines = subject.heading(report["tensorflow"])
+    lines += judgement.lines(report, _origin_of_libraries(subject), variables)
     for device in report["devices"]:
-        device["speed_up"] = judgement.speed_up(device["device"], seconds)
+        device.setdefault("training", None)
+        device["speed_up"] = judgement.speed_up(report, device)
     return {
-        **what.facts(),
+        **subject.facts(),
         **{key: report[key] for key in ("libraries", "devices", "cards")},
-        "tensorflow": report["tensorflow"] or what.plan.get("tensorflow"),
+        "tensorflow": report["tensorflow"] or subject.plan.get("tensorflow"),
         "passed": not faults,
         "placement_tested": not skip,
         "placement_not_tested_because": skip,
-        "seconds_per_step": seconds,
-        "warnings": list(what.warnings),
-        # The rest is for `tfgpu verify`, which adds advice, and is not in the public report.
+        "seconds_per_step": report["seconds_per_step"],
+        "warnings": list(subject.warnings),
+        # These are for `tfgpu verify`, which adds advice. They are not in the public report.
         "details": {
             "lines": lines,
             "faults": faults,
-            "changed": bool(what.faults),
-            "log": probe.log + timing.log,
-            "keg": what.keg,
-            "prefix": what.prefix,
+            "changed": bool(subject.faults),
+            "log": run.log,
+            "keg": subject.keg,
+            "prefix": subject.prefix,
         },
     }
 
 
-def advice(what: subject.Subject, result: Report) -> List[str]:
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES")
-    found = [] if hidden is None else [f"CUDA_VISIBLE_DEVICES is {hidden!r}."]
-    if (
-        result["placement_tested"]
-        and result["cards"] is None
-        and not result["devices"]
-        and result["libraries"]
-    ):
-        found.append("No card was seen. `nvidia-smi` shows whether the driver works.")
-        found.append(f"To check only the libraries and the values on the CPU, set {NO_GPU}=1.")
-    return [
-        *found,
-        f"This also names the cause, and the next stack that could work:\n  {full_command(what)}",
-    ]
-
-
-def full_command(what: subject.Subject) -> str:
-    """`tfgpu verify`, as this reader can run it."""
-    words = ["verify", *([what.plan["formula"]] if what.is_keg else ["--python", what.prefix])]
-    if hasattr(what.stack, "command"):
-        return str(what.stack.command(*words))
-    return " ".join(["brew tfgpu" if what.keg else "tfgpu", *map(shlex.quote, words)])
+def _origin_of_libraries(subject: Subject) -> str:
+    if subject.keg:
+        return " from the keg"
+    if subject.has_stack:
+        return " from the environment"
+    return ""
 
 
 def verdict(skip: Optional[str]) -> str:
@@ -148,48 +126,83 @@ def verdict(skip: Optional[str]) -> str:
 
 
 def anonymous(value: Any, keg: Optional[str], prefix: str) -> Any:
-    """Fit to paste in public: a path keeps only its last part."""
+    """Returns a copy that is fit to paste in public: a path keeps only its last part."""
     if isinstance(value, dict):
-        return {key: anonymous(each, keg, prefix) for key, each in value.items()}
+        return {key: anonymous(item, keg, prefix) for key, item in value.items()}
     if isinstance(value, list):
-        return [anonymous(each, keg, prefix) for each in value]
+        return [anonymous(item, keg, prefix) for item in value]
     if not isinstance(value, str):
         return value
-    value = value.replace(keg, "<keg>") if keg else value
+    if keg:
+        value = value.replace(keg, "<keg>")
     value = re.sub(rf"(?<![\w.]){re.escape(prefix)}", "<environment>", value)
+    # The names of TensorFlow's devices look like paths too.
     return re.sub(r"""(?<![\w>:/])/(?!job:|device:|dev/)(?:[^\s/'"]+/)+""", ".../", value)
 
 
-def main(argv: Optional[List[str]] = None) -> int:
+def _advice(subject: Subject, result: Report) -> List[str]:
+    advice = []
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        advice.append(f"CUDA_VISIBLE_DEVICES is {os.environ['CUDA_VISIBLE_DEVICES']!r}.")
+    looked_for_cards = result["placement_tested"] and result["libraries"]
+    if looked_for_cards and result["cards"] is None and not result["devices"]:
+        advice.append("No card was seen. `nvidia-smi` shows whether the driver works.")
+        advice.append(f"To check only the libraries and the values on the CPU, set {NO_GPU}=1.")
+    command = _full_command(subject)
+    advice.append(f"This also names the cause, and the next stack that could work:\n  {command}")
+    return advice
+
+
+def _full_command(subject: Subject) -> str:
+    """Returns `tfgpu verify` for the subject, in the form in which its owner can run it."""
+    words = ["verify", "--python", subject.prefix]
+    if subject.is_keg:
+        words = ["verify", subject.plan["formula"]]
+    if subject.stack:
+        return subject.stack.command(*words)
+    program = "brew tfgpu" if subject.keg else "tfgpu"
+    return " ".join([program, *map(shlex.quote, words)])
+
+
+def _parse_arguments(argv: Optional[List[str]]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tfgpu_stack verify", description=__doc__)
     parser.add_argument(
         "--json", action="store_true", help="print a report that is fit to paste in public"
     )
     parser.add_argument("--no-speed", action="store_true", help="leave out the timing")
     parser.add_argument(
-        "--seconds", type=float, default=SECONDS, help="give up on a probe after so long"
+        "--seconds", type=float, default=child.SECONDS, help="give up on a probe after so long"
     )
+    # For `tfgpu verify` and `brew test`.
     parser.add_argument("--details", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--skip-placement", metavar="REASON", help=argparse.SUPPRESS)
-    arguments = parser.parse_args(argv)
-    what = subject.find()
-    result = examine(what, arguments.skip_placement, arguments.seconds, not arguments.no_speed)
+    return parser.parse_args(argv)
+
+
+def _print_result(subject: Subject, result: Report, as_json: bool) -> None:
+    details = result.pop("details")
+    failure = None
+    if result["passed"]:
+        details["lines"].append(verdict(result["placement_not_tested_because"]))
+    else:
+        failure = "\n".join(details["faults"] + _advice(subject, result))
+    if as_json:
+        public = anonymous({**result, "failure": failure}, subject.keg, subject.prefix)
+        print(json.dumps(redaction.clean_json(public), indent=2), flush=True)
+    else:
+        print(redaction.clean("\n".join(details["lines"])), flush=True)
+    if failure:
+        print(f"Error: {redaction.clean(failure)}", file=sys.stderr)
+
+
+def main(argv: Optional[List[str]] = None) -> int:
+    arguments = _parse_arguments(argv)
+    subject = find_subject()
+    result = examine(subject, arguments.skip_placement, arguments.seconds, not arguments.no_speed)
     if arguments.details:
         # A path goes out as the bytes that it is, whatever the locale.
-        sys.stdout.buffer.write(
-            b"\n" + json.dumps(result, ensure_ascii=False).encode("utf-8", "surrogateescape")
-        )
-        return 0 if result["passed"] else 1
-    details = result.pop("details")
-    failure = None if result["passed"] else "\n".join(details["faults"] + advice(what, result))
-    if not failure:
-        details["lines"].append(verdict(result["placement_not_tested_because"]))
-    report = json.dumps(anonymous({**result, "failure": failure}, what.keg, what.prefix), indent=2)
-    print(report if arguments.json else "\n".join(details["lines"]), flush=True)
-    if failure:
-        print(f"Error: {failure}", file=sys.stderr)
-    return 1 if failure else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        line = "\n" + json.dumps(result, ensure_ascii=False)
+        sys.stdout.buffer.write(line.encode("utf-8", "surrogateescape"))
+    else:
+        _print_result(subject, result, arguments.json)
+    return 0 if result["passed"] else 1

@@ -28,6 +28,14 @@ void rehearsal_set_card(int major, int minor, int virtual_memory, const char *ju
   snprintf(card.judge.sun_path, sizeof card.judge.sun_path, "%s", judge);
 }
 
+/* For programs that are run as a user runs them, with all their child processes. */
+__attribute__((constructor)) static void take_card_from_variables(void) {
+  const char *capability = getenv("TFGPU_REHEARSAL_CARD"), *judge = getenv("TFGPU_REHEARSAL_JUDGE");
+  int major, minor;
+  if (capability && judge && sscanf(capability, "%d.%d", &major, &minor) == 2)
+    rehearsal_set_card(major, minor, 1, judge);
+}
+
 /* adapted.py reads these lines. */
 void rehearsal_launched(const char *kernel, struct dim3 grid, struct dim3 block, size_t shared_memory) {
   launches++;

@@ -1,0 +1,1 @@
+"""The checks of `verify`, `doctor` and `brew test`. verify.py runs the others, and judges them."""
