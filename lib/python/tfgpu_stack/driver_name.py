@@ -1,9 +1,10 @@
 """Gives NVIDIA's driver its name without a number, `libcuda.so`, in this process.
 
-cuDNN opens that name, and cuDNN 8 aborts without it. WSL2 and many containers have only `libcuda.so.1`
-(microsoft/WSL issue 8587). A link would need a folder that cuDNN searches and a driver that never moves. But a
-library that is already loaded wins by its soname, and a symbol is also looked up in what a library depends on. So an
-empty library named `libcuda.so` that depends on `libcuda.so.1` does it.
+cuDNN opens that name, and cuDNN 8 aborts without it. WSL2 and many containers have only
+`libcuda.so.1` (microsoft/WSL issue 8587). A link would need a folder that cuDNN searches, and a
+driver that never moves. But a library that is already loaded wins by its soname, and a symbol is
+also looked up in what a library depends on. So an empty library that is named `libcuda.so` and
+depends on `libcuda.so.1` does it.
 """
 
 import contextlib
@@ -12,32 +13,43 @@ import os
 import struct
 import tempfile
 
-DRIVER, BARE_NAME = "libcuda.so.1", "libcuda.so"
+DRIVER = "libcuda.so.1"
+BARE_NAME = "libcuda.so"
 
-ET_DYN, EM_X86_64 = 3, 62
-PT_LOAD, PT_DYNAMIC, PT_GNU_STACK, READ_WRITE = 1, 2, 0x6474E551, 6
-DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SYMENT, DT_SONAME = (
-    0,
-    1,
-    4,
-    5,
-    6,
-    10,
-    11,
-    14,
-)
-HEADER, SEGMENT, ENTRY, SYMBOL = 64, 56, 16, 24
+# These names and numbers are those of elf.h.
+ET_DYN = 3
+EM_X86_64 = 62
+EV_CURRENT = 1
+PT_LOAD = 1
+PT_DYNAMIC = 2
+PT_GNU_STACK = 0x6474E551
+PF_READ_WRITE = 6
+DT_NULL = 0
+DT_NEEDED = 1
+DT_HASH = 4
+DT_STRTAB = 5
+DT_SYMTAB = 6
+DT_STRSZ = 10
+DT_SYMENT = 11
+DT_SONAME = 14
+
+HEADER_SIZE = 64
+SEGMENT_SIZE = 56
+DYNAMIC_ENTRY_SIZE = 16
+SYMBOL_SIZE = 24
+SEGMENT_COUNT = 3
+DYNAMIC_ENTRY_COUNT = 8
 
 
 def provide() -> None:
-    """Call it before cuDNN is used. With no driver it does nothing: that is for TensorFlow to report."""
+    """Supplies the name. A missing driver is left for TensorFlow to report."""
     with contextlib.suppress(OSError):
         ctypes.CDLL(DRIVER)
         alias(BARE_NAME, DRIVER)
 
 
 def alias(name: str, soname: str) -> None:
-    """From now on, `name` leads to the loaded library `soname`."""
+    """Makes `name` lead to the loaded library `soname` from now on."""
     if not is_loaded(name):
         with tempfile.NamedTemporaryFile(prefix="tfgpu-alias-") as file:
             file.write(empty_library(name, needs=soname))
@@ -46,7 +58,7 @@ def alias(name: str, soname: str) -> None:
 
 
 def is_loaded(name: str) -> bool:
-    """This loads nothing. The name may lead to a CUDA toolkit's stub, which would then answer for the driver."""
+    """Returns whether the name is taken, without loading it: it may lead to a toolkit's stub."""
     try:
         ctypes.CDLL(name, os.RTLD_NOLOAD)
     except OSError:
@@ -55,42 +67,49 @@ def is_loaded(name: str) -> bool:
 
 
 def empty_library(soname: str, needs: str) -> bytes:
-    """An ELF file with no code and no symbol. Nothing in it is executable, so a `noexec` /tmp will do."""
+    """Returns an ELF file with no code and no symbol, which loads even from a `noexec` /tmp."""
     names = f"\0{soname}\0{needs}\0".encode()
+    # One bucket and one chain, both empty.
     hash_table = struct.pack("<4I", 1, 1, 0, 0)
-    hash_at = HEADER + 3 * SEGMENT
-    symbols_at = hash_at + len(hash_table)
-    dynamic_at = symbols_at + SYMBOL
-    names_at = dynamic_at + 8 * ENTRY
-    dynamic = [
-        (DT_SONAME, 1),
-        (DT_NEEDED, len(soname) + 2),
-        (DT_HASH, hash_at),
-        (DT_SYMTAB, symbols_at),
-        (DT_SYMENT, SYMBOL),
-        (DT_STRTAB, names_at),
+    hash_offset = HEADER_SIZE + SEGMENT_COUNT * SEGMENT_SIZE
+    symbols_offset = hash_offset + len(hash_table)
+    dynamic_offset = symbols_offset + SYMBOL_SIZE
+    names_offset = dynamic_offset + DYNAMIC_ENTRY_COUNT * DYNAMIC_ENTRY_SIZE
+    dynamic_entries = [
+        (DT_SONAME, len("\0")),
+        (DT_NEEDED, len(f"\0{soname}\0")),
+        (DT_HASH, hash_offset),
+        (DT_SYMTAB, symbols_offset),
+        (DT_SYMENT, SYMBOL_SIZE),
+        (DT_STRTAB, names_offset),
         (DT_STRSZ, len(names)),
         (DT_NULL, 0),
     ]
-
-    def segment(kind: int, start: int, end: int, alignment: int) -> bytes:
-        return struct.pack(
-            "<2I6Q", kind, READ_WRITE, start, start, start, end - start, end - start, alignment
-        )
-
     return b"".join(
         [
-            b"\x7fELF\2\1\1".ljust(16, b"\0"),
-            struct.pack(
-                "<2HI3QI6H", ET_DYN, EM_X86_64, 1, 0, HEADER, 0, 0, HEADER, SEGMENT, 3, 0, 0, 0
-            ),
-            segment(PT_LOAD, 0, names_at + len(names), 4096),
-            segment(PT_DYNAMIC, dynamic_at, names_at, 8),
+            _header(),
+            _segment(PT_LOAD, 0, names_offset + len(names), alignment=4096),
+            _segment(PT_DYNAMIC, dynamic_offset, names_offset, alignment=8),
             # Without this one, the loader would make the process's stack executable.
-            segment(PT_GNU_STACK, 0, 0, 16),
+            _segment(PT_GNU_STACK, 0, 0, alignment=16),
             hash_table,
-            bytes(SYMBOL),
-            *(struct.pack("<2Q", *entry) for entry in dynamic),
+            bytes(SYMBOL_SIZE),
+            *(struct.pack("<2Q", tag, value) for tag, value in dynamic_entries),
             names,
         ]
     )
+
+
+def _header() -> bytes:
+    identity = b"\x7fELF\2\1\1".ljust(16, b"\0")  # 64 bits, little-endian, version 1
+    kind = struct.pack("<2HI", ET_DYN, EM_X86_64, EV_CURRENT)
+    # There is no entry point, no section and no flag. The segments follow the header.
+    offsets = struct.pack("<3QI", 0, HEADER_SIZE, 0, 0)
+    sizes = struct.pack("<6H", HEADER_SIZE, SEGMENT_SIZE, SEGMENT_COUNT, 0, 0, 0)
+    return identity + kind + offsets + sizes
+
+
+def _segment(kind: int, start: int, end: int, alignment: int) -> bytes:
+    """Returns the header of a segment that has the same place in memory as in the file."""
+    size = end - start
+    return struct.pack("<2I6Q", kind, PF_READ_WRITE, start, start, start, size, size, alignment)

@@ -1,17 +1,17 @@
-"""What the installed TensorFlow requires of other packages, and whether this Python still has that."""
+"""What the installed TensorFlow requires of other packages, and whether this Python has that."""
 
 import operator
 import os
 import re
 import sys
-from typing import Iterator, List, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Tuple
 
 from . import packages
 from .packages import Package
 
-# With another release of one of these, TensorFlow fails at its import or soon after, with no word of the cause.
+# With another release of one of these, TensorFlow fails with no word of the cause.
 FRAGILE = ("numpy", "protobuf")
-# Where a package's module has another name.
+# The packages whose module has another name.
 MODULES = {
     "absl-py": "absl",
     "google-pasta": "pasta",
@@ -22,70 +22,91 @@ COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": oper
 CLAUSE = r"""([<>]=?|[=!~]=)\s*["']?(\d+(?:\.\d+)*)(\.\*)?"""
 
 
+class Clause(NamedTuple):
+    """One part of a version specifier, such as `>=1.26` or `==3.19.*`."""
+
+    operator: str
+    version: str
+    wildcard: str
+
+    def allows(self, version: str) -> bool:
+        """Compares the release numbers alone."""
+        found = packages.numbers(version)
+        bound = packages.numbers(self.version)
+        length = len(self.version.split("."))
+        if self.operator in COMPARISONS:
+            return bool(COMPARISONS[self.operator](found, bound))
+        if self.operator == "~=":
+            return found >= bound and found[: length - 1] == bound[: length - 1]
+        is_equal = found == bound
+        if self.wildcard:
+            is_equal = found[:length] == bound[:length]
+        if self.operator == "!=":
+            return not is_equal
+        return is_equal
+
+
 def unmet(requirements: List[str]) -> Iterator[Tuple[Package, str]]:
-    """Each fragile package that does not fit, with all that is asked of it. `hidden` reports those on PYTHONPATH."""
-    present = packages.installed()
-    for package in (present[name] for name in FRAGILE if name in present):
-        asked = [
-            clause
-            for name, clauses in _read(requirements)
-            if name == package.name
-            for clause in clauses
-        ]
-        if os.path.dirname(package.info) not in _pythonpath() and not _fits(package.version, asked):
-            yield package, ",".join(dict.fromkeys(map("".join, asked)))
+    """Yields each fragile package that does not fit, with the specifier that it has to meet."""
+    installed = packages.installed()
+    clauses_by_name = _parse(requirements)
+    for name in FRAGILE:
+        package = installed.get(name)
+        # `hidden` reports those that are on PYTHONPATH.
+        if not package or os.path.dirname(package.info) in _pythonpath():
+            continue
+        clauses = clauses_by_name.get(name, [])
+        if not all(clause.allows(package.version) for clause in clauses):
+            yield package, ",".join("".join(clause) for clause in dict.fromkeys(clauses))
 
 
 def hidden(requirements: List[str]) -> List[str]:
-    """The files on PYTHONPATH that are imported in place of installed packages that TensorFlow needs."""
+    """Returns the files on PYTHONPATH that are imported in place of packages of TensorFlow's."""
     found = []
-    for name in sorted({"tensorflow", *(name for name, _ in _read(requirements))}):
+    for name in sorted({"tensorflow", *_parse(requirements)}):
         module = MODULES.get(name, name.replace("-", "_"))
-        copies = [
-            os.path.join(folder, module + end)
-            for folder in sys.path
-            for end in ("/__init__.py", ".py")
-        ]
-        first, *others = [path for path in copies if os.path.isfile(path)] or [""]
-        if others and any(
-            first.startswith(os.path.join(folder, module)) for folder in _pythonpath()
-        ):
-            found.append(first)
+        copies = _copies_on_path(module)
+        from_pythonpath = tuple(os.path.join(folder, module) for folder in _pythonpath())
+        if len(copies) > 1 and copies[0].startswith(from_pythonpath):
+            found.append(copies[0])
     return found
 
 
-def _pythonpath() -> List[str]:
-    return [
-        os.path.abspath(folder)
-        for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        if folder
+def _copies_on_path(module: str) -> List[str]:
+    """Returns the files that could be imported as `module`, in Python's order."""
+    candidates = [
+        os.path.join(folder, module + suffix)
+        for folder in sys.path
+        for suffix in ("/__init__.py", ".py")
     ]
+    return [path for path in candidates if os.path.isfile(path)]
 
 
-def _read(requirements: List[str]) -> Iterator[Tuple[str, List[Tuple[str, str, str]]]]:
-    """Those for this Python. TensorFlow's other markers are for extras and other systems."""
+def _pythonpath() -> List[str]:
+    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    return [os.path.abspath(folder) for folder in folders if folder]
+
+
+def _parse(requirements: List[str]) -> Dict[str, List[Clause]]:
+    """Returns the clauses that apply to this Python, by the package's name."""
+    by_name: Dict[str, List[Clause]] = {}
     for text in requirements:
-        wanted, _, marker = text.partition(";")
-        for_python = re.fullmatch(rf"""\s*python_version\s*{CLAUSE}["']\s*""", marker)
-        if not marker or (
-            for_python and _fits("{}.{}".format(*sys.version_info), re.findall(CLAUSE, marker))
-        ):
-            yield (
-                re.split(r"[^\w.-]", wanted)[0].lower().replace("_", "-"),
-                re.findall(CLAUSE, wanted),
-            )
+        requirement, _, marker = text.partition(";")
+        if _applies(marker):
+            name = re.split(r"[^\w.-]", requirement)[0].lower().replace("_", "-")
+            by_name.setdefault(name, []).extend(_clauses(requirement))
+    return by_name
 
 
-def _fits(version: str, clauses: List[Tuple[str, str, str]]) -> bool:
-    """By the release numbers alone."""
+def _applies(marker: str) -> bool:
+    """Apart from python_version, TensorFlow's markers are for extras and other systems."""
+    if not marker:
+        return True
+    if not re.fullmatch(rf"""\s*python_version\s*{CLAUSE}["']\s*""", marker):
+        return False
+    (clause,) = _clauses(marker)
+    return clause.allows("{}.{}".format(*sys.version_info))
 
-    def holds(sign: str, bound: str, wildcard: str) -> bool:
-        have, asked = (packages.numbers(each) for each in (version, bound))
-        given = bound.count(".") + 1
-        if sign == "~=":
-            return have >= asked and have[: given - 1] == asked[: given - 1]
-        if sign in COMPARISONS:
-            return bool(COMPARISONS[sign](have, asked))
-        return (have[:given] == asked[:given] if wildcard else have == asked) == (sign == "==")
 
-    return all(holds(*clause) for clause in clauses)
+def _clauses(text: str) -> List[Clause]:
+    return [Clause(*parts) for parts in re.findall(CLAUSE, text)]

@@ -4,19 +4,22 @@ require "fileutils"
 require_relative "../choice/plan"
 
 module TFGPU
-  # An installed formula, and the plan file in it. docs/architecture.md has the file's format.
+  # An installed formula, and the plan file in it.
   class Keg
     PLAN_FILE = "tfgpu-plan.json"
     TEXTS = %w[formula stack title tensorflow route os python evidence].freeze
 
+    # The formula's kegs that have a plan file, finished or not.
     def self.in_rack(cellar, formula)
       rack = File.join(cellar.to_s, formula)
-      Dir.glob("*/#{PLAN_FILE}", base: rack).sort.map { |file| new(formula, File.join(rack, File.dirname(file))) }
+      plan_files = Dir.glob("*/#{PLAN_FILE}", base: rack).sort
+      plan_files.map { |file| new(formula, File.join(rack, File.dirname(file))) }
     end
 
-    # A killed `brew reinstall` leaves the working keg as VERSION.reinstall, perhaps beside a half-made one.
+    # The keg in use. A killed `brew reinstall` leaves the working keg as VERSION.reinstall,
+    # perhaps beside a half-made one.
     def self.current(cellar, formula)
-      in_rack(cellar, formula).max_by { |keg| [keg.whole? ? 1 : 0, File.mtime(keg.plan_path), keg.usable? ? 1 : 0] }
+      in_rack(cellar, formula).max_by(&:rank)
     end
 
     attr_reader :formula, :path
@@ -30,8 +33,13 @@ module TFGPU
       File.basename(path, ".reinstall")
     end
 
-    # Homebrew writes its receipt once `install` has returned. It writes one with no time into a half-made keg that
-    # it takes for installed, as even a dry run does.
+    # Of a formula's kegs a finished one comes first, then the newer, then one that is in its place.
+    def rank
+      [whole? ? 1 : 0, File.mtime(plan_path), usable? ? 1 : 0]
+    end
+
+    # Whether the install finished. Homebrew writes its receipt once `install` has returned. It
+    # writes one with no time into a half-made keg that it takes for installed, even in a dry run.
     def whole?
       !File.binread(File.join(path, "INSTALL_RECEIPT.json")).match?(/"time":\s*null/n)
     rescue SystemCallError => e
@@ -67,24 +75,35 @@ module TFGPU
     def check(record)
       damaged unless record.is_a?(Hash) && record["format"].is_a?(Integer)
       if record["format"] > Plan::FORMAT
-        raise Error, "#{plan_path} was written by a newer release of the tap. Run `brew update`, or #{start_again}"
+        raise Error, "#{plan_path} was written by a newer release of the tap. " \
+                     "Run `brew update`, or #{start_again}"
       end
 
-      damaged unless TEXTS.all? { |key| record[key].is_a?(String) } && sound?(record["request"])
+      damaged unless TEXTS.all? { |key| record[key].is_a?(String) }
+      damaged unless sound_request?(record["request"])
       record
     end
 
-    def sound?(request)
-      cards, stated, virtual = Hash.try_convert(request)&.values_at("capabilities", "stated", "virtual")
-      return false unless cards.is_a?(Array) && [nil, "wsl2", "vgpu"].include?(virtual)
-      return false unless stated.nil? || (stated.is_a?(Array) && (stated - ["driver", "virtual"]).empty?)
+    def sound_request?(request)
+      return false unless request.is_a?(Hash) && request["capabilities"].is_a?(Array)
+      return false unless [nil, "wsl2", "vgpu"].include?(request["virtual"])
+      return false unless sound_stated?(request["stated"])
 
-      versions = cards + request.values_at("release", "driver", "cuda", "cudnn").compact
-      versions.all? { |version| version.is_a?(String) && version.match?(/\A\d+(\.\d+)*\z/) }
+      pins = request.values_at("release", "driver", "cuda", "cudnn").compact
+      (request["capabilities"] + pins).all? { |version| version?(version) }
+    end
+
+    def sound_stated?(stated)
+      stated.nil? || (stated.is_a?(Array) && (stated - ["driver", "virtual"]).empty?)
+    end
+
+    def version?(value)
+      value.is_a?(String) && value.match?(/\A\d+(\.\d+)*\z/)
     end
 
     def damaged
-      raise Error, "#{plan_path} is damaged, so the keg's capability is not known. Please #{start_again}"
+      raise Error, "#{plan_path} is damaged, so the keg's capability is not known. " \
+                   "Please #{start_again}"
     end
 
     def start_again

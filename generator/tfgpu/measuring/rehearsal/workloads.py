@@ -1,7 +1,8 @@
-"""What TensorFlow is made to do. It runs in the stack's own Python, 3.6 or later, with the stand-ins as arguments.
+"""What TensorFlow is made to do in a rehearsal. Nothing is computed, so no value is looked at.
 
-Importing is the slowest part, so it is done once. Each line of input then names a card, which gets a forked process,
-and a line of output says how that ended. Nothing is computed, so no value is looked at.
+This is a script for the stack's own Python, 3.6 or later. Its arguments are the stand-ins, the
+driver first. Importing is the slowest part, so it is done once. Each line of input then names a
+card, which gets a forked process, and a line of output gives that process's exit status.
 """
 
 import ctypes
@@ -24,80 +25,103 @@ CUDA_LIBRARY = (
     r"/.+/lib(?:cu(?:da|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc|nvidia)[^/\s]*"
 )
 
+# The shapes of the inputs.
+SQUARE = (2, 2)
+IMAGE = (1, 3, 3, 1)
+WINDOW = (2, 2, 1, 1)
+ROWS = (4, 4096)
+LARGE = (1 << 19,)
+
 
 class Workloads:
     def __init__(self, driver: ctypes.CDLL) -> None:
         import numpy  # type: ignore[import-not-found]
         import tensorflow
 
-        self.driver, self.numpy, self.tf = driver, numpy, tensorflow
+        self.driver = driver
+        self.numpy = numpy
+        self.tf = tensorflow
         self.eager = int(self.tf.__version__.split(".")[0]) >= 2
-        parameters = inspect.signature(self.tf.function).parameters if self.eager else ()
-        # While XLA was experimental, a stack is not held to it unless it brings a ptxas. No package has CUDA 10's.
-        names = (
-            ("jit_compile", "experimental_compile") if shutil.which("ptxas") else ("jit_compile",)
-        )
-        self.xla = next(({name: True} for name in names if name in parameters), {})
-        if self.xla:
-            os.environ["XLA_FLAGS"] = (
-                os.environ.get("XLA_FLAGS", "") + " --xla_gpu_autotune_level=0"
-            )
-        self.layers = self.tf.keras.layers  # Keras is imported at first use.
-        # Some releases check each new variable by a value from the card, where nothing is computed.
-        checks: Any = sys.modules.get("tensorflow.python.ops.gen_logging_ops")
-        if self.eager and checks:
-            real = checks._assert
-            checks._assert = lambda *given, **named: (
-                None if self.tf.executing_eagerly() else real(*given, **named)
-            )
+        self.xla_option = self._xla_option()
+        if self.xla_option:
+            flags = os.environ.get("XLA_FLAGS", "")
+            os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_autotune_level=0"
+        # Keras is imported at its first use, which is best made before the forks.
+        self.layers = self.tf.keras.layers
+        if self.eager:
+            self._skip_eager_assertions()
+
+    def _xla_option(self) -> str:
+        """Returns the option by which tf.function compiles, or nothing if XLA is not rehearsed."""
+        if not self.eager:
+            return ""
+        parameters = inspect.signature(self.tf.function).parameters
+        if "jit_compile" in parameters:
+            return "jit_compile"
+        # While XLA was experimental, it is asked only of a stack that brings a ptxas.
+        if "experimental_compile" in parameters and shutil.which("ptxas"):
+            return "experimental_compile"
+        return ""
+
+    def _skip_eager_assertions(self) -> None:
+        """Some releases check each new variable by a value from the card, which has none."""
+        operations: Any = sys.modules.get("tensorflow.python.ops.gen_logging_ops")
+        if not operations:
+            return
+        real_assert = operations._assert
+
+        def assert_in_graphs(*arguments: Any, **options: Any) -> Any:
+            if self.tf.executing_eagerly():
+                return None
+            return real_assert(*arguments, **options)
+
+        operations._assert = assert_in_graphs
 
     def run_all(self) -> None:
-        tf, square, image, window = self.tf, (2, 2), (1, 3, 3, 1), (2, 2, 1, 1)
+        tf = self.tf
         if self.eager:
             tf.config.set_soft_device_placement(False)
-        self.run("element-wise product", lambda: self.compute(tf.multiply, square, square))
-        self.run("sum", lambda: self.compute(tf.reduce_sum, square))
-        self.run("MatMul", lambda: self.compute(tf.matmul, square, square), launches=False)
-        self.run(
-            "convolution",
-            lambda: self.compute(lambda x, w: tf.nn.conv2d(x, w, [1] * 4, "VALID"), image, window),
+        self.run_operation("element-wise product", tf.multiply, SQUARE, SQUARE)
+        self.run_operation("sum", tf.reduce_sum, SQUARE)
+        self.run("MatMul", lambda: self.compute(tf.matmul, SQUARE, SQUARE), launches=False)
+        self.run_operation(
+            "convolution", lambda x, w: tf.nn.conv2d(x, w, [1] * 4, "VALID"), IMAGE, WINDOW
         )
-        if self.xla:
-            compiled = tf.function(
-                lambda x: tf.tanh(x) + tf.math.log(x), autograph=False, **self.xla
-            )
-            self.run("XLA function", lambda: self.compute(compiled, square))
+        if self.xla_option:
+            options = {"autograph": False, self.xla_option: True}
+            compiled = tf.function(lambda x: tf.tanh(x) + tf.math.log(x), **options)
+            self.run_operation("XLA function", compiled, SQUARE)
         # Releases that generate kernels at run time do so for this one.
-        self.run(
-            "reciprocal square root", lambda: self.compute(getattr(tf, "math", tf).rsqrt, square)
-        )
+        self.run_operation("reciprocal square root", getattr(tf, "math", tf).rsqrt, SQUARE)
+        self.run_keras()
+
+    def run_keras(self) -> None:
         if self.eager:
-            tf.config.set_soft_device_placement(True)  # Keras leaves its input pipeline to that.
+            # Keras leaves the placement of its input pipeline to this.
+            self.tf.config.set_soft_device_placement(True)
         model = self.run("Keras fit", lambda: self.fit(dense=True))
-        # Keras 3 has turned XLA on by itself. Before it XLA is a choice, and one that cannot multiply matrices on
-        # Kepler; that is no reason to deny those cards a release that trains on them.
-        if "jit_compile" in inspect.signature(model.compile).parameters and not getattr(
-            model, "jit_compile", None
-        ):
+        # Keras 3 has turned XLA on by itself. Before it XLA is a choice, and one that cannot
+        # multiply matrices on Kepler. That is no reason to deny those cards a release.
+        offers_xla = "jit_compile" in inspect.signature(model.compile).parameters
+        if offers_xla and not getattr(model, "jit_compile", None):
             self.run("Keras fit with XLA", lambda: self.fit(dense=False, jit_compile=True))
 
     def run_cub(self) -> None:
-        """Every kernel of CUB's that the wheels hold. CUB sizes its launches by the target of its code."""
-        tf, large = self.tf, (1 << 19,)
-        workloads = (
-            ("large sum", tf.reduce_sum, large),
-            ("maximum of rows", lambda x: tf.reduce_max(x, 1), (4, 4096)),
-            ("top_k", lambda x: tf.nn.top_k(x, 2048).values, (4, 4096)),
-            ("histogram", lambda x: tf.histogram_fixed_width(x, [0.0, 2.0], 16), large),
-            ("where", tf.where, large),
-            ("small dynamic_partition", self.partition, (16,)),
-            ("large dynamic_partition", self.partition, large),
-        )
-        for name, function, shape in workloads:
-            self.run(name, functools.partial(self.compute, function, shape))
+        """Launches every kernel of CUB's in the wheel. CUB sizes them by the target of its code."""
+        tf = self.tf
 
-    def partition(self, values: Any) -> Any:
-        return self.tf.dynamic_partition(values, self.tf.cast(values, "int32"), 2)[0]
+        def partition(values: Any) -> Any:
+            return tf.dynamic_partition(values, tf.cast(values, "int32"), 2)[0]
+
+        self.run_operation("large sum", tf.reduce_sum, LARGE)
+        self.run_operation("maximum of rows", lambda x: tf.reduce_max(x, 1), ROWS)
+        self.run_operation("top_k", lambda x: tf.nn.top_k(x, 2048).values, ROWS)
+        self.run_operation(
+            "histogram", lambda x: tf.histogram_fixed_width(x, [0.0, 2.0], 16), LARGE
+        )
+        self.run_operation("where", tf.where, LARGE)
+        self.run_operation("small dynamic_partition", partition, (16,))
+        self.run_operation("large dynamic_partition", partition, LARGE)
 
     def run_probes(self, launcher: str, adapted: bool) -> None:
         """Runs what `verify` runs on a card, up to where it compares values."""
@@ -110,7 +134,11 @@ class Workloads:
             self.run("verify: " + check.name, compute, launches=False)
         self.run("verify: training step", lambda: load("training").train(tf, gpu))
 
+    def run_operation(self, name: str, function: Any, *shapes: Any) -> None:
+        self.run(name, lambda: self.compute(function, *shapes))
+
     def run(self, name: str, action: Any, launches: bool = True) -> Any:
+        """Logs a workload's name, and returns its result. `launches` says that a kernel has to."""
         print("rehearsal: workload " + name, file=sys.stderr, flush=True)
         before = self.driver.rehearsal_launches()
         result = action()
@@ -119,7 +147,9 @@ class Workloads:
         return result
 
     def compute(self, function: Any, *shapes: Any) -> None:
-        tf, values = self.tf, [self.numpy.ones(shape, "float32") for shape in shapes]
+        """Calls `function` on the card, with an input of ones for each shape."""
+        tf = self.tf
+        values = [self.numpy.ones(shape, "float32") for shape in shapes]
         if self.eager:
             with tf.device(GPU):
                 result = function(*map(tf.constant, values))
@@ -127,80 +157,89 @@ class Workloads:
                 raise RuntimeError("it ran on " + result.device)
             result.numpy()
             return
-        # Inputs that are fed cannot be folded on the CPU, and a session places nothing softly unless it is told to.
+        # Inputs that are fed cannot be folded on the CPU. A session's soft placement is off.
         with tf.Graph().as_default(), tf.Session() as session:
             inputs = [tf.placeholder("float32", shape) for shape in shapes]
             with tf.device(GPU):
                 result = function(*inputs)
-            session.run(result, {each: values[number] for number, each in enumerate(inputs)})
+            session.run(result, {tensor: values[index] for index, tensor in enumerate(inputs)})
 
     def fit(self, dense: bool, **options: Any) -> Any:
-        layers, ones = self.layers, self.numpy.ones
+        """Trains a convolution, and perhaps a dense layer, for one step. Returns the model."""
         # With a fixed batch no shape is worked out on the card, where it would come out as rubbish.
-        inputs = layers.Input((4, 4, 1), batch_size=2)
-        features = layers.Flatten()(layers.Conv2D(2, 2)(inputs))
-        model = self.tf.keras.models.Model(inputs, layers.Dense(2)(features) if dense else features)
+        inputs = self.layers.Input((4, 4, 1), batch_size=2)
+        outputs = self.layers.Flatten()(self.layers.Conv2D(2, 2)(inputs))
+        if dense:
+            outputs = self.layers.Dense(2)(outputs)
+        model = self.tf.keras.models.Model(inputs, outputs)
         model.compile(optimizer="sgd", loss="mse", **options)
-        model.fit(
-            ones((2, 4, 4, 1), "float32"),
-            ones((2, *model.output_shape[1:]), "float32"),
-            2,
-            verbose=0,
-        )
+        images = self.numpy.ones((2, 4, 4, 1), "float32")
+        targets = self.numpy.ones((2, *model.output_shape[1:]), "float32")
+        model.fit(images, targets, batch_size=2, verbose=0)
         return model
 
 
 def perform(workloads: Workloads, order: Any) -> int:
+    """Carries out one order of worker.py, and returns the exit status."""
     log = os.open(order["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
     os.dup2(log, 2)
     signal.alarm(SECONDS)
-    driver, adapted = workloads.driver, order.get("adapted", False)
-    driver.rehearsal_set_card(
+    workloads.driver.rehearsal_set_card(
         order["major"], order["minor"], order["virtual_memory"], os.fsencode(order["judge"])
     )
-    if adapted:
-        driver.rehearsal_give_counts()
+    if order["adapted"]:
+        workloads.driver.rehearsal_give_counts()
     try:
         if order.get("probes"):
-            workloads.run_probes(order["probes"], adapted)
+            workloads.run_probes(order["probes"], order["adapted"])
         else:
             workloads.run_all()
-            if adapted:
+            if order["adapted"]:
                 workloads.run_cub()
-        with open("/proc/self/maps") as maps:
-            loaded = set(re.findall(CUDA_LIBRARY, maps.read()))
-        own = tuple(os.path.realpath(path) for path in (sys.prefix, *sys.path, *sys.argv[1:]))
-        strangers = sorted(path for path in loaded if not path.startswith(own))
-        if strangers:
-            raise RuntimeError("it used the machine's own " + ", ".join(strangers))
+        require_own_libraries()
     except Exception:
         traceback.print_exc()
         return 1
     return 0
 
 
+def require_own_libraries() -> None:
+    with open("/proc/self/maps") as maps:
+        loaded = set(re.findall(CUDA_LIBRARY, maps.read()))
+    own = tuple(os.path.realpath(path) for path in (sys.prefix, *sys.path, *sys.argv[1:]))
+    foreign = sorted(path for path in loaded if not path.startswith(own))
+    if foreign:
+        raise RuntimeError("it used the machine's own " + ", ".join(foreign))
+
+
+def perform_in_fork(workloads: Workloads, order: Any) -> int:
+    """Returns the exit status, or the negative of the signal that ended the process."""
+    child = os.fork()
+    if child == 0:
+        status = perform(workloads, order)
+        sys.stderr.flush()
+        # After a device has failed to start, TensorFlow can hang on its way out.
+        os._exit(status)
+    _, status = os.waitpid(child, 0)
+    if os.WIFSIGNALED(status):
+        return -os.WTERMSIG(status)
+    return os.WEXITSTATUS(status)
+
+
 def main() -> None:
+    # Whatever TensorFlow prints goes to the log, and not among the answers.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    gc.disable()  # A collection would copy every page of a forked process.
+    # A collection would copy every page of a forked process.
+    gc.disable()
     # A library that is already loaded under its soname wins over the real one.
     stand_ins = [ctypes.CDLL(path) for path in sys.argv[1:]]
     signal.alarm(SECONDS)
-    workloads = Workloads(stand_ins[0])
+    workloads = Workloads(driver=stand_ins[0])
     signal.alarm(0)
     print("ready", file=answers)
     for line in sys.stdin:
-        child = os.fork()
-        if not child:
-            status = perform(workloads, json.loads(line))
-            sys.stderr.flush()
-            os._exit(
-                status
-            )  # After a device has failed to start, TensorFlow can hang on its way out.
-        status = os.waitpid(child, 0)[1]
-        print(
-            -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status), file=answers
-        )
+        print(perform_in_fork(workloads, json.loads(line)), file=answers)
 
 
 if __name__ == "__main__":
