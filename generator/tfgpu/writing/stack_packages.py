@@ -20,10 +20,8 @@ from tfgpu.model.facts import Name
 from tfgpu.model.lockfile import Lock
 from tfgpu.model.matrix import Matrix
 from tfgpu.model.stack import Stack, Supplier, System
-from tfgpu_cli.projects.package import DESCRIPTION, MACHINES, code, description_text
+from tfgpu_cli.projects.package import DESCRIPTION, MACHINES, description_text
 from tfgpu_stack.stack import FORMAT
-
-__all__ = ["DESCRIPTION", "code"]
 
 
 @dataclass(frozen=True)

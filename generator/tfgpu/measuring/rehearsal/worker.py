@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfgpu.files import assets
-from tfgpu.measuring import clients
+from tfgpu.measuring import cache
 from tfgpu.measuring.rehearsal import images, judge, libraries, outcome
 from tfgpu.measuring.rehearsal.outcome import Outcome
 from tfgpu.model.capability import Capability
@@ -77,7 +77,7 @@ class Worker:
 
 
 def cache_folder() -> Path:
-    return clients.cache_folder() / "rehearsal"
+    return cache.folder() / "rehearsal"
 
 
 def assembler(programs: Sequence[Path], driver_compiler: Path | None) -> images.Assembler:

@@ -1,4 +1,7 @@
-"""A stack as the Python package tfgpu-stack. generator/tfgpu/writing/stack_packages.py writes its facts."""
+"""A stack as the Python package tfgpu-stack.
+
+generator/tfgpu/writing/stack_packages.py writes the facts that are read here.
+"""
 
 import json
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
@@ -6,29 +9,41 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 from tfgpu_cli import data
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
+from tfgpu_keg import startup_code
 
 DESCRIPTION = "tfgpu_stack/stack.json"
 MACHINES = ("none", "wsl2", "vgpu")
 SENTENCES = {
-    "done": "Wrote {title}, for Python {pythons}. Add it to your project with one of:\n"
-    "  uv add {folder}\n  pip install {folder}\n  poetry add {folder}\n"
-    "Poetry solves for every Python that a project allows. If it objects, keep requires-python to those above.",
-    "refused": "{title} cannot be a Python package: {cause}. Install it, and make an environment from the keg:\n"
-    "  {install}\n  brew tfgpu venv .venv --formula {formula}",
-    "taken": "{folder} holds something else, and was left alone. Name a new folder, such as tfgpu-stack.",
-    "unwritable": "{folder} cannot be written ({cause}). Fix that and run this again, or name another folder.",
+    "done": (
+        "Wrote {title}, for Python {pythons}. Add it to your project with one of:\n"
+        "  uv add {folder}\n"
+        "  pip install {folder}\n"
+        "  poetry add {folder}\n"
+        "Poetry solves for every Python that a project allows. "
+        "If it objects, keep requires-python to those above."
+    ),
+    "refused": (
+        "{title} cannot be a Python package: {cause}. "
+        "Install it, and make an environment from the keg:\n"
+        "  {install}\n"
+        "  brew tfgpu venv .venv --formula {formula}"
+    ),
+    "taken": (
+        "{folder} holds something else, and was left alone. Name a new folder, such as tfgpu-stack."
+    ),
+    "unwritable": (
+        "{folder} cannot be written ({cause}). Fix that and run this again, or name another folder."
+    ),
     "no_folder": "The folder's name is empty. Name one, such as tfgpu-stack.",
     "no_python": "libtensorflow is a C library, and has no Python package. Export tensorflow-gpu.",
 }
 
 
 class Package(NamedTuple):
-    """`constraints` keep TensorFlow working, and `refusal` says why the stack cannot be exported."""
-
     pythons: List[str]
-    constraints: List[str]
+    constraints: List[str]  # what keeps TensorFlow working
     files: Dict[str, str]
-    refusal: Optional[str]
+    refusal: Optional[str]  # why the stack cannot be exported
 
     @property
     def description(self) -> Dict[str, Any]:
@@ -63,18 +78,11 @@ def served_by(plan: Plan) -> Dict[str, Any]:
 
 
 def code() -> Dict[str, bytes]:
-    """The start-up code and the probes, by their path in site-packages."""
-    home = data.ROOT / "lib/python"
-    paths = [
-        home / "tfgpu_stack.pth",
-        *home.glob("tfgpu_stack/*.py"),
-        *home.glob("tfgpu_stack/probes/*.py"),
-    ]
-    return {path.relative_to(home).as_posix(): path.read_bytes() for path in sorted(paths)}
+    return startup_code.files()
 
 
 def description_text(description: Mapping[str, object]) -> str:
-    """With a key on each line, so that diffs stay readable."""
+    """Returns stack.json, with a key on each line so that diffs stay readable."""
     lines = ",\n".join(
         f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in description.items()
     )
@@ -82,5 +90,5 @@ def description_text(description: Mapping[str, object]) -> str:
 
 
 def site_files(description: Mapping[str, object]) -> Dict[str, bytes]:
-    """The code, and the description that it reads."""
-    return {**code(), DESCRIPTION: description_text(description).encode()}
+    """Returns the start-up code and the description that it reads, by their paths."""
+    return {**startup_code.files(), DESCRIPTION: description_text(description).encode()}
