@@ -4,6 +4,7 @@ Scalars stay text, so `3.10` is 3.10 with or without quotes. document.py gives t
 """
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,9 @@ class Problems:
 
     def add(self, where: Location, cause: str) -> None:
         self._found.add((where, cause))
+
+    def include(self, other: "Problems") -> None:
+        self._found |= other._found
 
     def __bool__(self) -> bool:
         return bool(self._found)
@@ -82,13 +86,15 @@ class _UnreadableError(Exception):
 def parse(path: Path, problems: Problems) -> Node | None:
     """Return the file's one document, or None after telling `problems` why not."""
     try:
-        return _parse(path, problems)
+        root, found = _build_tree(str(path), _read(path))
     except _UnreadableError as error:
         problems.add(Location(str(path), error.line), error.cause)
         return None
+    problems.include(found)
+    return root
 
 
-def _parse(path: Path, problems: Problems) -> Node:
+def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -97,9 +103,15 @@ def _parse(path: Path, problems: Problems) -> Node:
     if len(data) > MAX_BYTES:
         megabytes = MAX_BYTES // 1_000_000
         raise _UnreadableError(1, f"is over {megabytes} MB; split it into several files")
+    return data
 
+
+# Several parts of a rendering read the locks, and parsing is most of its time.
+@functools.lru_cache(maxsize=1024)
+def _build_tree(file: str, data: bytes) -> tuple[Node, Problems]:
+    problems = Problems()
     try:
-        return _TreeBuilder(str(path), data, problems).document()
+        return _TreeBuilder(file, data, problems).document(), problems
     except MarkedYAMLError as error:
         line = 1
         if error.problem_mark:
