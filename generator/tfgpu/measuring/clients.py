@@ -35,7 +35,6 @@ from tfgpu_stack import redaction
 TIMEOUT_SECONDS = 2 * 60 * 60
 
 _WHEEL_ALONE = ("--no-deps", "--only-binary", ":all:")
-_PINS_ON_STDIN = ("--no-deps", "--require-hashes", "--requirements", "-")
 _OLD_MANYLINUX_NAMES = ("manylinux2014", "manylinux2010", "manylinux1")
 
 
@@ -138,14 +137,9 @@ def unpacked(
         command = [*_uv_pip("install"), *_target(stack, baseline), "--target", folder]
         if not cache:
             command.append("--no-cache")
-        _run([*command, *_PINS_ON_STDIN], baseline, _pins(packages))
+        command += ["--no-deps", "--require-hashes", "--requirements", "-"]
+        _run(command, baseline, _pins(packages))
         yield Path(folder)
-
-
-def install_pip(packages: Sequence[Package], python: Path) -> None:
-    """Install packages into that Python's own environment."""
-    command = [*_uv_pip("install"), "--python", str(python), "--no-build-isolation"]
-    _run([*command, *_PINS_ON_STDIN], None, _pins(packages))
 
 
 def _pins(packages: Sequence[Package]) -> str:

@@ -6,7 +6,6 @@ import platform
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,6 +16,9 @@ from tfgpu.model.capability import Capability
 from tfgpu.model.facts import Sha256
 from tfgpu.model.lockfile import AdaptedFile, InstalledPath, Kernels, Ptx, Word
 from tfgpu_keg import cuda_links
+from tfgpu_keg.checksums import Checksums
+from tfgpu_keg.kepler import wheel
+from tfgpu_keg.kepler.elf import UnexpectedError
 
 _MAIN_LIBRARIES = ("libtensorflow_cc.so.2", "_pywrap_tensorflow_internal.so")
 _NVIDIA_LIBRARIES = {"cuDNN": "libcudnn*.so*", "cuBLAS": "libcublas*.so*"}
@@ -134,24 +136,21 @@ def first_use_faults(folder: Path, python: Path) -> list[str]:
     return [f"{library['name']}: {library['fault']}" for library in libraries if library["fault"]]
 
 
-def adapt(python: Path, site: Path) -> tuple[AdaptedFile, ...]:
+def adapt(site: Path, conda: Path) -> tuple[AdaptedFile, ...]:
     """Adapt the wheel in `site` as an install does, and return the checksums of what changed.
 
-    `python` is that of the stack's conda packages.
+    `conda` is the prefix that has the stack's conda packages.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        installer = [str(python), "-B", "-S", "-m", "tfgpu_keg"]
-        command = [*installer, "adapt", f"{scratch}/memo", "-", str(site)]
-        run = subprocess.run(
-            command, capture_output=True, text=True, env={}, cwd=assets.ROOT / "lib/python"
-        )
-    if run.returncode:
+    try:
+        pins = wheel.adapt(site, conda, Checksums())
+    except UnexpectedError as error:
         raise ClientError(
-            f"{run.stderr.strip()} Remove `adapted` from the stack, or extend the adaptation."
-        )
+            f"The wheel cannot be adapted: {error}. "
+            "Remove `adapted` from the stack, or extend the adaptation."
+        ) from error
     return tuple(
         AdaptedFile(InstalledPath(pin["file"]), Sha256(pin["original"]), Sha256(pin["sha256"]))
-        for pin in json.loads(run.stdout)
+        for pin in pins
     )
 
 

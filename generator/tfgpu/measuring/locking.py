@@ -256,9 +256,9 @@ class _Resolution:
         if not wheel or not self._stack.adapted:
             return ()
         self._tell(f"  adapting {wheel.name} {wheel.version}")
-        python = self._installed(conda) / "bin/python"
+        prefix = self._installed(conda)
         with clients.unpacked(self._stack, [wheel], self._baseline) as folder:
-            return inspection.adapt(python, folder)
+            return inspection.adapt(folder, prefix)
 
     def _installed(self, conda: Sequence[Package]) -> Path:
         """Return the prefix that has the stack's conda packages, which the first call installs."""
