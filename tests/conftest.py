@@ -19,7 +19,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# A shell starts a background job with SIGINT ignored, which the programs that tests interrupt would inherit.
+# A shell starts a background job with SIGINT ignored, which the programs that tests interrupt
+# would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
@@ -66,7 +67,8 @@ def new_world(open_folder):
 def homebrew(open_folder):
     if not (program := os.environ.get("TFGPU_TEST_BREW")):
         pytest.skip(
-            "TFGPU_TEST_BREW names no brew. These tests install and remove things, so they use no other."
+            "TFGPU_TEST_BREW names no brew. "
+            "These tests install and remove things, so they use no other."
         )
     brew = Brew(program, open_folder())
     yield brew

@@ -1,4 +1,4 @@
-"""The package as people install it, far from the checkout, with neither Ruby nor Homebrew on PATH."""
+"""The package as people install it: far from the checkout, with no Ruby or Homebrew on PATH."""
 
 import ast
 import json
@@ -24,6 +24,15 @@ for words in json.load(sys.stdin):
         code = main([*words, "--json"])
     answers.append([code, json.loads(said.getvalue())])
 json.dump(answers, sys.stdout)
+"""
+PLAN_AND_LIST_IMPORTS = """
+import contextlib, io, json, sys
+search_path = list(sys.path)
+from tfgpu.cli import main
+with contextlib.redirect_stdout(io.StringIO()):
+    assert main(["plan"]) == 0
+assert sys.path == search_path
+json.dump(sorted(name for name in sys.modules if name.partition(".")[0] == "tfgpu"), sys.stdout)
 """
 
 
@@ -56,14 +65,15 @@ def run(tmp_path):
     }
 
     def start(*command, stdin="", code=0, **env):
-        how = {
-            "cwd": tmp_path,
-            "env": kept | {"PATH": str(tools), "LC_ALL": "C"} | env,
-            "input": stdin,
-        }
-        result = subprocess.run(command, capture_output=True, text=True, **how)
+        """Run a command that has to exit with `code`. Return its output, and a failure's errors."""
+        environment = kept | {"PATH": str(tools), "LC_ALL": "C"} | env
+        result = subprocess.run(
+            command, cwd=tmp_path, env=environment, input=stdin, capture_output=True, text=True
+        )
         assert result.returncode == code, result.stdout + result.stderr
-        return result.stdout + result.stderr * bool(code)
+        if code:
+            return result.stdout + result.stderr
+        return result.stdout
 
     return start
 
@@ -94,32 +104,31 @@ def assert_gives_every_answer(run, *python):
         run(*python, "-c", RUN_ALL, stdin=json.dumps([words for words, _, _ in cases]))
     )
     for (words, code, expected), (ended, answer) in zip(cases, answers, strict=True):
-        answer["cause"] = answer["causes"][0]["id"] if "causes" in answer else None
+        if "causes" in answer:
+            answer["cause"] = answer["causes"][0]["id"]
         assert (ended, {key: answer.get(key) for key in expected}) == (code, expected), words
 
 
 def assert_serves_a_user(run, folder, *tfgpu):
     """Returns how it tells the user to start it."""
     said = run(*tfgpu, "plan")
-    assert "found on this machine: NVIDIA GeForce RTX 3090" in said and "brew" not in said
+    assert "found on this machine: NVIDIA GeForce RTX 3090" in said
+    assert "brew" not in said
     run(*tfgpu, "export", "stack")
     assert "tensorflow" in (folder / "stack/pyproject.toml").read_text()
     return said.splitlines()[1].strip().removesuffix(" setup --with-cc=8.6")
 
 
-def test_the_wheel_serves_users_with_none_of_its_dependencies(wheel, run, tmp_path):
+@pytest.fixture
+def installed(wheel, run, tmp_path):
+    """The environment `env`, which has the wheel and none of its dependencies."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    run(
-        uv.find_uv_bin(),
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-cache",
-        "--offline",
-        "--python",
-        "env",
-        wheel,
-    )
+    options = ["--no-deps", "--no-cache", "--offline", "--python", "env"]
+    run(uv.find_uv_bin(), "pip", "install", *options, wheel)
+
+
+@pytest.mark.usefixtures("installed")
+def test_the_wheel_serves_users_with_none_of_its_dependencies(run, tmp_path):
     assert assert_serves_a_user(run, tmp_path, "env/bin/tfgpu") == "env/bin/tfgpu"
     assert_gives_every_answer(run, "env/bin/python")
     assert "`render` is for maintainers" in run("env/bin/tfgpu", "render", code=1)
@@ -128,20 +137,14 @@ def test_the_wheel_serves_users_with_none_of_its_dependencies(wheel, run, tmp_pa
     )
 
 
-def test_it_runs_in_an_environment_that_has_an_earlier_releases_export(wheel, run, tmp_path):
+@pytest.mark.usefixtures("installed")
+def test_a_users_command_imports_no_more_of_the_generator_and_leaves_sys_path_alone(run):
+    assert json.loads(run("env/bin/python", "-c", PLAN_AND_LIST_IMPORTS)) == ["tfgpu", "tfgpu.cli"]
+
+
+@pytest.mark.usefixtures("installed")
+def test_it_runs_in_an_environment_that_has_an_earlier_releases_export(run, tmp_path):
     """That package's .pth file imports its own tfgpu_stack before ours can be."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    run(
-        uv.find_uv_bin(),
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-cache",
-        "--offline",
-        "--python",
-        "env",
-        wheel,
-    )
     shutil.unpack_archive(ROOT / "tests/released/a78d3b3/export.tar.xz", tmp_path / "old")
     for path in (tmp_path / "old").rglob("tfgpu_stack.pth"):
         shutil.copytree(
@@ -162,40 +165,30 @@ def test_a_projects_modules_with_the_names_of_our_probes_are_not_run(run, tmp_pa
     )
 
 
+def imported_packages(path):
+    """Yield the packages that a file imports as it loads. It has to parse as Python 3.6."""
+    for node in ast.parse(path.read_text(), path, feature_version=(3, 6)).body:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.partition(".")[0]
+
+
 def test_the_users_commands_keep_to_python_3_6_and_its_library():
-    files = [
-        path
-        for path in (ROOT / "lib/python/tfgpu_cli").rglob("*.py")
-        if "setup" not in path.parts[-3:]
-    ]
-    probes = [path.stem for path in (ROOT / "lib/python/tfgpu_stack/probes").glob("*.py")]
-    for path in [
-        *files,
-        *(ROOT / "generator/tfgpu" / name for name in ("__init__.py", "cli/__init__.py")),
-    ]:
-        for node in ast.parse(path.read_text(), path, feature_version=(3, 6)).body:
-            imported = [node.module] if isinstance(node, ast.ImportFrom) else []
-            for name in (
-                [each.name for each in node.names] if isinstance(node, ast.Import) else imported
-            ):
-                package = name.partition(".")[0]
-                assert package.startswith("tfgpu") or package in {
-                    *sys.stdlib_module_names,
-                    *probes,
-                }, path
-                assert package not in ("dataclasses", "tomllib", "__future__"), path
+    command = (ROOT / "lib/python/tfgpu_cli").rglob("*.py")
+    files = [path for path in command if "setup" not in path.parts[-3:]]
+    files += [ROOT / "generator/tfgpu/__init__.py", ROOT / "generator/tfgpu/cli/__init__.py"]
+    probes = {path.stem for path in (ROOT / "lib/python/tfgpu_stack/probes").glob("*.py")}
+    allowed = (sys.stdlib_module_names | probes) - {"dataclasses", "tomllib", "__future__"}
+    for path in files:
+        for package in imported_packages(path):
+            assert package.startswith("tfgpu") or package in allowed, path
 
 
 @pytest.mark.install
 def test_the_wheel_installs_and_serves_users_on_python_3_6(wheel, run, tmp_path):
-    command = [
-        sys.executable,
-        ROOT / "scripts/conda_install.py",
-        tmp_path / "env",
-        "python 3.6.*",
-        "pip",
-    ]
-    subprocess.run(command, check=True)
+    conda_install = [sys.executable, ROOT / "scripts/conda_install.py"]
+    subprocess.run([*conda_install, tmp_path / "env", "python 3.6.*", "pip"], check=True)
     run("env/bin/python", "-m", "pip", "install", "--no-index", wheel)
     assert_serves_a_user(run, tmp_path, "env/bin/tfgpu")
     assert_gives_every_answer(run, "env/bin/python")
@@ -211,8 +204,12 @@ def test_uvx_and_pipx_run_it_and_its_advice_starts_it_the_same_way(
     """From git this is the last commit, without any changes since."""
     source = f"git+{ROOT.resolve().as_uri()}" if origin == "git" else wheel.as_uri()
     uvx = [uv.find_uv_bin(), "tool", "run", "--system-certs", "--python", sys.executable]
-    pipx = [*uvx, "pipx", "run", "--spec"]
-    tfgpu = [*([*uvx, "--from"] if runner.startswith("uvx") else pipx), source, "tfgpu"]
+    if runner.startswith("uvx"):
+        tfgpu = [*uvx, "--from", source, "tfgpu"]
+        installed_script = "uv/archive*/*/bin/tfgpu"
+    else:
+        tfgpu = [*uvx, "pipx", "run", "--spec", source, "tfgpu"]
+        installed_script = "pipx/**/bin/tfgpu"
 
     def isolated(*command, **how):
         return run(
@@ -220,12 +217,7 @@ def test_uvx_and_pipx_run_it_and_its_advice_starts_it_the_same_way(
         )
 
     assert assert_serves_a_user(isolated, tmp_path, *tfgpu) == f"{runner} {source} tfgpu"
-    environment = next(
-        tmp_path.glob(
-            "pipx/**/bin/tfgpu" if runner.startswith("pipx") else "uv/archive*/*/bin/tfgpu"
-        )
-    )
-    assert_gives_every_answer(run, environment.with_name("python"))
+    assert_gives_every_answer(run, next(tmp_path.glob(installed_script)).with_name("python"))
 
 
 def test_the_wheel_alone_renders_the_committed_tap_and_spares_an_edited_matrix(wheel, tmp_path):

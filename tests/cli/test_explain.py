@@ -1,4 +1,7 @@
-"""What the committed matrix gives each card. The expected values are those of the design, not of the code."""
+"""What the committed matrix gives each card.
+
+The expected values are those of the design, not of the code.
+"""
 
 import json
 
@@ -73,10 +76,8 @@ def test_from_source_a_card_gets_the_newest_release_that_can_be_built(explain, c
 def test_tensorflow_1_is_refused_from_8_0_with_the_two_ways_to_run_its_code(explain):
     refusal = explain("--cc", "8.0", "--tensorflow", "1.15", code=1)
     assert refusal["codes"] == ["no_card", "advice"]
-    assert (
-        "tf.compat.v1" in refusal["reasons"][1]
-        and "NVIDIA's own build of 1.15" in refusal["reasons"][1]
-    )
+    assert "tf.compat.v1" in refusal["reasons"][1]
+    assert "NVIDIA's own build of 1.15" in refusal["reasons"][1]
 
 
 def test_a_card_is_read_by_its_name(explain):
@@ -97,37 +98,21 @@ def test_a_plan_says_when_the_driver_compiles_kernels_at_first_use(explain):
 
 def test_the_download_counts_nvidias_archives(explain):
     download = explain("--cc", "3.0", "--tensorflow", "1.4")["download"]
-    assert download["unmeasured"] == 0 and download["bytes"] > 1_465_528_129 + 201_134_139
+    assert download["unmeasured"] == 0
+    assert download["bytes"] > 1_465_528_129 + 201_134_139
 
 
 def test_a_plan_for_the_cpu_names_no_cuda(capsys):
-    assert (
-        main(
-            [
-                "explain",
-                "--matrix",
-                str(ROOT / "matrix"),
-                "--formula",
-                "libtensorflow",
-                "--without-cuda",
-            ]
-        )
-        == 0
-    )
+    request = ["--formula", "libtensorflow", "--without-cuda"]
+    assert main(["explain", "--matrix", str(ROOT / "matrix"), *request]) == 0
     assert capsys.readouterr().out.startswith("TensorFlow 2.22.0 (CPU only, official wheel)")
 
 
 def test_a_source_plan_answers_configure(explain):
     configure = explain("--cc", "3.0", "--source")["configure"]
-    assert (
-        configure["TF_NEED_CUDA"],
-        configure["TF_CUDA_VERSION"],
-        configure["TF_CUDNN_VERSION"],
-    ) == (
-        "1",
-        "10.1",
-        "7",
-    )
+    assert configure["TF_NEED_CUDA"] == "1"
+    assert configure["TF_CUDA_VERSION"] == "10.1"
+    assert configure["TF_CUDNN_VERSION"] == "7"
     assert {"GCC_HOST_COMPILER_PATH", "TF_CUDA_COMPUTE_CAPABILITIES"} <= set(configure)
 
 

@@ -27,7 +27,9 @@ class File(Record):
 
 def read(tmp_path, content):
     path = tmp_path / "m.yaml"
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    if isinstance(content, str):
+        content = content.encode()
+    path.write_bytes(content)
     problems = Problems()
     result = document.read(path, File, problems)
     problems.raise_any()
@@ -68,7 +70,14 @@ def test_merge_keys_copy_and_own_keys_win(tmp_path):
 
 
 def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
-    content = "format: 1\nentries:\n  a:\n    pyton: 3.8\n  b: {python: three, avx: maybe}\n  b: {python: 3.8}\n"
+    content = """\
+format: 1
+entries:
+  a:
+    pyton: 3.8
+  b: {python: three, avx: maybe}
+  b: {python: 3.8}
+"""
     assert problems_of(tmp_path, content) == [
         "m.yaml:3: a lacks python",
         "m.yaml:4: unknown key 'pyton'; did you mean 'python'?",
@@ -76,6 +85,22 @@ def test_every_problem_is_reported_at_once_with_its_line(tmp_path):
         "m.yaml:5: python: 'three' is not a version; write numbers and dots, as in 2.14.1",
         "m.yaml:6: duplicate key 'b' (first on line 5); keep one",
     ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem"),
+    [
+        ("a: {python: }", "python: has no value; give it one, or remove the key"),
+        ("a: {python: [3.8]}", "python: must be one value; quote it if it starts with '{' or '['"),
+        ("a: {python: 3.8, notes: [[x]]}", "notes: must be one value; quote it"),
+        ("a: {python: 3.8, where: here}", "unknown key 'where'"),
+        ("a: 3.8", "a: must hold `key: value` lines"),
+        ("a:", "a lacks python"),
+    ],
+)
+def test_a_value_of_the_wrong_shape_is_reported_in_plain_words(tmp_path, entry, problem):
+    (found,) = problems_of(tmp_path, f"format: 1\nentries:\n  {entry}\n")
+    assert found.startswith(f"m.yaml:3: {problem}")
 
 
 @pytest.mark.parametrize("blank", ["", '""', "' '", "  # to do"])

@@ -14,23 +14,27 @@ from tfgpu.model.version import Version
 MATRIX = matrix.load(ROOT / "matrix", Problems())
 
 
-def part(sm="", ptx=None, version="8.5", exact=False, exact_sm="", package="TensorFlow"):
-    def cards(text):
-        return tuple(map(Capability.parse, text.split()))
+def cards(text):
+    return tuple(map(Capability.parse, text.split()))
 
-    return Kernels(
-        package,
-        cards(sm),
-        (Ptx(*cards(ptx), Version.parse(version), exact),) if ptx else (),
-        cards(exact_sm),
-    )
+
+def part(sm="", ptx="", version="8.5", exact=False, exact_sm="", package="TensorFlow"):
+    modules = tuple(Ptx(card, Version.parse(version), exact) for card in cards(ptx))
+    return Kernels(package, cards(sm), modules, cards(exact_sm))
 
 
 def judge(card, *parts, cuda="12.9"):
-    versions = map(Version.parse, ("2.16.2", cuda, "9", "3.12"))
-    stack = Stack(**dict(zip(("tensorflow", "cuda", "cudnn", "python"), versions, strict=True)))
+    """Return the oldest driver on which a stack with these kernels serves the card, or why not."""
+    stack = Stack(
+        tensorflow=Version.parse("2.16.2"),
+        cuda=Version.parse(cuda),
+        cudnn=Version.parse("9"),
+        python=Version.parse("3.12"),
+    )
     verdict = rules.judge(MATRIX, stack, parts, Capability.parse(card))
-    return str(verdict.driver) if isinstance(verdict, rules.Serves) else verdict.reasons[0]
+    if isinstance(verdict, rules.Declines):
+        return verdict.reasons[0]
+    return str(verdict.driver)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ from tfgpu_cli.choice.search import Search
 
 MATRIX = matrix.load(ROOT / "matrix", Problems())
 LOCKS = matrix.load_locks(ROOT / "matrix", MATRIX, Problems())
-NEWER, OLDER, UNPROVED = "2.20.0-cuda12.5", "2.19.1-cuda12.5", "1.4.1-cuda8.0"
+NEWER = "2.20.0-cuda12.5"
+OLDER = "2.19.1-cuda12.5"
+UNPROVED = "1.4.1-cuda8.0"
 
 
 def ran(card, stack=NEWER, **result):
@@ -24,6 +26,7 @@ def ran(card, stack=NEWER, **result):
 
 
 def answer(cards, *runs, stack=NEWER, pip=None, **request):
+    """Return the plan's JSON from a table of OLDER, and of `stack` with these rehearsals."""
     lock = replace(LOCKS[stack], rehearsals=runs, pip=pip or LOCKS[stack].pip)
     table = verdicts.tabulate(
         MATRIX, {stack: lock, OLDER: replace(LOCKS[OLDER], rehearsals=())}, Problems()
@@ -72,7 +75,7 @@ def test_a_stack_that_needs_virtual_memory_is_no_default_on_a_vgpu():
 )
 def test_no_card_from_9_0_gets_a_ptxas_that_xla_warns_of(ptxas, stack):
     pip = tuple(
-        replace(each, version=ptxas) if "nvcc" in each.name else each for each in LOCKS[NEWER].pip
+        replace(pin, version=ptxas) if "nvcc" in pin.name else pin for pin in LOCKS[NEWER].pip
     )
     assert [answer(card, pip=pip)["stack"] for card in ("8.9", "9.0")] == [NEWER, stack]
 

@@ -198,11 +198,9 @@ def test_a_card_that_one_library_alone_has_code_for_is_shown_as_such(read):
     }
     libraries = read(fatbins.wheel(files))
     summary, lines = kernels.summary(libraries), printed(libraries)
-    assert (summary["sm"], summary["served"], summary["in_every_library"]) == (
-        ["6.1", "7.5"],
-        ["7.5"],
-        ["7.5"],
-    )
+    assert summary["sm"] == ["6.1", "7.5"]
+    assert summary["served"] == ["7.5"]
+    assert summary["in_every_library"] == ["7.5"]
     assert lines[0] == "[red]ops.so"
     assert lines[-5:] == [
         "All 2 libraries",

@@ -1,4 +1,7 @@
-"""Compiles libraries with nvcc and compares the reader with NVIDIA's own. docs/kernels.md says how to run it."""
+"""Compiles libraries with nvcc and compares the reader with NVIDIA's own.
+
+TFGPU_TEST_CUOBJDUMP names cuobjdump, and TFGPU_TEST_NVCC one or more compilers.
+"""
 
 import os
 import re
@@ -46,24 +49,16 @@ def run(*command):
 
 def compile_library(nvcc, flags, folder):
     compiler = [nvcc, "-ccbin=g++", "-Xcompiler=-fPIC"]
+    links_on_device = "-rdc=true" in flags
     for name, targets in TARGETS.items():
-        gencode = [
-            f"-gencode=arch={target}"
-            for target in (TARGETS["both"] if "-rdc=true" in flags else targets)
-        ]
-        run(
-            *compiler, *flags, *gencode, f"-Dtwice={name}", "-c", SOURCE, "-o", folder / f"{name}.o"
-        )
-    if "-rdc=true" in flags:
-        run(
-            *compiler,
-            *gencode,
-            "-dlink",
-            "-cudadevrt=none",
-            *folder.glob("*.o"),
-            "-o",
-            folder / "link.o",
-        )
+        if links_on_device:
+            targets = TARGETS["both"]  # A device link takes objects with the same targets.
+        gencode = [f"-gencode=arch={target}" for target in targets]
+        files = ["-c", SOURCE, "-o", folder / f"{name}.o"]
+        run(*compiler, *flags, *gencode, f"-Dtwice={name}", *files)
+    if links_on_device:
+        files = [*folder.glob("*.o"), "-o", folder / "link.o"]
+        run(*compiler, *gencode, "-dlink", "-cudadevrt=none", *files)
     run("g++", "-shared", *sorted(folder.glob("*.o")), "-o", folder / "library.so")
     return folder / "library.so"
 
@@ -84,11 +79,11 @@ def by_reader(library):
     found = Counter()
     for group in kernels.read(library)[0].groups:
         for sm in group.sm:
-            found["sm", f"{sm.number}{'a' if sm in group.exact_sm else ''}"] += group.containers
+            suffix = "a" if sm in group.exact_sm else ""
+            found["sm", f"{sm.number}{suffix}"] += group.containers
         for ptx in group.ptx:
-            found["ptx", f"{ptx.capability.number}{ptx.suffix}", str(ptx.version)] += (
-                group.containers
-            )
+            target = f"{ptx.capability.number}{ptx.suffix}"
+            found["ptx", target, str(ptx.version)] += group.containers
     return found
 
 

@@ -12,8 +12,9 @@ from tfgpu.measuring import kernels
 
 pytestmark = pytest.mark.install
 
-# By file: its SHA-256, its main library, and that library's groups as (containers, machine code, PTX).
-# The figures were measured apart from this reader, and leave out __nv_relfatbin as cuobjdump does.
+# By file: its SHA-256, its main library, and that library's groups as (containers, machine code,
+# PTX). The figures were measured apart from this reader, and leave out __nv_relfatbin as cuobjdump
+# does.
 WHEELS = {
     "tensorflow_gpu-1.1.0-cp36-cp36m-macosx_10_11_x86_64.whl": (
         "0d95436c98ef29aedf71ef731fe01809f2dfed3080a3bcb7ecc704fed1c78b6c",
@@ -109,17 +110,15 @@ def download(name, folder):
             f"--abi={abi}",
             f"--platform={platforms.split('.')[0]}",
         ]
-        pip = [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "--quiet",
-            "--no-deps",
-            "--only-binary=:all:",
-        ]
+        pip = [sys.executable, "-m", "pip", "download", "--quiet"]
+        options += ["--no-deps", "--only-binary=:all:"]
         subprocess.run([*pip, *options, f"--dest={folder}", f"{project}=={version}"], check=True)
     return folder / name
+
+
+def figures(group):
+    machine_code = [sm.number for sm in group.sm]
+    return group.containers, machine_code, [ptx.capability.number for ptx in group.ptx]
 
 
 @pytest.mark.parametrize("name", WHEELS)
@@ -132,10 +131,6 @@ def test_a_real_wheel_has_the_kernels_on_record(tmp_path, name):
     (groups,) = [
         library.groups for library in kernels.read(path) if library.name.endswith(main_library)
     ]
-    found = [
-        (g.containers, [sm.number for sm in g.sm], [ptx.capability.number for ptx in g.ptx])
-        for g in groups
-    ]
-    assert found == expected
+    assert [figures(group) for group in groups] == expected
     if versions := PTX.get(name.split("-")[1]):
         assert [(str(ptx.version), ptx.exact) for group in groups for ptx in group.ptx] == versions

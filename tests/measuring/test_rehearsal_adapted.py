@@ -23,7 +23,8 @@ NCCL = fatbins.container([35, 70])
 def container(code, target=30):
     ptx = f".version 6.4\n.target sm_{target}\n{code}\n\0".encode()
     return fatbins.container_of(
-        fatbins.entry(1, target, ptx, compression="lz4"), fatbins.entry(2, 35)
+        fatbins.entry(fatbins.PTX, target, ptx, compression="lz4"),
+        fatbins.entry(fatbins.MACHINE_CODE, 35),
     )
 
 
@@ -102,7 +103,8 @@ def outcome(*launches):
         ([(SWEEP, 128), ("fill", 64)], None),
         (
             [("fill", 64), (SWEEP, 512)],
-            "in histogram, only the adapted wheel launches DeviceHistogramSweepKernel with grid 8,1,1, block 512,1,1",
+            "in histogram, only the adapted wheel launches DeviceHistogramSweepKernel "
+            "with grid 8,1,1, block 512,1,1",
         ),
         (
             [("fill", 64), ("fill", 64), (SWEEP, 128)],

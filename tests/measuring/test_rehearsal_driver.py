@@ -1,4 +1,7 @@
-"""The rehearsal driver's own rules, without TensorFlow. Expected values are from NVIDIA's programming guide."""
+"""The rehearsal driver's own rules, without TensorFlow.
+
+Expected values are from NVIDIA's programming guide.
+"""
 
 import errno
 import io
@@ -23,7 +26,9 @@ pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="for x86_64 Linux"
 )
 
-NO_BINARY, INVALID_PTX, NOT_SUPPORTED = 209, 218, 801
+NO_BINARY = 209
+INVALID_PTX = 218
+NOT_SUPPORTED = 801
 
 
 @pytest.fixture
@@ -35,7 +40,15 @@ def assembler(tmp_path):
 
 
 def cubin(number, interface=7, exact=False):
-    flags = number << 8 | 0x8 * exact | 0x2 if interface == 8 else number | 0x800 * exact | 0x500
+    """Return the header of a file of machine code, in that version of NVIDIA's ELF interface."""
+    if interface == 8:
+        flags = number << 8 | 0x2
+        exact_flag = 0x8
+    else:
+        flags = number | 0x500
+        exact_flag = 0x800
+    if exact:
+        flags |= exact_flag
     return struct.pack("<4s4xB39xI12x", b"\x7fELF", interface, flags)
 
 
@@ -76,12 +89,11 @@ def test_containers_that_nvcc_wrote_are_judged_alike(assembler, sample):
     image = (ROOT / "tests/samples/kernels" / sample).read_bytes()
     expected = {"7.0": NO_BINARY, "7.5": "7.5", "8.6": "7.5", "9.0": "9.0", "10.3": "10.0"}
     assert {card: chosen(image, card, assembler) for card in expected} == expected
-    machine_code = [
-        each for each in fatbin.single(Span.whole(io.BytesIO(image))) if not each.is_ptx
-    ]
-    assert [chosen(each.code(), str(each.capability), assembler) for each in machine_code] == [
-        str(each.capability) for each in machine_code
-    ]
+    entries = fatbin.single(Span.whole(io.BytesIO(image)))
+    machine_code = [entry for entry in entries if not entry.is_ptx]
+    assert machine_code
+    for entry in machine_code:
+        assert chosen(entry.code(), str(entry.capability), assembler) == str(entry.capability)
 
 
 @pytest.mark.parametrize(
@@ -125,12 +137,15 @@ def stand_ins(tmp_path_factory):
 
 @pytest.fixture
 def call(stand_ins, assembler, tmp_path_factory):
-    """Runs Python code with `cuda` and `cudart` loaded. Gives the numbers printed, and the driver's record."""
+    """Runs Python code with `cuda` and `cudart` loaded.
 
+    It returns the numbers printed, and the driver's record.
+    """
     preload = {"LD_PRELOAD": stand_ins.blind}
 
     def run(code, card="8.6", virtual_memory=True):
-        card, address = Capability.parse(card), tmp_path_factory.mktemp("j") / "s"
+        card = Capability.parse(card)
+        address = tmp_path_factory.mktemp("j") / "s"  # A socket's path has to be short.
         start = f"""from ctypes import *
 cuda, _, cudart = [CDLL(path) for path in {[str(path) for path in stand_ins.libraries]}]
 cuda.rehearsal_set_card({card.major}, {card.minor}, {virtual_memory}, {bytes(address)})
@@ -139,7 +154,8 @@ out = c_long()
 class Dim3(Structure):
     _fields_ = [(axis, c_uint) for axis in "xyz"]
 def register(function, image):
-    cudart.__cudaRegisterFunction(c_void_p(cudart.__cudaRegisterFatBinary(image)), function, None, kernel)
+    handle = c_void_p(cudart.__cudaRegisterFatBinary(image))
+    cudart.__cudaRegisterFunction(handle, function, None, kernel)
 kernel = b"_ZN3cub4some"
 """
         with judge.listening(address, card, assembler) as record:
@@ -164,19 +180,21 @@ def test_the_driver_answers_with_the_real_error(call):
 
 
 def test_the_runtime_loads_a_registered_kernel_only_when_it_is_launched(call):
+    containers = [fatbins.container([sm]) for sm in (80, 70, 60)]
     said, record = call(f"""
 class Wrapper(Structure):
     _fields_ = [("magic", c_int), ("version", c_int), ("image", c_char_p)]
-wrappers = [Wrapper(0x466243B1, 1, image) for image in {[fatbins.container([sm]) for sm in (80, 70, 60)]}]
+wrappers = [Wrapper(0x466243B1, 1, image) for image in {containers}]
 for function, wrapper in enumerate(wrappers, 1):
     register(function, byref(wrapper))
-print(cudart.cudaLaunchKernel(1), cudart.cudaLaunchKernel(2), cudart.cudaGetLastError(), cudart.cudaGetLastError())
+print(cudart.cudaLaunchKernel(1), cudart.cudaLaunchKernel(2))
+print(cudart.cudaGetLastError(), cudart.cudaGetLastError())
 """)
     assert said == [0, NO_BINARY, NO_BINARY, 0]
-    assert (record.accepted, record.refusals) == (
-        1,
-        ["CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_86"],
-    )
+    assert record.accepted == 1
+    assert record.refusals == [
+        "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_86"
+    ]
 
 
 def test_a_launch_is_logged_with_the_sizes_that_nvccs_code_pushed(call, capfd):
@@ -206,7 +224,7 @@ print(*attributes[8:10])"""
 
 
 def test_a_3_0_card_has_the_limits_of_a_gtx_680_in_both_interfaces(call):
-    """By CUdevice_attribute; and by their offsets in CUDA 12's cudaDeviceProp, which TensorFlow sizes grids by."""
+    """They are read by CUdevice_attribute, and by their offsets in CUDA 12's cudaDeviceProp."""
     limits = {
         1: 1024,
         5: 2**31 - 1,
@@ -254,10 +272,14 @@ cudart.cudaLaunch(1), read(), read()"""
 )
 def test_a_built_in_runtime_is_redirected_before_its_library_starts(call, tmp_path, other, answer):
     source = f"""__attribute__((visibility("hidden"))) int {other}(void) {{ return 0; }}
-__attribute__((visibility("hidden"))) int cudaRuntimeGetVersion(int *version) {{ *version = -35; return 35; }}
+__attribute__((visibility("hidden"))) int cudaRuntimeGetVersion(int *version) {{
+  *version = -35;
+  return 35;
+}}
 int version;
 __attribute__((constructor)) static void start(void) {{ cudaRuntimeGetVersion(&version); }}"""
-    path, content = tmp_path / "wheel.so", packages.library("wheel.so", source)
+    path = tmp_path / "wheel.so"
+    content = packages.library("wheel.so", source)
     path.write_bytes(content)
     assert call(f"print(c_int.in_dll(CDLL({str(path)!r}), 'version').value)")[0] == [answer]
     assert path.read_bytes() == content
@@ -268,18 +290,20 @@ __attribute__((constructor)) static void start(void) {{ cudaRuntimeGetVersion(&v
 )
 def test_a_card_can_lack_virtual_memory_management(call, virtual_memory, expected):
     code = """cuda.cuDeviceGetAttribute(byref(out), 102, 0)
-print(out.value, cuda.cuMemCreate(byref(out)), cuda.cuMemAlloc_v2(byref(out), c_size_t(1 << 30)))"""
+print(out.value, cuda.cuMemCreate(byref(out)))
+print(cuda.cuMemAlloc_v2(byref(out), c_size_t(1 << 30)))"""
     assert call(code, virtual_memory=virtual_memory)[0] == expected
 
 
 def test_a_damaged_image_is_a_gap_and_no_refusal(call):
     damaged = fatbins.container_of(bytes(64))
     _, record = call(f"assert cuda.cuModuleLoadData(byref(out), {damaged})")
-    assert record.gaps and not record.refusals
+    assert record.gaps
+    assert not record.refusals
 
 
 def test_the_machines_toolkit_is_hidden_from_a_program(stand_ins, tmp_path):
-    """The kernel would call these names too long, so the answer shows who gave it, with or without a toolkit."""
+    """The kernel would call these names too long, so the answer shows who gave it."""
     source = "#include <errno.h>\n#include <unistd.h>\n"
     source += "int main(int n, char **a) { return access(a[1], 0) ? errno : 0; }"
     subprocess.run(
@@ -293,7 +317,10 @@ def test_the_machines_toolkit_is_hidden_from_a_program(stand_ins, tmp_path):
     assert [run.returncode for run in runs] == [errno.ENOENT, errno.ENAMETOOLONG, 0]
 
 
-LLVM = "LLVM ERROR: PTX version 8.5 does not support target 'sm_100a'. Minimum required PTX version is 8.6."
+LLVM = (
+    "LLVM ERROR: PTX version 8.5 does not support target 'sm_100a'. "
+    "Minimum required PTX version is 8.6."
+)
 VMM = "Device 0 does not support CUDA Virtual Memory Management (VMM)."
 
 

@@ -1,4 +1,4 @@
-"""`tfgpu rehearse` and `tfgpu check`, with the real uv, micromamba and driver, on stand-in packages."""
+"""`tfgpu rehearse` and `check`, with the real uv, micromamba and driver, on stand-in packages."""
 
 import json
 import platform
@@ -27,29 +27,32 @@ def locked(new_world):
     world.server.add_wheel("tensorflow", "2.22.0", files, ["nvidia-cuda-runtime-cu12"])
     runtime = {"nvidia/cuda_runtime/lib/libcudart.so.12": packages.library("libcudart.so.12")}
     world.server.add_wheel("nvidia-cuda-runtime-cu12", "12.5.82", runtime)
-    world.stack = lambda **changes: world.write(
-        "wheels.yaml",
-        tensorflow={"2.22.0": {"source": "measured"}},
-        stacks={"new": {**STACK, "evidence": {"level": "installed"}, **changes}},
-    )
-    world.stack()
+    write_stack(world)
     world.tfgpu("lock")
-    world.path = world.matrix / "locks/new.json"
-    return world, world.path.read_bytes()
+    return world, lock_file(world).read_bytes()
+
+
+def write_stack(world, **changes):
+    stack = {**STACK, "evidence": {"level": "installed"}, **changes}
+    world.write("wheels.yaml", tensorflow={"2.22.0": {"source": "measured"}}, stacks={"new": stack})
+
+
+def lock_file(world):
+    return world.matrix / "locks/new.json"
 
 
 @pytest.fixture
 def world(locked, monkeypatch):
     world, lock = locked
-    world.stack()
-    world.path.write_bytes(lock)
+    write_stack(world)
+    lock_file(world).write_bytes(lock)
     monkeypatch.setenv("SECRET", "of the machine")
     return world
 
 
 def recorded(world):
-    runs = json.loads(world.path.read_text())["rehearsals"]
-    return {(each["capability"], each["virtual_memory"]): each["failure"] for each in runs}
+    runs = json.loads(lock_file(world).read_text())["rehearsals"]
+    return {(run["capability"], run["virtual_memory"]): run["failure"] for run in runs}
 
 
 def test_results_enter_the_lock_and_the_rules_but_a_crash_of_unknown_cause_does_not(world):
@@ -61,20 +64,17 @@ def test_results_enter_the_lock_and_the_rules_but_a_crash_of_unknown_cause_does_
         ("6.0", False): "does not support CUDA Virtual Memory Management (VMM)",
     }
     results = {
-        each["capability"]: each
-        for each in json.loads(run.stdout)["results"]
-        if each["virtual_memory"]
+        result["capability"]: result
+        for result in json.loads(run.stdout)["results"]
+        if result["virtual_memory"]
     }
-    assert (run.returncode, results["8.9"]["result"], results["9.0"]["result"]) == (
-        1,
-        "no verdict",
-        "failed",
-    )
+    assert run.returncode == 1
+    assert results["8.9"]["result"] == "no verdict"
+    assert results["9.0"]["result"] == "failed"
     assert "new on 8.6: passed" in run.stderr
     log = Path(results["7.5"]["reason"].rpartition("see ")[2]).read_text()
-    assert (
-        "workload verify: list of cards" in log and "AttributeError: list_physical_devices" in log
-    )
+    assert "workload verify: list of cards" in log
+    assert "AttributeError: list_physical_devices" in log
 
     def explain(card):
         return json.loads(world.tfgpu("explain", "--cc", card, "--json", check=False).stdout)
@@ -90,21 +90,23 @@ def test_a_run_resumes_and_its_results_go_stale_with_the_packages(world):
         recorded(world)["5.2", True]
         == "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for sm_52"
     )
-    before = world.path.read_bytes()
+    before = lock_file(world).read_bytes()
     resumed = world.tfgpu("rehearse", "2.22", "--cc", "8.6")
-    assert "new on 8.6: passed" in resumed.stdout and "installing" not in resumed.stderr
+    assert "new on 8.6: passed" in resumed.stdout
+    assert "installing" not in resumed.stderr
     world.render()
     world.tfgpu("check", "--out", world.tap)
-    assert world.path.read_bytes() == before
+    assert lock_file(world).read_bytes() == before
 
-    world.stack(pip=["six"])
+    write_stack(world, pip=["six"])
     world.render()
     stale = world.tfgpu("check", "--out", world.tap, check=False)
-    assert stale.returncode == 1 and "Run: tfgpu rehearse new" in stale.stderr
+    assert stale.returncode == 1
+    assert "Run: tfgpu rehearse new" in stale.stderr
     assert "installing" in world.tfgpu("rehearse", "--cc", "8.6").stderr
-    runs = json.loads(world.path.read_text())["rehearsals"]
+    runs = json.loads(lock_file(world).read_text())["rehearsals"]
     old = json.loads(before)["rehearsals"][0]["fingerprint"]
-    assert [(each["capability"], each["fingerprint"] == old) for each in runs] == [
+    assert [(run["capability"], run["fingerprint"] == old) for run in runs] == [
         ("5.2", True),
         ("8.6", False),
         ("8.6", False),
@@ -113,10 +115,10 @@ def test_a_run_resumes_and_its_results_go_stale_with_the_packages(world):
 
 def test_a_stack_that_has_failed_on_every_card_says_so_and_can_be_tried_again(world):
     world.tfgpu("rehearse", "--cc", "8.6")
-    lock = json.loads(world.path.read_text())
+    lock = json.loads(lock_file(world).read_text())
     failure = {**lock["rehearsals"][0], "failure": "libdevice not found"}
     cards = ("6.0", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0")
-    world.path.write_text(
+    lock_file(world).write_text(
         json.dumps({**lock, "rehearsals": [{**failure, "capability": card} for card in cards]})
     )
     said = world.tfgpu("explain", "--cc", "8.6", check=False).stderr
@@ -127,9 +129,9 @@ def test_a_stack_that_has_failed_on_every_card_says_so_and_can_be_tried_again(wo
 def test_a_failed_install_records_nothing(world, monkeypatch, tmp_path):
     monkeypatch.setitem(world.server.faults, "/simple/", lambda request, _: request.send_error(404))
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path))
-    before = world.path.read_bytes()
+    before = lock_file(world).read_bytes()
     run = world.tfgpu("rehearse", "--cc", "8.6", check=False)
-    assert (run.returncode, world.path.read_bytes()) == (1, before)
+    assert (run.returncode, lock_file(world).read_bytes()) == (1, before)
     assert "new on 8.6: no verdict" in run.stdout
 
 
@@ -138,11 +140,9 @@ def test_without_a_drivers_compiler_3_0_has_no_verdict_and_the_way_to_get_one_is
     kepler.add_stack(world)
     world.tfgpu("lock")
     run = world.tfgpu("rehearse", "--cc", "3.0", check=False)
-    assert (
-        run.returncode == 1
-        and "on 3.0: no verdict" in run.stdout
-        and "--driver-compiler" in run.stdout
-    )
+    assert run.returncode == 1
+    assert "on 3.0: no verdict" in run.stdout
+    assert "--driver-compiler" in run.stdout
     assert not json.loads((world.matrix / "locks/2.2.3-cuda10.1.json").read_text())["rehearsals"]
 
 

@@ -27,38 +27,33 @@ def real_matrix():
 
 
 def settings(stack, family, cards):
-    return plan.settings(stack["build"], family, cards)
+    return plan.settings(TABLE[stack]["build"], family, cards)
 
 
 def test_2_3_gets_dotted_capabilities_and_no_xla():
-    variables = settings(TABLE["2.3.4-cuda10.2-source"], "tensorflow-gpu", ["3.0", "6.1"])[
-        "configure"
-    ]
-    names = ("TF_CUDA_COMPUTE_CAPABILITIES", "TF_CUDA_VERSION", "TF_CUDNN_VERSION", "TF_ENABLE_XLA")
-    assert [variables[name] for name in names] == ["3.0,6.1", "10.2", "7", "0"]
+    variables = settings("2.3.4-cuda10.2-source", "tensorflow-gpu", ["3.0", "6.1"])["configure"]
+    assert variables["TF_CUDA_COMPUTE_CAPABILITIES"] == "3.0,6.1"
+    assert variables["TF_CUDA_VERSION"] == "10.2"
+    assert variables["TF_CUDNN_VERSION"] == "7"
+    assert variables["TF_ENABLE_XLA"] == "0"
 
 
 def test_2_21_gets_exact_releases_and_ptx_for_the_newest_card():
-    variables = settings(TABLE["2.21.0-cuda12.9-source"], "tensorflow-gpu", ["9.0", "12.0"])[
-        "configure"
-    ]
-    names = ("CUDA_COMPUTE_CAPABILITIES", "CUDA_VERSION", "CUDNN_VERSION")
-    assert [variables[f"HERMETIC_{name}"] for name in names] == [
-        "sm_90,compute_120",
-        "12.9.1",
-        "9.10.2",
-    ]
+    variables = settings("2.21.0-cuda12.9-source", "tensorflow-gpu", ["9.0", "12.0"])["configure"]
+    assert variables["HERMETIC_CUDA_COMPUTE_CAPABILITIES"] == "sm_90,compute_120"
+    assert variables["HERMETIC_CUDA_VERSION"] == "12.9.1"
+    assert variables["HERMETIC_CUDNN_VERSION"] == "9.10.2"
 
 
 @pytest.mark.parametrize("family", Family)
 def test_2_21_is_not_linked_to_the_cuda_that_bazel_downloads(family):
-    flags = settings(TABLE["2.21.0-cuda12.9-source"], family, ["12.0"])["bazel_flags"]
+    flags = settings("2.21.0-cuda12.9-source", family, ["12.0"])["bazel_flags"]
     assert [flag for flag in flags if flag.startswith("--config=cuda")][-1] == "--config=cuda_wheel"
 
 
 @pytest.mark.parametrize("stack", BUILT)
 def test_without_cuda_nothing_of_cuda_is_left(stack):
-    found = settings(TABLE[stack], "libtensorflow", [])
+    found = settings(stack, "libtensorflow", [])
     assert found["configure"].pop("TF_NEED_CUDA") == "0"
     assert "cuda" not in json.dumps(found).lower()
 
@@ -66,13 +61,19 @@ def test_without_cuda_nothing_of_cuda_is_left(stack):
 @pytest.mark.parametrize("stack", BUILT)
 def test_each_lock_has_a_numpy_that_the_release_compiles_with(stack):
     lock = json.loads((ROOT / f"matrix/locks/{stack}.json").read_text())
-    numpy = Version.parse(next(each["version"] for each in lock["pip"] if each["name"] == "numpy"))
+    (numpy,) = [Version.parse(pin["version"]) for pin in lock["pip"] if pin["name"] == "numpy"]
     release = Version.parse(TABLE[stack]["tensorflow"]).parts
-    assert numpy.parts < ((1, 19) if release < (2, 4) else (2,) if release < (2, 18) else (3,))
+    if release < (2, 4):
+        assert numpy.parts < (1, 19)
+    elif release < (2, 18):
+        assert numpy.major < 2
+    else:
+        assert numpy.major < 3
 
 
 def test_a_released_recipe_without_needs_gets_what_the_matrix_now_states(released_tap):
-    old, new = matrix.load(released_tap / "matrix", Problems()), real_matrix()
+    old = matrix.load(released_tap / "matrix", Problems())
+    new = real_matrix()
     for name, stack in old.stacks.items():
         if stack.recipe:
             stated = dataclasses.asdict(new.recipes[stack.recipe].needs)
@@ -81,13 +82,9 @@ def test_a_released_recipe_without_needs_gets_what_the_matrix_now_states(release
 
 def test_machine_code_for_an_earlier_card_of_the_same_generation_counts():
     stack = real_matrix().stacks["2.14.1-cuda11.8-source"]
-    cards = [Capability.parse(each) for each in ("7.5", "8.0", "8.6", "8.9")]
-    assert recipe.table_entry(real_matrix().recipes[stack.recipe], stack, cards)["machine_code"][
-        "8.6"
-    ] == [
-        "8.0",
-        "8.6",
-    ]
+    cards = [Capability.parse(card) for card in ("7.5", "8.0", "8.6", "8.9")]
+    entry = recipe.table_entry(real_matrix().recipes[stack.recipe], stack, cards)
+    assert entry["machine_code"]["8.6"] == ["8.0", "8.6"]
 
 
 @pytest.mark.parametrize(
@@ -135,8 +132,9 @@ def test_a_stack_without_bazel_is_refused():
 )
 def test_every_patch_is_used_and_gives_its_reason(path):
     patch = YAML(typ="safe").load(path)
-    assert any(path.stem in each.patches for each in real_matrix().recipes.values())
-    assert patch["reason"] and patch.get("in") in (None, "cuda", "dependencies")
+    assert any(path.stem in used.patches for used in real_matrix().recipes.values())
+    assert patch["reason"]
+    assert patch.get("in") in (None, "cuda", "dependencies")
     assert all(
         isinstance(edit[key], str) for edit in patch["edits"] for key in ("file", "replace", "with")
     )

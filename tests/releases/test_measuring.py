@@ -1,4 +1,4 @@
-"""`tfgpu releases` with the real uv, on an index of stand-in wheels; and what is rendered from its record."""
+"""`tfgpu releases` with the real uv on an index of stand-in wheels, and what is then rendered."""
 
 import json
 
@@ -15,30 +15,32 @@ class Index:
     """TensorFlow's page of an index, with the dates and the yanks that the plain stand-in lacks."""
 
     def __init__(self, server):
-        self.server, self.links = server, []
+        self.server = server
+        self.links = []
 
     def add(self, version, day, requires=(), sm=SM, cudnn="9", minors=(MINOR,), yanked=False):
-        _, data = wheel(
-            "tensorflow",
-            version,
-            packages.tensorflow_files(version, [{"sm": sm}], "12", cudnn),
-            requires,
-        )
-        platforms = [(minor, "manylinux2014_x86_64") for minor in minors] + [
-            (MINOR + 1, "manylinux2014_aarch64")
-        ]
+        """Publish a release for x86_64 on these Pythons, and for Arm on a later one."""
+        files = packages.tensorflow_files(version, [{"sm": sm}], "12", cudnn)
+        _, data = wheel("tensorflow", version, files, requires)
+        attributes = f'data-size="{len(data)}" data-core-metadata="true"'
+        if day:
+            attributes += f' data-upload-time="{day}T10:00:00Z"'
+        if yanked:
+            attributes += ' data-yanked=""'
+        platforms = [(minor, "manylinux2014_x86_64") for minor in minors]
+        platforms.append((MINOR + 1, "manylinux2014_aarch64"))
         for minor, platform in platforms:
             file = f"tensorflow-{version}-cp3{minor}-cp3{minor}-{platform}.whl"
             self.server.files[f"/wheels/{file}"] = data
             self.server.files[f"/wheels/{file}.metadata"] = self.metadata(version, requires)
-            marks = f'data-upload-time="{day}T10:00:00Z"' * bool(day) + ' data-yanked=""' * yanked
-            link = f'href="/wheels/{file}#sha256={sha256(data)}" data-size="{len(data)}" data-core-metadata="true"'
-            self.links.append(f"<a {link} {marks}>{file}</a>")
+            url = f"/wheels/{file}#sha256={sha256(data)}"
+            self.links.append(f'<a href="{url}" {attributes}>{file}</a>')
         self.server.files["/simple/tensorflow/"] = "\n".join(self.links).encode()
 
     def metadata(self, version, requires):
         lines = ["Metadata-Version: 2.1", "Name: tensorflow", f"Version: {version}"]
-        return "\n".join(lines + [f"Requires-Dist: {each}" for each in requires]).encode()
+        lines += [f"Requires-Dist: {requirement}" for requirement in requires]
+        return "\n".join(lines).encode()
 
 
 def stack_for(world, version, **others):
@@ -84,7 +86,7 @@ def world(new_world):
 
 def test_every_release_is_recorded_with_the_indexs_facts_and_no_address(world):
     releases = recorded(world)
-    assert {number: (each["date"], each["yanked"]) for number, each in releases.items()} == {
+    assert {number: (entry["date"], entry["yanked"]) for number, entry in releases.items()} == {
         "2.22.0": ("2026-01-01", False),
         "2.22.0.post1": ("2026-01-02", False),
         "2.22.1": ("2026-02-01", True),
@@ -135,7 +137,7 @@ def test_a_recorded_checksum_is_never_replaced_by_another(world):
 
 
 def test_kernels_are_kept_only_where_they_differ_from_the_stacks(world):
-    assert [number for number, each in recorded(world).items() if each["kernels"]] == [
+    assert [number for number, entry in recorded(world).items() if entry["kernels"]] == [
         "2.22.0.post1",
         "2.22.1",
     ]
@@ -150,9 +152,10 @@ def test_a_patch_loses_the_cards_that_its_own_kernels_lack_and_the_stacks_eviden
 
 def test_a_patch_that_opens_another_cuda_library_is_left_out(world):
     reasons = {
-        number: each["left_out"] for number, each in rendered(world).items() if each["left_out"]
+        number: entry["left_out"] for number, entry in rendered(world).items() if entry["left_out"]
     }
-    assert list(reasons) == ["2.22.1"] and "libcudnn.so.10" in reasons["2.22.1"]
+    assert list(reasons) == ["2.22.1"]
+    assert "libcudnn.so.10" in reasons["2.22.1"]
 
 
 def test_a_patch_gets_the_ceilings_that_the_locked_one_has_added(world):
@@ -196,4 +199,5 @@ def test_an_index_without_dates_is_an_error_that_loses_nothing(world):
     before = recorded(world)
     world.index.add("2.22.4", None)
     run = world.tfgpu("releases", check=False)
-    assert (run.returncode, recorded(world)) == (1, before) and "no upload date" in run.stderr
+    assert (run.returncode, recorded(world)) == (1, before)
+    assert "no upload date" in run.stderr

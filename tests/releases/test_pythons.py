@@ -12,12 +12,10 @@ from tfgpu.cli import main
 def render(released_tap, tmp_path, capsys):
     def run(*lines):
         shutil.copytree(released_tap / "matrix", tmp_path / "matrix")
-        (tmp_path / "matrix/bindings/python.yaml").write_text(
-            "\n".join(["format: 1", "pythons:", *lines])
-        )
-        return main(
-            ["render", "--matrix", str(tmp_path / "matrix"), "--out", str(tmp_path)]
-        ), capsys.readouterr().err
+        listing = "\n".join(["format: 1", "pythons:", *lines])
+        (tmp_path / "matrix/bindings/python.yaml").write_text(listing)
+        code = main(["render", "--matrix", str(tmp_path / "matrix"), "--out", str(tmp_path)])
+        return code, capsys.readouterr().err
 
     return run
 
@@ -32,8 +30,6 @@ def test_an_impossible_python_or_an_unknown_release_is_an_error_with_its_line(re
     code, said = render("  2.14.1: [3.9, 3.1]", "  2.16.2: [3.10.2, 312]", "  2.14.9: [3.9]")
     assert code == 2
     assert "python.yaml:3: 3.1 is not a Python" in said
-    assert (
-        "python.yaml:4: 3.10.2 is not a Python" in said
-        and "python.yaml:4: 312 is not a Python" in said
-    )
+    assert "python.yaml:4: 3.10.2 is not a Python" in said
+    assert "python.yaml:4: 312 is not a Python" in said
     assert "python.yaml:5: '2.14.9' is not under `tensorflow`" in said

@@ -1,4 +1,4 @@
-"""The doctor's data: its table, the troubleshooting page, and the faults that a maintainer is told of."""
+"""The doctor's data: its table, the troubleshooting page, and the faults in its source."""
 
 import json
 import re

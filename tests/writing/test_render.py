@@ -124,7 +124,31 @@ stacks:
     for line, (number, cause) in zip(
         capsys.readouterr().err.splitlines()[1:], expected, strict=True
     ):
-        assert line.startswith(f"matrix/zz.yaml:{number}: ") and cause in line
+        assert line.startswith(f"matrix/zz.yaml:{number}: ")
+        assert cause in line
+    assert snapshot(copy) == before
+
+
+STORED_FILES = [
+    "wheels.yaml",
+    "releases.json",
+    "locks/2.22.0-cuda12.5.json",
+    "bindings/bounds.yaml",
+    "bindings/julia.yaml",
+    "machines/diagnoses.yaml",
+    "machines/gpus.yaml",
+    "macos/platform.yaml",
+]
+
+
+@pytest.mark.parametrize("name", STORED_FILES)
+def test_a_file_of_a_later_format_is_refused_with_the_advice_to_upgrade(copy, capsys, name):
+    path = copy / "matrix" / name
+    later = re.sub(r'(format"?: )(\d)', lambda old: f"{old[1]}{int(old[2]) + 1}", path.read_text())
+    path.write_text(later)
+    before = snapshot(copy)
+    assert main(["render"]) == 2
+    assert re.search(rf"matrix/{name}:\d+: .*upgrade tfgpu", capsys.readouterr().err)
     assert snapshot(copy) == before
 
 
@@ -139,7 +163,9 @@ def test_a_stack_that_changed_since_its_lock_is_not_rendered(copy, capsys):
 def test_a_write_that_fails_half_way_leaves_the_old_files(tmp_path, monkeypatch, failure, after):
     (tmp_path / "a").write_text("old a")
     (tmp_path / "c").write_text("old c")
-    before, replace, calls = snapshot(tmp_path), os.replace, []
+    before = snapshot(tmp_path)
+    replace = os.replace
+    calls = []
 
     def failing(source, target):
         calls.append(target)
@@ -157,7 +183,8 @@ def test_a_write_that_fails_half_way_leaves_the_old_files(tmp_path, monkeypatch,
 def test_text_from_the_matrix_reaches_ruby_as_text(ruby, copy):
     edit(
         copy / "matrix/cards.yaml",
-        "it is the GB10, an Arm system, and this tap is for x86_64 only. Use NVIDIA's own containers",
+        "it is the GB10, an Arm system, and this tap is for x86_64 only. "
+        "Use NVIDIA's own containers",
         json.dumps(HOSTILE),
     )
     value = HOSTILE.replace("<b>", "")  # In a recipe, that names something to fill in.
@@ -174,10 +201,12 @@ def test_text_from_the_matrix_reaches_ruby_as_text(ruby, copy):
       require "./lib/tfgpu/choice/choice"
       literal = File.read("Formula/tensorflow-gpu.rb")[/"TF_NEED_CUDA" *=> (".*"),$/, 1]
       request = TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: ["12.1"])
-      puts JSON.generate([eval(literal), TFGPU::Choice.new(TFGPU::Table.default, request).reasons.first])
+      reason = TFGPU::Choice.new(TFGPU::Table.default, request).reasons.first
+      puts JSON.generate([eval(literal), reason])
     """
     literal, reason = json.loads(subprocess.check_output([ruby, "-e", program]))
-    assert literal == value and HOSTILE in reason
+    assert literal == value
+    assert HOSTILE in reason
 
 
 @on_every_ruby
@@ -191,9 +220,4 @@ def test_any_text_survives_as_a_ruby_literal(ruby):
 
     collect()
     program = f"require 'json'; puts JSON.generate([{', '.join(map(output.ruby_string, texts))}])"
-    assert (
-        json.loads(
-            subprocess.run([ruby], input=program.encode(), capture_output=True, check=True).stdout
-        )
-        == texts
-    )
+    assert json.loads(subprocess.check_output([ruby], input=program.encode())) == texts
