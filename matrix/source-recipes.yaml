@@ -1,6 +1,6 @@
 format: 1
 
-# How each release is configured and built. docs/source-builds.md describes the keys and each <name>.
+# How each release is configured and built. docs/maintainers/matrix.md describes the keys and each <name>.
 # Configure has had four eras; a comment marks the first recipe of each.
 # disk_gb is a cautious guess: at least twice what Gentoo's ebuilds demand, and the unpacked toolkit.
 recipes:

@@ -89,7 +89,7 @@ class Needs(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Fact):
-    """docs/source-builds.md describes each key."""
+    """docs/maintainers/matrix.md describes each key."""
 
     archive: Name
     bazel: Version

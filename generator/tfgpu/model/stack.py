@@ -76,7 +76,7 @@ class Evidence(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Stack(Record):
-    """With a `recipe` it is built from source. docs/maintaining.md describes each key."""
+    """With a `recipe` it is built from source. docs/maintainers/matrix.md describes each key."""
 
     tensorflow: Version
     cuda: Version

@@ -32,7 +32,7 @@ def outdated(arguments: Namespace) -> int:
     elif releases:
         for release in releases:
             _print_release(release)
-        print("docs/maintaining.md says how to add one.")
+        print("docs/maintainers/matrix.md says how to add one.")
     else:
         print("The matrix has every newest release.")
     return 0
