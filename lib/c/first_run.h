@@ -1,4 +1,5 @@
-/* For an adapted wheel, what lib/python/tfgpu_stack/first_run.py does for Python. That file gives the reasons. */
+/* For an adapted wheel, what lib/python/tfgpu_stack/first_run.py does for Python. That file gives
+ * the reasons. */
 #include <dlfcn.h>
 #include <ftw.h>
 #include <limits.h>
@@ -11,9 +12,10 @@
 
 #define COMPILED_BYTES (32 << 20)
 #define NEEDED_BYTES (128 << 20)
-#define NOTICE                                                                                                      \
-  "tfgpu: First run: for a card of compute capability 3.0, NVIDIA's driver has to compile TensorFlow's kernels. "   \
-  "When the card is first used, expect several minutes with no output, and far longer on an old machine."
+#define NOTICE                                                                                 \
+  "tfgpu: First run: for a card of compute capability 3.0, NVIDIA's driver has to compile "    \
+  "TensorFlow's kernels. When the card is first used, expect several minutes with no output, " \
+  "and far longer on an old machine."
 #define AGAIN NOTICE " This will happen at every start, because "
 
 static long long cached_bytes;
@@ -29,21 +31,25 @@ static int is_set_to(const char *variable, const char *value) {
 }
 
 static void make_folders(char *path) {
-  for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') *slash = '\0', mkdir(path, 0700);
+  for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/')
+    *slash = '\0', mkdir(path, 0700);
   mkdir(path, 0700);
 }
 
 static void keep_kernels(const char *stack) {
-  const char *given = getenv("CUDA_CACHE_PATH"), *home = getenv("HOME"), *limit = getenv("CUDA_CACHE_MAXSIZE");
+  const char *given = getenv("CUDA_CACHE_PATH"), *home = getenv("HOME"),
+             *limit = getenv("CUDA_CACHE_MAXSIZE");
   char folder[PATH_MAX], file[PATH_MAX];
   struct link_map *map;
   void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
   /* With no driver there is nothing to compile, and that is for TensorFlow to report. */
-  if (!driver || dlinfo(driver, RTLD_DI_LINKMAP, &map) != 0 || !realpath(map->l_name, file)) return (void)dlerror();
+  if (!driver || dlinfo(driver, RTLD_DI_LINKMAP, &map) != 0 || !realpath(map->l_name, file))
+    return (void)dlerror();
   if (given && *given)
     snprintf(folder, sizeof folder, "%s", given);
   else
-    snprintf(folder, sizeof folder, "%s/.nv/ComputeCache-%s%s", home ? home : "", stack, strrchr(file, '/'));
+    snprintf(folder, sizeof folder, "%s/.nv/ComputeCache-%s%s", home ? home : "", stack,
+             strrchr(file, '/'));
   setenv("CUDA_CACHE_PATH", folder, 1);
   if (is_set_to("CUDA_VISIBLE_DEVICES", "") || is_set_to("CUDA_VISIBLE_DEVICES", "-1")) return;
   make_folders(folder);
@@ -55,7 +61,8 @@ static void keep_kernels(const char *stack) {
   else if (cached_bytes >= COMPILED_BYTES)
     return;
   else if (!is_folder || access(folder, W_OK) != 0)
-    fprintf(stderr, AGAIN "%s cannot be written. Set CUDA_CACHE_PATH to a folder that can.\n", folder);
+    fprintf(stderr, AGAIN "%s cannot be written. Set CUDA_CACHE_PATH to a folder that can.\n",
+            folder);
   else
     fprintf(stderr, NOTICE " This happens once: they are kept in %s.\n", folder);
 }

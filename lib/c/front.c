@@ -1,7 +1,8 @@
 /* The keg's libtensorflow.so: it passes each call of the C API on to TensorFlow's own libraries.
  *
- * Those have to stay where they are, since they find one another and CUDA from $ORIGIN, which a symlink moves. A
- * linker script in their place could not be dlopened, and a library that only depends on them could not be linked.
+ * Those have to stay where they are, since they find one another and CUDA from $ORIGIN, which a
+ * symlink moves. A linker script in their place could not be dlopened, and a library that only
+ * depends on them could not be linked.
  *
  * lib/tfgpu/install/front_library.rb writes keg.h, and says what stands in it. x86_64 Linux only.
  */
@@ -19,7 +20,8 @@
 #endif
 
 #define XLA_FLAG "--xla_gpu_cuda_data_dir="
-/* The most that the driver allows. What does not fit in its cache is compiled from PTX again at every start. */
+/* The most that the driver allows. What does not fit in its cache is compiled from PTX again at
+ * every start. */
 #define KERNEL_CACHE_BYTES "4294967296"
 
 struct function {
@@ -28,21 +30,24 @@ struct function {
 };
 
 #ifdef PRIVATE_LIBRARY
-/* This one has placeholders for Python's names, and depends on TensorFlow. If we were linked to it, they would be
- * global in a program that is linked to us, and a real Python that is loaded later would call them as its own. */
+/* This one has placeholders for Python's names, and depends on TensorFlow. If we were linked to it,
+ * they would be global in a program that is linked to us, and a real Python that is loaded later
+ * would call them as its own. */
 static void *tensorflow(void) { return dlopen(PRIVATE_LIBRARY, RTLD_NOW | RTLD_LOCAL); }
 #else
 static void *tensorflow(void) { return RTLD_NEXT; }
 #endif
 
-/* Each function is looked up at its first call, which can come from TensorFlow's constructors, before ours. */
+/* Each function is looked up at its first call, which can come from TensorFlow's constructors,
+ * before ours. */
 __attribute__((used, visibility("hidden"))) void *look_up(struct function *function) {
   void *library = tensorflow(), *address = library ? dlsym(library, function->name) : NULL;
   if (!address) {
     const char *cause = dlerror();
     fprintf(stderr, "libtensorflow: %s. %s\n", cause,
-            strstr(cause, "libcuda.so") ? "This release needs NVIDIA's driver, even to compute on the CPU."
-                                        : "Reinstall the formula.");
+            strstr(cause, "libcuda.so")
+                ? "This release needs NVIDIA's driver, even to compute on the CPU."
+                : "Reinstall the formula.");
     _exit(127);
   }
   return function->address = address;
@@ -63,10 +68,20 @@ __asm__(".pushsection .text\n"
         "  jmp *%r11\n"
         ".popsection\n");
 
-#define FORWARD(name)                                                                              \
-  __asm__(".pushsection .data\n.balign 8\n1: .quad first_call\n.asciz \"" #name "\"\n.popsection\n" \
-          ".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"         \
-          "  lea 1b(%rip), %r11\n  jmp *(%r11)\n.size " #name ", . - " #name "\n.popsection\n");
+#define FORWARD(name)                        \
+  __asm__(".pushsection .data\n"             \
+          ".balign 8\n"                      \
+          "1: .quad first_call\n"            \
+          ".asciz \"" #name "\"\n"           \
+          ".popsection\n"                    \
+          ".pushsection .text\n"             \
+          ".globl " #name "\n"               \
+          ".type " #name ", @function\n"     \
+          #name ":\n"                        \
+          "  lea 1b(%rip), %r11\n"           \
+          "  jmp *(%r11)\n"                  \
+          ".size " #name ", . - " #name "\n" \
+          ".popsection\n");
 
 FUNCTIONS(FORWARD)
 
@@ -78,7 +93,8 @@ static void set_joined(const char *variable, const char *first, const char *seco
   free(value);
 }
 
-/* XLA tries PATH and /usr/local/cuda first, and in some releases PATH wins over its flag. So both are set. */
+/* XLA tries PATH and /usr/local/cuda first, and in some releases PATH wins over its flag. So both
+ * are set. */
 static void point_xla_at_the_keg(void) {
   static const char tools[] = CUDA_FOLDER "/bin:", flag[] = " " XLA_FLAG "\"" CUDA_FOLDER "\"";
   const char *path = getenv("PATH"), *flags = getenv("XLA_FLAGS");
@@ -88,7 +104,8 @@ static void point_xla_at_the_keg(void) {
   flags = flags ? flags + strspn(flags, " \t\n") : "";
   int names_a_file = *flags && strncmp(flags, "--", 2) != 0;
   /* Of two equal flags the later counts. */
-  if (!names_a_file && !strstr(flags, flag + 1)) set_joined("XLA_FLAGS", flags, *flags ? flag : flag + 1);
+  if (!names_a_file && !strstr(flags, flag + 1))
+    set_joined("XLA_FLAGS", flags, *flags ? flag : flag + 1);
 }
 
 static int is_on(const char *folders, const char *name) {
@@ -102,13 +119,15 @@ static int is_on(const char *folders, const char *name) {
   return 0;
 }
 
-/* A library that is already loaded wins, under its soname and under the name by which it was opened. From here that
- * name leads into the keg, since our DT_RPATH is searched even before LD_LIBRARY_PATH. */
+/* A library that is already loaded wins, under its soname and under the name by which it was
+ * opened. From here that name leads into the keg, since our DT_RPATH is searched even before
+ * LD_LIBRARY_PATH. */
 static int claim(const char *name) { return dlopen(name, RTLD_LAZY) != NULL; }
 
 /* What lib/python/tfgpu_stack/startup.py does for Python. */
 static void prepare_cuda(void) {
-  static const char *const all[] = {CUDA_LIBRARIES NULL}, *const out_of_reach[] = {CUDA_OUT_OF_REACH NULL};
+  static const char *const all[] = {CUDA_LIBRARIES NULL}, *const out_of_reach[] = {
+                                                              CUDA_OUT_OF_REACH NULL};
   const char *folders = getenv("LD_LIBRARY_PATH");
   setenv("CUDA_CACHE_MAXSIZE", KERNEL_CACHE_BYTES, 0);
 #ifdef MEMORY_GROWTH
@@ -117,8 +136,9 @@ static void prepare_cuda(void) {
 #endif
   for (const char *const *name = all; folders && *name; name++)
     if (is_on(folders, *name) && !claim(*name))
-      fprintf(stderr, "libtensorflow: the keg's %s does not load, so LD_LIBRARY_PATH's may be used: %s\n", *name,
-              dlerror());
+      fprintf(stderr,
+              "libtensorflow: the keg's %s does not load, so LD_LIBRARY_PATH's may be used: %s\n",
+              *name, dlerror());
   /* libcuda.so fails on a machine with no driver, which is for TensorFlow to report. */
   for (const char *const *name = out_of_reach; *name; name++)
     if (!claim(*name)) dlerror();
@@ -129,7 +149,8 @@ static void prepare_cuda(void) {
 }
 #endif
 
-/* A constructor cannot fail, so it is the first call that reports a TensorFlow that does not load. */
+/* A constructor cannot fail, so it is the first call that reports a TensorFlow that does not load.
+ */
 __attribute__((constructor)) static void start(void) {
 #ifdef CUDA_FOLDER
   prepare_cuda();

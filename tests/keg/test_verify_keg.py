@@ -141,7 +141,10 @@ def test_a_pass_on_the_card_is_stored_for_brew_test_until_a_failure(request, kin
 
 
 def test_the_json_report_has_no_path_of_the_user(keg, tmp_path):
-    fault = "NotFoundError: /home/ada/project/model.py on /job:localhost/replica:0, see https://example.com/a/b"
+    fault = (
+        "NotFoundError: /home/ada/project/model.py on /job:localhost/replica:0, "
+        "see https://example.com/a/b"
+    )
     keg.start_with(f"echo '{fault} in {tmp_path}/x/y.so and {keg.path}/lib/z.so' >&2; exit 1")
     report = keg.verify("--json").stdout
     assert (
@@ -153,7 +156,7 @@ def test_the_json_report_has_no_path_of_the_user(keg, tmp_path):
 
 
 def test_the_c_probe_has_the_same_judge_and_the_same_keys(keg, c_keg):
-    python, c = (json.loads(each.verify("--json").stdout) for each in (keg, c_keg))
+    python, c = (json.loads(either.verify("--json").stdout) for either in (keg, c_keg))
     assert c["passed"] and set(c) == set(python) and c["evidence"]["card"] == RTX_3090[0]
     assert "MatMul (cuBLAS) failed on GPU:0: it gave 0" in c_keg.failure(gpu="wrong")
     assert "TensorFlow found no usable GPU." in c_keg.failure(gpu=None)

@@ -1,4 +1,4 @@
-"""The first run of an adapted wheel: the notice, and the driver's cache. Python and C have to agree."""
+"""The notice and the driver's cache at an adapted wheel's first run, in Python and in C alike."""
 
 import os
 import subprocess
@@ -28,7 +28,7 @@ def machine(whole, tmp_path):
 
 @pytest.fixture
 def start(whole, machine, tmp_path):
-    """Starts a Python program and a C program. Gives the cache that they name to the driver, and what they say."""
+    """Starts a Python and a C program. Returns the cache that both name, and what both say."""
     command = [
         "cc",
         "-Wall",

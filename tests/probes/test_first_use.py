@@ -1,4 +1,4 @@
-"""The check of cuDNN's first use, against a stand-in that opens its parts late and aborts as cuDNN 8 does."""
+"""The check of cuDNN's first use, against a stand-in that aborts late as cuDNN 8 does."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""lib/c/probes/placement.c against a stand-in C library that can misbehave in each way that the real one does."""
+"""lib/c/probes/placement.c, against a stand-in C library that misbehaves as the real one can."""
 
 import ctypes.util
 import io
@@ -76,7 +76,7 @@ def test_it_fails_with_no_gpu_unless_told_to_use_the_cpu(probe):
 
 def test_cudnn_and_cublas_are_named_only_for_work_on_a_gpu(probe):
     reports = [probe(*arguments, gpu="works")[2] for arguments in ([], ["--cpu"])]
-    assert [each["devices"][0]["checks"][2]["name"] for each in reports] == [
+    assert [report["devices"][0]["checks"][2]["name"] for report in reports] == [
         "convolution (cuDNN)",
         "convolution",
     ]

@@ -1,4 +1,4 @@
-"""The placement probe against a stand-in TensorFlow that can misbehave in each way that the real one does."""
+"""The placement probe, against a stand-in TensorFlow that misbehaves as the real one can."""
 
 import json
 import subprocess
@@ -10,39 +10,39 @@ from rubies import ROOT
 from standins import packages
 
 
+class Probe:
+    """Runs the probe over a stand-in TensorFlow of one release, which lies in `keg`."""
+
+    def __init__(self, release, keg):
+        self._keg = keg
+        for name, content in packages.tensorflow_files(release, [], "12", "9").items():
+            if isinstance(content, str):
+                content = content.encode()
+            (keg / name).parent.mkdir(parents=True, exist_ok=True)
+            (keg / name).write_bytes(content)
+        # Only the newest release has the check of XLA.
+        self.checks = 4 if release == "2.22.0" else 3
+        # The folder in which this release looks for CUDA.
+        self.searched = keg / "nvidia/cublas/lib"
+        if release.startswith("1."):
+            self.searched = keg / "tensorflow"
+
+    def __call__(self, *arguments, gpu=None, **env):
+        """Returns the exit status, each check's fault, and the report."""
+        env["PYTHONPATH"] = str(self._keg)
+        if gpu:
+            env["HOMEBREW_STANDIN_GPU"] = gpu
+        probes = ROOT / "lib/python/tfgpu_stack/probes"
+        command = [sys.executable, "-B", probes, "placement", f"--keg={self._keg}", *arguments]
+        run = subprocess.run(command, env=env, capture_output=True, text=True)
+        report = json.loads(run.stdout)
+        faults = [check["fault"] for device in report["devices"] for check in device["checks"]]
+        return run.returncode, faults, report
+
+
 @pytest.fixture(params=["1.4.1", "2.0.4", "2.22.0"])
 def probe(request, tmp_path):
-    for name, content in packages.tensorflow_files(request.param, [], "12", "9").items():
-        (tmp_path / "keg" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "keg" / name).write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
-
-    def run(*arguments, gpu=None, **env):
-        env |= {"PYTHONPATH": str(tmp_path / "keg")} | (
-            {"HOMEBREW_STANDIN_GPU": gpu} if gpu else {}
-        )
-        command = [
-            sys.executable,
-            "-B",
-            ROOT / "lib/python/tfgpu_stack/probes",
-            "placement",
-            f"--keg={tmp_path}/keg",
-            *arguments,
-        ]
-        done = subprocess.run(command, env=env, capture_output=True, text=True)
-        report = json.loads(done.stdout)
-        return (
-            done.returncode,
-            [check["fault"] for device in report["devices"] for check in device["checks"]],
-            report,
-        )
-
-    run.checks = 4 if request.param == "2.22.0" else 3
-    run.searched = (
-        tmp_path / "keg" / ("tensorflow" if request.param.startswith("1.") else "nvidia/cublas/lib")
-    )
-    return run
+    return Probe(request.param, tmp_path / "keg")
 
 
 def test_it_passes_when_every_card_computes(probe):

@@ -8,12 +8,14 @@ import pytest
 from standins.environment import LIBRARIES
 from standins.packages import library
 
-LOADED = "print(*sorted({line.split(None, 5)[-1].strip() for line in open('/proc/self/maps') if 'libcu' in line}))"
+LOADED = """paths = {line.split(None, 5)[-1].strip() for line in open("/proc/self/maps")}
+print(*sorted(path for path in paths if "libcu" in path))"""
 # As the real one does, it tries the fullest name first.
 CUDNN_9 = """#include <dlfcn.h>
 #define GRAPH "libcudnn_graph.so.9"
 int cudnnOpsVersionCheck(void) {
-  return !(dlopen(GRAPH ".10.2", RTLD_NOW) || dlopen(GRAPH ".10", RTLD_NOW) || dlopen(GRAPH, RTLD_NOW));
+  return !(dlopen(GRAPH ".10.2", RTLD_NOW) || dlopen(GRAPH ".10", RTLD_NOW) ||
+           dlopen(GRAPH, RTLD_NOW));
 }"""
 
 
@@ -99,7 +101,7 @@ def test_verify_gives_that_command_and_no_other_stack(whole):
     assert run.returncode == 1 and run.stderr.strip().endswith("'protobuf<8.0.0,>=6.31.1'")
 
 
-def test_in_a_venv_pythonpath_comes_first_and_is_warned_of_only_where_it_hides_what_tensorflow_needs(
+def test_in_a_venv_pythonpath_comes_first_with_a_warning_only_if_it_hides_a_requirement(
     whole, tmp_path
 ):
     (whole.folder / "tfgpu-venv.json").write_text("{}")
@@ -162,7 +164,7 @@ def test_an_environment_of_setup_has_its_cuda_in_a_folder_that_tensorflow_does_n
     (whole.site / "nvidia/cublas/lib").rename(cuda / "lib")
     shutil.rmtree(whole.site / "nvidia_a-1.dist-info")
     whole.describe(made_by="setup", cuda_folder="cuda", nvidia={})
-    run = whole.python(f"import os, tensorflow; {LOADED}; print(os.environ['XLA_FLAGS'])")
+    run = whole.python(f"import os, tensorflow\n{LOADED}\nprint(os.environ['XLA_FLAGS'])")
     loaded = " ".join(sorted(f"{cuda}/lib/{name}" for name in LIBRARIES))
     assert (run.stdout, run.stderr) == (f'{loaded}\n--xla_gpu_cuda_data_dir="{cuda}"\n', "")
     assert "ok      CUDA libraries load from the environment" in whole.verify("--no-speed").stdout

@@ -1,4 +1,4 @@
-"""`python -m tfgpu_stack verify` and `tfgpu verify --python`, in environments with a stand-in TensorFlow."""
+"""`python -m tfgpu_stack verify` and `tfgpu verify --python`, with a stand-in TensorFlow."""
 
 import json
 
@@ -179,16 +179,18 @@ def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(
         "libraries": LIBRARIES,
     }
     (tmp_path / "keg/tfgpu-plan.json").write_text(json.dumps(plan))
-    for each in (keg, bare):
-        each.add({"tfgpu.pth": f"{keg.site}\nimport tfgpu_startup; tfgpu_startup.prepare()\n"})
+    for environment in (keg, bare):
+        environment.add(
+            {"tfgpu.pth": f"{keg.site}\nimport tfgpu_startup; tfgpu_startup.prepare()\n"}
+        )
     mark = bare.folder / "tfgpu-venv.json"
     mark.write_text(
         json.dumps({"stack": STACK["id"], "pins": {"nvidia-a": "1", "tensorflow": "2.22.0"}})
     )
 
     # The second card is not among those that the keg was installed for.
-    for each in (keg, bare):
-        run = each.brew("verify", **cards.variables(driver.GTX_1080, driver.RTX_3090))
+    for environment in (keg, bare):
+        run = environment.brew("verify", **cards.variables(driver.GTX_1080, driver.RTX_3090))
         assert run.returncode == 0 and "ok      CUDA libraries load from the keg" in run.stdout, run
 
     mark.write_text(json.dumps({"stack": "2.14.1-cuda11.8", "pins": {}}))

@@ -16,10 +16,20 @@ int cuDriverGetVersion(int *version) { *version = 12090; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuDeviceGet(int *device, int number) { *device = number; return 0; }
 int cuDeviceGetName(char *name, int size, int device) { strncpy(name, "Stand-in", size); return 0; }
-int cuDeviceComputeCapability(int *major, int *minor, int device) { *major = 7; *minor = 5; return 0; }
-int cuDeviceGetAttribute(int *value, int id, int device) { *value = id == 75 ? 7 : id == 76 ? 5 : 32; return 0; }
+int cuDeviceComputeCapability(int *major, int *minor, int device) {
+  *major = 7;
+  *minor = 5;
+  return 0;
+}
+int cuDeviceGetAttribute(int *value, int id, int device) {
+  *value = id == 75 ? 7 : id == 76 ? 5 : 32;
+  return 0;
+}
 int cuDeviceTotalMem_v2(size_t *bytes, int device) { *bytes = 1ul << 32; return 0; }
-int cuDeviceGetPCIBusId(char *id, int size, int device) { strncpy(id, "0000:01:00.0", size); return 0; }
+int cuDeviceGetPCIBusId(char *id, int size, int device) {
+  strncpy(id, "0000:01:00.0", size);
+  return 0;
+}
 int cuDeviceGetProperties(void *properties, int device) { return 0; }
 int cuGetErrorName(int error, const char **name) { *name = "STAND_IN"; return 0; }
 int cuGetErrorString(int error, const char **text) { *text = "stand-in"; return 0; }
@@ -68,7 +78,7 @@ def wheel_library(folder, requirement, python):
 
 
 def stubs_for(folder):
-    """A library for each CUDA library that TensorFlow is linked to. Every function fails, with CUDA's 'no device'."""
+    """Returns a stub for each CUDA library that TensorFlow is linked to. All say 'no device'."""
     binaries = [
         folder / "libtensorflow_framework.so",
         folder / "python/_pywrap_tensorflow_internal.so",
@@ -157,7 +167,9 @@ int cuInit(unsigned flags) {
 }
 int cuDeviceGetCount(int *count) { *count = visible_count; return 0; }
 int cuDeviceGet(int *device, int number) { *device = visible[number]; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { return nvmlDeviceGetName(device + 1, name); }
+int cuDeviceGetName(char *name, int size, int device) {
+  return nvmlDeviceGetName(device + 1, name);
+}
 int cuDeviceGetAttribute(int *value, int id, int device) {
   struct card card;
   read_card(device, &card);

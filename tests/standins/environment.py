@@ -1,4 +1,4 @@
-"""A Python environment with a stand-in TensorFlow, stand-in CUDA libraries and the real tfgpu_stack."""
+"""A Python environment with the real tfgpu_stack, and stand-ins for TensorFlow and CUDA."""
 
 import json
 import os
@@ -17,15 +17,13 @@ LIBRARIES = [
     "libcudart.so.12",
     "libcufft.so.11",
     "libcusolver.so.11",
+    "libcusparse.so.12",
 ]
-LIBRARIES += ["libcusparse.so.12"]
 STACK = {
     "format": 1,
     "id": "2.22.0-cuda12.5",
     "title": "TensorFlow 2.22.0",
     "package": "tensorflow",
-}
-STACK |= {
     "tensorflow": "2.22.0",
     "cuda": "12.5",
     "cudnn": "9.10",
@@ -77,7 +75,10 @@ class Environment:
         self.add({"tfgpu_stack/stack.json": json.dumps(STACK | changes)})
 
     def run(self, command, gpu, env):
-        env = {"PATH": os.environ["PATH"], **env, **({"HOMEBREW_STANDIN_GPU": gpu} if gpu else {})}
+        """`gpu` is how the stand-in TensorFlow's cards behave, and None that it has none."""
+        env = {"PATH": os.environ["PATH"], **env}
+        if gpu:
+            env["HOMEBREW_STANDIN_GPU"] = gpu
         return subprocess.run(command, env=env, cwd=self.folder, capture_output=True, text=True)
 
     def python(self, code="import tensorflow", **env):

@@ -1,9 +1,15 @@
-"""Just enough of TensorFlow 1 and 2 for the probes. It becomes a stand-in wheel's tensorflow/__init__.py.
+"""Just enough of TensorFlow 1 and 2 for the probes, as a stand-in wheel's tensorflow/__init__.py.
 
-HOMEBREW_STANDIN_GPU says how its GPUs behave: unset (none), `works`, `two`, `falls-back`, `wrong`, `wrong:OP`
-for one value of one op, in the convolution `aborts` or `hangs`, and in training `step-raises`, `step-hangs` or
-`loss:VALUE`. With `needs-growth`, the convolution fails unless the card's memory is taken as it is needed.
-As in the real one, an empty CUDA_VISIBLE_DEVICES hides them.
+As in the real one, an empty CUDA_VISIBLE_DEVICES hides the GPUs. HOMEBREW_STANDIN_GPU says how
+they behave:
+
+    unset, works, two        there are none, one or two, and they compute correctly
+    falls-back               every operation lands on the CPU
+    wrong, wrong:OP          every value is wrong, or one value of one operation
+    aborts, hangs            in the convolution
+    needs-growth             the convolution fails without memory growth
+    step-raises, step-hangs  in training
+    loss:VALUE               training gives this loss
 """
 
 import contextlib
@@ -19,9 +25,9 @@ __version__ = "VERSION"
 float32, int32, int64, bool = "float32", "int32", "int64", "bool"
 
 _MODE = os.environ.get("HOMEBREW_STANDIN_GPU")
-_GPUS = range(
-    {None: 0, "two": 2}.get(_MODE, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") != "" else 0
-)
+_GPUS = range({None: 0, "two": 2}.get(_MODE, 1))
+if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+    _GPUS = range(0)
 _state = Names(device="/cpu:0", soft=True, session_grows=False)
 
 _framework = os.path.join(os.path.dirname(__file__), "libtensorflow_framework.so.2")
@@ -30,11 +36,32 @@ if os.path.exists(_framework):
 
 
 def _flat(value):
-    return [x for item in value for x in _flat(item)] if isinstance(value, list) else [value]
+    if not isinstance(value, list):
+        return [value]
+    return [x for item in value for x in _flat(item)]
 
 
 def _grows():
     return os.environ.get("TF_FORCE_GPU_ALLOW_GROWTH") == "true" or _state.session_grows
+
+
+def _fail_in_convolution():
+    if _MODE == "hangs":
+        time.sleep(3600)
+    if _MODE == "aborts":
+        print("F0000 conv.cc:12] Check failed: the stand-in gives up", file=sys.stderr, flush=True)
+        os.abort()
+    if _MODE == "needs-growth" and not _grows():
+        raise RuntimeError("Failed to get convolution algorithm.")
+
+
+def _train(on_gpu):
+    if on_gpu and _MODE == "step-hangs":
+        time.sleep(3600)
+    if on_gpu and _MODE == "step-raises":
+        nodes = "\n\t[[node a]]\n\t[[node b]]\n\t[[node c]]"
+        raise RuntimeError(f"Failed to get convolution algorithm.{nodes}")
+    time.sleep(0.002 if on_gpu else 0.02)
 
 
 class _Tensor:
@@ -47,31 +74,25 @@ class _Tensor:
     def value(self, feeds):
         if self in feeds:
             return feeds[self]
-        if self.on_gpu and self.op.type == "Conv2D" and _MODE in ("aborts", "hangs"):
-            time.sleep(3600 if _MODE == "hangs" else 0)
-            print(
-                "F0000 conv.cc:12] Check failed: the stand-in gives up", file=sys.stderr, flush=True
-            )
-            os.abort()
-        if self.on_gpu and self.op.type == "Conv2D" and _MODE == "needs-growth" and not _grows():
-            raise RuntimeError("Failed to get convolution algorithm.")
-        result = self._compute(*(each.value(feeds) for each in self._inputs))
+        if self.on_gpu and self.op.type == "Conv2D":
+            _fail_in_convolution()
+        result = self._compute(*(tensor.value(feeds) for tensor in self._inputs))
         if self.on_gpu and f"wrong:{self.op.type}" == _MODE:
             return [*result[:-1], result[-1] - 1]
-        return (
-            [x + 1 for x in result] if self.on_gpu and _MODE == "wrong" and self._inputs else result
-        )
+        if self.on_gpu and _MODE == "wrong" and self._inputs:
+            return [x + 1 for x in result]
+        return result
 
     def numpy(self, feeds=None):
         return Names(flatten=lambda: Names(tolist=lambda: _flat(self.value(feeds or {}))))
 
     def __mul__(self, other):
         if isinstance(other, float):
-            return _each("Mul", lambda x: x * other)(self)
-        return _each("Mul", lambda x, y: x * y)(self, other)
+            return _element_wise("Mul", lambda x: x * other)(self)
+        return _element_wise("Mul", lambda x, y: x * y)(self, other)
 
     def __sub__(self, other):
-        return _each("Sub", lambda x, y: x - y)(self, other)
+        return _element_wise("Sub", lambda x, y: x - y)(self, other)
 
     def __add__(self, other):
         return _Tensor("Add", lambda a, b: [x + y for x, y in zip(a, b, strict=True)], self, other)
@@ -90,7 +111,7 @@ def _convolution(x, w):
     return [sum(x[0][r + i][c + j][0] * w[i][j][0][0] for i, j in cells) for r, c in cells]
 
 
-def _each(kind, function):
+def _element_wise(kind, function):
     return lambda *xs: _Tensor(kind, lambda *values: list(map(function, *map(_flat, values))), *xs)
 
 
@@ -125,7 +146,7 @@ def where(x):
 def histogram_fixed_width(x, limits, bins):
     def count(values):
         places = [int((value - limits[0]) * bins / (limits[1] - limits[0])) for value in values]
-        return [places.count(each) for each in range(bins)]
+        return [places.count(place) for place in range(bins)]
 
     return _Tensor("HistogramFixedWidth", count, x)
 
@@ -198,13 +219,8 @@ class Session(contextlib.AbstractContextManager):
         if tensor.op.type == "Loss":
             is_wrong = tensor.on_gpu and _MODE.startswith("loss:")
             return float(_MODE.partition(":")[2]) if is_wrong else 0.5
-        if tensor.op.type == "Step" and tensor.on_gpu and _MODE in ("step-raises", "step-hangs"):
-            time.sleep(3600 if _MODE == "step-hangs" else 0)
-            raise RuntimeError(
-                "Failed to get convolution algorithm.\n\t[[node a]]\n\t[[node b]]\n\t[[node c]]"
-            )
         if tensor.op.type == "Step":
-            return time.sleep(0.002 if tensor.on_gpu else 0.02)
+            return _train(tensor.on_gpu)
         run_metadata.partition_graphs = [
             Names(node=[Names(op=tensor.op.type, device=tensor.device)])
         ]
@@ -231,8 +247,8 @@ def _devices():
     ]
 
 
-tanh = _each("Tanh", _math.tanh)
-math = Names(log=_each("Log", _math.log))
+tanh = _element_wise("Tanh", _math.tanh)
+math = Names(log=_element_wise("Log", _math.log))
 nn = Names(conv2d=lambda x, w, **_: _Tensor("Conv2D", _convolution, x, w), relu=_step, top_k=_top_k)
 nn.l2_loss = cast = concat = _same
 random = Names(categorical=_categorical)

@@ -91,7 +91,7 @@ def _package(matrix: Matrix, row: Row, lock: Lock, known_pythons: pythons.Python
 
 
 def _served(row: Row) -> dict[str, Any]:
-    """Returns what the stack serves whatever was asked for. A plan adds the cards of its request."""
+    """Returns what the stack serves for any request. A plan adds its own cards."""
     cards = {
         card: verdict.driver
         for card, verdict in row.verdicts.items()

@@ -1,7 +1,9 @@
-/* The checks of placement.c for an adapted wheel. kernel_checks.py has Python's, and the reasons for their sizes. */
+/* The checks of placement.c for an adapted wheel. kernel_checks.py has Python's, and the reasons
+ * for their sizes. */
 
 /* Every operation that leads to the result has to be on the device too. */
-static TF_OperationDescription *step(TF_Graph *graph, const char *type, int count, const TF_Output *inputs) {
+static TF_OperationDescription *step(TF_Graph *graph, const char *type, int count,
+                                     const TF_Output *inputs) {
   static int steps;
   char name[32];
   snprintf(name, sizeof name, "step%d", steps++);
@@ -22,9 +24,12 @@ static TF_Output constant(TF_Graph *graph, TF_DataType type, int64_t count, cons
   return finish(description);
 }
 
-static TF_Output integer(TF_Graph *graph, int32_t value) { return constant(graph, TF_INT32, 0, &value); }
+static TF_Output integer(TF_Graph *graph, int32_t value) {
+  return constant(graph, TF_INT32, 0, &value);
+}
 
-static TF_OperationDescription *as_floats(TF_Graph *graph, TF_OperationDescription *last, int output) {
+static TF_OperationDescription *as_floats(TF_Graph *graph, TF_OperationDescription *last,
+                                          int output) {
   TF_Output result = {finish(last).oper, output};
   if (!ok()) return NULL;
   TF_OperationDescription *description = operation(graph, "Cast", RESULT, 1, &result);
@@ -46,14 +51,16 @@ static TF_OperationDescription *where(TF_Graph *graph, const TF_Output *inputs) 
 }
 
 static TF_OperationDescription *histogram(TF_Graph *graph, const TF_Output *inputs) {
-  TF_Output given[] = {inputs[0], constant(graph, TF_FLOAT, 2, (float[]){0.5, 16.5}), integer(graph, 16)};
+  TF_Output given[] = {inputs[0], constant(graph, TF_FLOAT, 2, (float[]){0.5, 16.5}),
+                       integer(graph, 16)};
   return as_floats(graph, step(graph, "HistogramFixedWidth", 3, given), 0);
 }
 
 static TF_OperationDescription *partition(TF_Graph *graph, const TF_Output *inputs) {
   TF_OperationDescription *labels = step(graph, "Cast", 1, &inputs[1]);
   TF_SetAttrType(labels, "DstT", TF_INT32);
-  TF_OperationDescription *parts = step(graph, "DynamicPartition", 2, (TF_Output[]){inputs[0], finish(labels)});
+  TF_OperationDescription *parts =
+      step(graph, "DynamicPartition", 2, (TF_Output[]){inputs[0], finish(labels)});
   TF_SetAttrInt(parts, "num_partitions", 3);
   return as_floats(graph, parts, 2);
 }
@@ -63,7 +70,8 @@ static TF_OperationDescription *gradient(TF_Graph *graph, const TF_Output *input
   return unpadded(operation(graph, "Conv2DBackpropFilter", RESULT, 3, given));
 }
 
-/* Of the logits e to e^5, only the last can win. It draws int64, which is the kernel with the rewritten atomic. */
+/* Of the logits e to e^5, only the last can win. It draws int64, which is the kernel with the
+ * rewritten atomic. */
 static TF_OperationDescription *multinomial(TF_Graph *graph, const TF_Output *inputs) {
   TF_Output given[] = {finish(step(graph, "Exp", 1, inputs)), integer(graph, 1000)};
   return as_floats(graph, step(graph, "Multinomial", 2, given), 0);
@@ -77,8 +85,19 @@ static int add_adapted_checks(Check *checks) {
       {"top_k", ours, top_k, {{1, {5003}, 0}}, 200, .first = 5003, .stride = -1},
       {"where", ours, where, {{1, {50000}, 2}}, 25000, .first = 1, .stride = 2},
       {"histogram", ours, histogram, {{1, {16 * 3000}, 16}}, 16, .first = 3000},
-      {"dynamic_partition", ours, partition, {{1, {50000}, 0}, {1, {50000}, 2}}, 25000, .first = 2, .stride = 2},
-      {"gradient", "cuDNN", gradient, {{4, {1, 3, 3, 1}, 0}, {4, {1, 2, 2, 1}, 0}}, 4, .expected = {37, 47, 67, 77}},
+      {"dynamic_partition",
+       ours,
+       partition,
+       {{1, {50000}, 0}, {1, {50000}, 2}},
+       25000,
+       .first = 2,
+       .stride = 2},
+      {"gradient",
+       "cuDNN",
+       gradient,
+       {{4, {1, 3, 3, 1}, 0}, {4, {1, 2, 2, 1}, 0}},
+       4,
+       .expected = {37, 47, 67, 77}},
       {"multinomial, int64", ours, multinomial, {{2, {1, 5}, 0}}, 1000, .first = 4},
   };
   memcpy(checks, all, sizeof all);

@@ -1,4 +1,5 @@
-/* The part of the graph API that placement.c uses, for releases before 0.10, whose C API takes only a GraphDef. */
+/* The part of the graph API that placement.c uses, for releases before 0.10, whose C API takes only
+ * a GraphDef. */
 #include <stdint.h>
 
 #include <tensorflow/core/public/tensor_c_api.h>
@@ -75,13 +76,15 @@ static void TF_SetAttrType(TF_Operation *operation, const char *name, TF_DataTyp
   put_attribute(operation, name, &value);
 }
 
-static void TF_SetAttrString(TF_Operation *operation, const char *name, const void *text, size_t size) {
+static void TF_SetAttrString(TF_Operation *operation, const char *name, const void *text,
+                             size_t size) {
   Message value = {0};
   put_bytes(&value, F_STRING, text, size);
   put_attribute(operation, name, &value);
 }
 
-static void TF_SetAttrIntList(TF_Operation *operation, const char *name, const int64_t *numbers, int count) {
+static void TF_SetAttrIntList(TF_Operation *operation, const char *name, const int64_t *numbers,
+                              int count) {
   Message list = {0}, value = {0};
   for (int i = 0; i < count; i++) put_number(&list, F_INTEGER, (uint64_t)numbers[i]);
   put_bytes(&value, F_LIST, list.data, list.size);
@@ -103,21 +106,24 @@ static TF_Tensor *TF_AllocateTensor(TF_DataType type, const int64_t *sizes, int 
   return TF_NewTensor(type, dimensions, rank, malloc(size), size, release, NULL);
 }
 
-/* The placer meets a missing device here in some releases, and in the first run in others. So both happen in
- * TF_SessionRun, for the one session that is open. */
+/* The placer meets a missing device here in some releases, and in the first run in others. So both
+ * happen in TF_SessionRun, for the one session that is open. */
 static const TF_Graph *open_graph;
 
-static void TF_SessionRun(TF_Session *session, const TF_Buffer *options, const TF_Output *inputs, TF_Tensor **fed,
-                          int feeds, const TF_Output *output, TF_Tensor **value, int fetches,
-                          const TF_Operation *const *target, int targets, TF_Buffer *metadata, TF_Status *status) {
+static void TF_SessionRun(TF_Session *session, const TF_Buffer *options, const TF_Output *inputs,
+                          TF_Tensor **fed, int feeds, const TF_Output *output, TF_Tensor **value,
+                          int fetches, const TF_Operation *const *target, int targets,
+                          TF_Buffer *metadata, TF_Status *status) {
   const char *names[2], *last = fetches ? output->oper->name : (*target)->name;
   for (int i = 0; i < feeds; i++) names[i] = inputs[i].oper->name;
   TF_ExtendGraph(session, open_graph->data, open_graph->size, status);
   if (TF_GetCode(status) != TF_OK) return;
-  TF_Run(session, options, names, fed, feeds, &last, value, fetches, &last, targets, metadata, status);
+  TF_Run(session, options, names, fed, feeds, &last, value, fetches, &last, targets, metadata,
+         status);
 }
 
-#define TF_NewSession(graph, options, status) (open_graph = (graph), (TF_NewSession)(options, status))
+#define TF_NewSession(graph, options, status) \
+  (open_graph = (graph), (TF_NewSession)(options, status))
 #define TF_NewGraph() ((TF_Graph *)calloc(1, sizeof(TF_Graph)))
 #define TF_DeleteGraph free
 #define TF_Version() NULL

@@ -1,6 +1,8 @@
-/* Makes the real cuBLAS and cuDNN open all that they open at first use, as first_use.py does for Python.
+/* Makes the real cuBLAS and cuDNN open all that they open at first use, as first_use.py does for
+ * Python.
  *
- * cuDNN aborts the process if something is missing, so the calls are made in a child. No GPU is needed.
+ * cuDNN aborts the process if something is missing, so the calls are made in a child. No GPU is
+ * needed.
  */
 #define _GNU_SOURCE
 #include <stddef.h>
@@ -24,14 +26,18 @@ const char *first_use_fault(const char *cublas, const char *cudnn, const char *k
 #include <unistd.h>
 
 #define SECONDS 120
-/* NVIDIA's toolkit. All else that gets loaded is the driver, or the system's C and C++ libraries. */
+/* NVIDIA's toolkit. All else that gets loaded is the driver, or the system's C and C++ libraries.
+ */
 #define TOOLKIT "/lib(cu(dart|blas|dnn|fft|pti|rand|solver|sparse)|nccl|nvJitLink|nvrtc)[^/]*$"
 
-/* cudnn<PART>VersionCheck opens that part. cuDNN 8 has some of these, cuDNN 9 the others, and earlier ones none. */
-static const char *const PARTS[] = {"Graph",    "Ops",      "OpsInfer", "OpsTrain", "Cnn", "CnnInfer",
-                                    "CnnTrain", "AdvInfer", "AdvTrain", "Adv",      NULL};
+/* cudnn<PART>VersionCheck opens that part. cuDNN 8 has some of these, cuDNN 9 the others, and
+ * earlier ones none. */
+static const char *const PARTS[] = {"Graph",    "Ops",      "OpsInfer", "OpsTrain",
+                                    "Cnn",      "CnnInfer", "CnnTrain", "AdvInfer",
+                                    "AdvTrain", "Adv",      NULL};
 /* cuDNN 9 opens these only once it has a card. */
-static const char *const ENGINES[] = {"heuristic", "engines_precompiled", "engines_runtime_compiled", NULL};
+static const char *const ENGINES[] = {"heuristic", "engines_precompiled",
+                                      "engines_runtime_compiled", NULL};
 
 /* Ends the child. Its last line is the fault. */
 static void fail(const char *format, ...) {
@@ -49,7 +55,8 @@ static void *load(const char *name) {
   return library;
 }
 
-/* As cuDNN would: its search path holds its own folder, which is one of TensorFlow's, and then the system's. */
+/* As cuDNN would: its search path holds its own folder, which is one of TensorFlow's, and then the
+ * system's. */
 static void *open_as_cudnn(const char *name) {
   const char *why;
   void *library = load_library(name, &why);
@@ -70,11 +77,13 @@ static int open_parts(void *cudnn, const char *soname) {
   for (const char *const *part = PARTS; *part; part++) {
     snprintf(name, sizeof name, "cudnn%sVersionCheck", *part);
     int (*check)(void) = dlsym(cudnn, name), status = check ? check() : 0;
-    if (status) fail("%s gave status %d: a part of cuDNN is missing, or of another release", name, status);
+    if (status)
+      fail("%s gave status %d: a part of cuDNN is missing, or of another release", name, status);
     parts += check != NULL;
   }
   create(cudnn, "cudnnCreateConvolutionDescriptor");
-  for (const char *const *engine = ENGINES; *engine && dlsym(cudnn, "cudnnGraphVersionCheck"); engine++) {
+  for (const char *const *engine = ENGINES; *engine && dlsym(cudnn, "cudnnGraphVersionCheck");
+       engine++) {
     snprintf(name, sizeof name, "libcudnn_%s%s", *engine, strchr(soname, '.'));
     if (!open_as_cudnn(name)) fail("%s", dlerror());
   }
@@ -86,27 +95,32 @@ static void compile_at_run_time(void) {
   const char *why;
   void *nvrtc = load_library("libnvrtc.so", &why), *program;
   if (!nvrtc || !dlsym(nvrtc, "nvrtcCreateProgram")) return;
-  int (*start)(void **, const char *, const char *, int, void *, void *) = dlsym(nvrtc, "nvrtcCreateProgram");
+  int (*start)(void **, const char *, const char *, int, void *, void *) =
+      dlsym(nvrtc, "nvrtcCreateProgram");
   int (*compile)(void *, int, void *) = dlsym(nvrtc, "nvrtcCompileProgram");
   const char *(*describe)(int) = dlsym(nvrtc, "nvrtcGetErrorString");
   int status = start(&program, "__global__ void kernel() {}", NULL, 0, NULL, NULL);
-  if (status || (status = compile(program, 0, NULL))) fail("NVRTC cannot compile: %s", describe(status));
+  if (status || (status = compile(program, 0, NULL)))
+    fail("NVRTC cannot compile: %s", describe(status));
 }
 
-/* cuDNN 8 does this once it has a card, and aborts if it fails. cuDNN 9 tries libcuda.so.1 first. */
+/* cuDNN 8 does this once it has a card, and aborts if it fails. cuDNN 9 tries libcuda.so.1 first.
+ */
 static void open_driver_by_bare_name(void) {
   void *driver = dlopen("libcuda.so.1", RTLD_NOW);
   if (!driver) return;
   void *bare = open_as_cudnn("libcuda.so");
   if (!bare) fail("%s", dlerror());
-  if (dlsym(bare, "cuInit") != dlsym(driver, "cuInit")) fail("libcuda.so is not the driver, but perhaps a stub");
+  if (dlsym(bare, "cuInit") != dlsym(driver, "cuInit"))
+    fail("libcuda.so is not the driver, but perhaps a stub");
 }
 
 static int require_inside(struct dl_phdr_info *object, size_t size, void *keg) {
   regex_t toolkit;
   (void)size;
   regcomp(&toolkit, TOOLKIT, REG_EXTENDED | REG_NOSUB);
-  const char *stranger = regexec(&toolkit, object->dlpi_name, 0, NULL, 0) ? NULL : outside(object->dlpi_name, keg);
+  const char *stranger =
+      regexec(&toolkit, object->dlpi_name, 0, NULL, 0) ? NULL : outside(object->dlpi_name, keg);
   if (stranger) fail("it opens %s, outside the keg", stranger);
   regfree(&toolkit);
   return 0;
@@ -157,7 +171,8 @@ const char *first_use_fault(const char *cublas, const char *cudnn, const char *k
     _exit(0);
   }
   int status;
-  if (child < 0 || waitpid(child, &status, 0) < 0) return "the probe could not start a second process";
+  if (child < 0 || waitpid(child, &status, 0) < 0)
+    return "the probe could not start a second process";
   const char *fault = status ? fault_of(status, log) : NULL;
   fclose(log);
   return fault;

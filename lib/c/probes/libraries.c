@@ -1,4 +1,5 @@
-/* Finds a CUDA library as the loaded TensorFlow would, and checks that it loads from the keg. See libraries.py. */
+/* Finds a CUDA library as the loaded TensorFlow would, and checks that it loads from the keg. See
+ * libraries.py. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <limits.h>
@@ -26,7 +27,8 @@ static const char *origin(const char *name) {
 #else
 #include <link.h>
 
-/* The library that holds TensorFlow's loader: the framework, or in releases without one, the last libtensorflow. */
+/* The library that holds TensorFlow's loader: the framework, or in releases without one, the last
+ * libtensorflow. */
 static int find_loader(struct dl_phdr_info *object, size_t size, void *loader) {
   const char *slash = strrchr(object->dlpi_name, '/');
   (void)size;
@@ -41,7 +43,8 @@ static int search(const char *name, char file[PATH_MAX]) {
   dl_iterate_phdr(find_loader, &path);
   void *loader = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   Dl_serinfo head, *list;
-  if (!loader || dlinfo(loader, RTLD_DI_SERINFOSIZE, &head) != 0 || !(list = malloc(head.dls_size))) return 0;
+  if (!loader || dlinfo(loader, RTLD_DI_SERINFOSIZE, &head) != 0 || !(list = malloc(head.dls_size)))
+    return 0;
   *list = head;
   int found = 0, listed = dlinfo(loader, RTLD_DI_SERINFO, list) == 0;
   const Dl_serpath *folders = list->dls_serpath;

@@ -1,4 +1,5 @@
-/* The probe's checks of the CUDA libraries. A fault is NULL if all is well, and its text lasts until the next call. */
+/* The probe's checks of the CUDA libraries. A fault is NULL if all is well, and its text lasts
+ * until the next call. */
 
 /* Loads a library as TensorFlow would. If it returns NULL, `*why` says why. */
 void *load_library(const char *name, const char **why);

@@ -1,12 +1,15 @@
-/* Proves that libtensorflow computes on the GPU, and prints what it saw as placement.py does: one line of JSON.
+/* Proves that libtensorflow computes on the GPU, and prints what it saw as placement.py does: one
+ * line of JSON.
  *
- * TensorFlow falls back to the CPU without a word, and folds constants before it places anything. So soft placement
- * is off, the inputs are fed at run time, and both the device and the value of each result are checked.
+ * TensorFlow falls back to the CPU without a word, and folds constants before it places anything.
+ * So soft placement is off, the inputs are fed at run time, and both the device and the value of
+ * each result are checked.
  *
  *   placement --keg=FOLDER [--library=NAME]... [--cpu]
  *
- * `brew test` has no Python to read the report, so the faults also go to standard error, and the exit status is 1.
- * It keeps to the C API of 1.1, but for the XLA check and those that -DADAPTED adds.
+ * `brew test` has no Python to read the report, so the faults also go to standard error, and the
+ * exit status is 1. It keeps to the C API of 1.1, but for the XLA check and those that -DADAPTED
+ * adds.
  */
 #define _GNU_SOURCE
 #include <ctype.h>
@@ -57,7 +60,8 @@ typedef struct {
   Shape inputs[2];
   size_t count;
   double expected[6];
-  double first, stride; /* In place of `expected`: the values are exactly first, first + stride and so on. */
+  /* In place of `expected`: the values are exactly first, first + stride and so on. */
+  double first, stride;
 } Check;
 
 typedef struct {
@@ -66,8 +70,8 @@ typedef struct {
 
 static int ok(void) { return TF_GetCode(status) == TF_OK; }
 
-static TF_OperationDescription *operation(TF_Graph *graph, const char *type, const char *name, int count,
-                                          const TF_Output *inputs) {
+static TF_OperationDescription *operation(TF_Graph *graph, const char *type, const char *name,
+                                          int count, const TF_Output *inputs) {
   TF_OperationDescription *description = TF_NewOperation(graph, type, name);
   for (int i = 0; i < count; i++) TF_AddInput(description, inputs[i]);
   return description;
@@ -85,7 +89,8 @@ static TF_Output finish(TF_OperationDescription *description) {
 
 static int add_placeholders(TF_Graph *graph, TF_Output inputs[2]) {
   for (int i = 0; i < 2; i++) {
-    TF_OperationDescription *description = TF_NewOperation(graph, "Placeholder", i ? "right" : "left");
+    TF_OperationDescription *description =
+        TF_NewOperation(graph, "Placeholder", i ? "right" : "left");
     TF_SetAttrType(description, "dtype", TF_FLOAT);
     inputs[i] = finish(description);
     if (!ok()) return 0;
@@ -129,10 +134,13 @@ static void add_function(TF_Graph *graph, const char *name) {
   TF_Graph *body = TF_NewGraph();
   TF_Output inputs[2], terms[2], sum;
   TF_Function *function = NULL;
-  if (add_placeholders(body, inputs)) terms[0] = finish(operation(body, "Tanh", "tanh", 1, &inputs[0]));
+  if (add_placeholders(body, inputs))
+    terms[0] = finish(operation(body, "Tanh", "tanh", 1, &inputs[0]));
   if (ok()) terms[1] = finish(operation(body, "Log", "log", 1, &inputs[1]));
   if (ok()) sum = finish(operation(body, "Add", "sum", 2, terms));
-  if (ok()) function = TF_GraphToFunction(body, name, 0, -1, NULL, 2, inputs, 1, &sum, NULL, NULL, NULL, status);
+  if (ok())
+    function =
+        TF_GraphToFunction(body, name, 0, -1, NULL, 2, inputs, 1, &sum, NULL, NULL, NULL, status);
   if (ok()) TF_GraphCopyFunction(graph, function, NULL, status);
   TF_DeleteFunction(function);
   TF_DeleteGraph(body);
@@ -156,10 +164,13 @@ static int list_checks(Check checks[MAX_CHECKS]) {
   /* A filter of one cell, or as large as the image, would go to cuBLAS and not to cuDNN. */
   const Shape image = {4, {1, 3, 3, 1}, 0}, window = {4, {2, 2, 1, 1}, 0};
   int count = 0;
-  checks[count++] = (Check){"MatMul", "cuBLAS", matmul, {wide, tall}, 4, .expected = {22, 28, 49, 64}};
-  checks[count++] = (Check){
-      "element-wise product", "TensorFlow's kernels", product, {wide, wide}, 6, .expected = {1, 4, 9, 16, 25, 36}};
-  checks[count++] = (Check){"convolution", "cuDNN", convolution, {image, window}, 4, .expected = {37, 47, 67, 77}};
+  checks[count++] =
+      (Check){"MatMul", "cuBLAS", matmul, {wide, tall}, 4, .expected = {22, 28, 49, 64}};
+  checks[count++] =
+      (Check){"element-wise product",           "TensorFlow's kernels", product, {wide, wide}, 6,
+              .expected = {1, 4, 9, 16, 25, 36}};
+  checks[count++] = (Check){"convolution",   "cuDNN", convolution,
+                            {image, window}, 4,       .expected = {37, 47, 67, 77}};
 #ifdef ADAPTED
   count += add_adapted_checks(checks + count);
 #endif
@@ -199,15 +210,18 @@ static int next_field(Bytes *message, unsigned number, Bytes *field) {
 static void read_text(Bytes message, unsigned number, char text[256]) {
   Bytes field;
   text[0] = '\0';
-  if (next_field(&message, number, &field)) snprintf(text, 256, "%.*s", (int)(field.end - field.at), field.at);
+  if (next_field(&message, number, &field))
+    snprintf(text, 256, "%.*s", (int)(field.end - field.at), field.at);
 }
 
-/* Where the result was computed, as in GPU:0. Releases write /job:localhost/.../gpu:0 or .../device:GPU:0. */
+/* Where the result was computed, as in GPU:0. Releases write /job:localhost/.../gpu:0 or
+ * .../device:GPU:0. */
 static const char *placement(const TF_Buffer *metadata, const char *asked) {
   static char text[256];
   /* Those releases do not say. With soft placement off, they run it there or fail. */
   if (!REPORTS_PLACEMENT) return asked;
-  Bytes all = {metadata->data, (const unsigned char *)metadata->data + metadata->length}, graph, node;
+  Bytes all = {metadata->data, (const unsigned char *)metadata->data + metadata->length}, graph,
+        node;
   while (next_field(&all, PARTITION_GRAPHS, &graph)) {
     while (next_field(&graph, NODE, &node)) {
       read_text(node, NODE_NAME, text);
@@ -221,7 +235,8 @@ static const char *placement(const TF_Buffer *metadata, const char *asked) {
   return "no device";
 }
 
-/* With no settings, so that the card's memory is taken as in the user's program. Soft placement is then off. */
+/* With no settings, so that the card's memory is taken as in the user's program. Soft placement is
+ * then off. */
 static TF_Session *open_session(TF_Graph *graph) {
   TF_SessionOptions *options = TF_NewSessionOptions();
   TF_Session *session = TF_NewSession(graph, options, status);
@@ -237,7 +252,8 @@ static void close_session(TF_Session *session, TF_Graph *graph) {
   TF_DeleteGraph(graph);
 }
 
-/* Old releases cannot list their devices, but every release refuses to place work on one that it lacks. */
+/* Old releases cannot list their devices, but every release refuses to place work on one that it
+ * lacks. */
 static int has_device(const char *device) {
   TF_Graph *graph = TF_NewGraph();
   TF_OperationDescription *description = TF_NewOperation(graph, "NoOp", RESULT);
@@ -255,7 +271,8 @@ static TF_Tensor *counting(Shape shape) {
   size_t count = 1;
   for (int i = 0; i < shape.rank; i++) count *= (size_t)shape.sizes[i];
   TF_Tensor *tensor = TF_AllocateTensor(TF_FLOAT, shape.sizes, shape.rank, count * sizeof(float));
-  for (size_t i = 0; i < count; i++) ((float *)TF_TensorData(tensor))[i] = (float)(i % (shape.period ? shape.period : count) + 1);
+  for (size_t i = 0; i < count; i++)
+    ((float *)TF_TensorData(tensor))[i] = (float)(i % (shape.period ? shape.period : count) + 1);
   return tensor;
 }
 
@@ -263,17 +280,21 @@ static double right(const Check *check, size_t i) {
   return check->first ? check->first + check->stride * (double)i : check->expected[i];
 }
 
-static const char *judge(const Check *check, const char *device, const char *placed, TF_Tensor *value) {
+static const char *judge(const Check *check, const char *device, const char *placed,
+                         TF_Tensor *value) {
   const float *got = TF_TensorData(value);
   size_t count = TF_TensorByteSize(value) / sizeof(float), i = 0;
   double tolerance = check->first ? 0 : 1e-3;
-  while (count == check->count && i < count && fabs(got[i] - right(check, i)) <= tolerance * right(check, i)) i++;
+  while (count == check->count && i < count &&
+         fabs(got[i] - right(check, i)) <= tolerance * right(check, i))
+    i++;
   if (strcmp(placed, device) != 0)
     snprintf(fault, sizeof fault, "it ran on %s, not on %s", placed, device);
   else if (count != check->count)
     snprintf(fault, sizeof fault, "it gave %zu values, not %zu", count, check->count);
   else if (i < count)
-    snprintf(fault, sizeof fault, "it gave %.9g, not %.9g, as value %zu", got[i], right(check, i), i + 1);
+    snprintf(fault, sizeof fault, "it gave %.9g, not %.9g, as value %zu", got[i], right(check, i),
+             i + 1);
   else
     return NULL;
   return fault;
@@ -284,7 +305,8 @@ static const char *check_fault(const Check *check, const char *device) {
   TF_Graph *graph = TF_NewGraph();
   TF_Output inputs[2], result = {NULL, 0};
   device_under_test = device;
-  TF_OperationDescription *description = add_placeholders(graph, inputs) ? check->describe(graph, inputs) : NULL;
+  TF_OperationDescription *description =
+      add_placeholders(graph, inputs) ? check->describe(graph, inputs) : NULL;
   if (description) {
     place(description, device);
     result = finish(description);
@@ -292,8 +314,10 @@ static const char *check_fault(const Check *check, const char *device) {
   TF_Session *session = ok() ? open_session(graph) : NULL;
   TF_Tensor *fed[] = {counting(check->inputs[0]), counting(check->inputs[1])}, *value = NULL;
   TF_Buffer options = {RUN_OPTIONS, sizeof RUN_OPTIONS, NULL}, *metadata = TF_NewBuffer();
-  if (session) TF_SessionRun(session, &options, inputs, fed, 2, &result, &value, 1, NULL, 0, metadata, status);
-  const char *found = ok() ? judge(check, device, placement(metadata, device), value) : TF_Message(status);
+  if (session)
+    TF_SessionRun(session, &options, inputs, fed, 2, &result, &value, 1, NULL, 0, metadata, status);
+  const char *found =
+      ok() ? judge(check, device, placement(metadata, device), value) : TF_Message(status);
   if (value) TF_DeleteTensor(value);
   for (int i = 0; i < 2; i++) TF_DeleteTensor(fed[i]);
   TF_DeleteBuffer(metadata);
@@ -347,7 +371,9 @@ int main(int argc, char **argv) {
     } else if (strcmp(argv[i], "--cpu") == 0) {
       cpu = 1;
     } else if (!value_of(argv[i], "--library=")) {
-      fprintf(stderr, "Unknown argument %s. Usage: placement --keg=FOLDER [--library=NAME]... [--cpu]\n", argv[i]);
+      fprintf(stderr,
+              "Unknown argument %s. Usage: placement --keg=FOLDER [--library=NAME]... [--cpu]\n",
+              argv[i]);
       return 2;
     }
   }

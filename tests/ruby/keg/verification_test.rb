@@ -48,7 +48,8 @@ class VerificationTest < Minitest::Test
     add_python("works")
     table = "name, compute_cap, driver_version\nRTX 3090, 8.6, #{DRIVER}"
     File.write("#{cellar}/nvidia-smi", "#!/bin/sh\necho '#{table}'\n", perm: 0o755)
-    env = { "TFGPU_PROGRAM" => "brew tfgpu", "HOMEBREW_CELLAR" => cellar, "HOMEBREW_PATH" => cellar }
+    env = { "HOMEBREW_CELLAR" => cellar, "HOMEBREW_PATH" => cellar }
+    env["TFGPU_PROGRAM"] = "brew tfgpu"
     command = ["/usr/bin/python3", "-BIS", COMMAND, "verify", "tensorflow-gpu"]
     assert system(env, *command, out: File::NULL)
   end

@@ -5,8 +5,16 @@ enum { NVML_NOT_SUPPORTED = 3 };
 
 int nvmlInit_v2(void) { return SUCCESS; }
 int nvmlShutdown(void) { return SUCCESS; }
-const char *nvmlErrorString(int error) { return "the rehearsal's card has no management interface"; }
-int nvmlSystemGetDriverVersion(char *text, unsigned size) { snprintf(text, size, "999.0.0"); return SUCCESS; }
+
+const char *nvmlErrorString(int error) {
+  return "the rehearsal's card has no management interface";
+}
+
+int nvmlSystemGetDriverVersion(char *text, unsigned size) {
+  snprintf(text, size, "999.0.0");
+  return SUCCESS;
+}
+
 int nvmlDeviceGetHandleByPciBusId_v2(void) { return NVML_NOT_SUPPORTED; }
 
 /* What the start-up code asks. Until a card has been chosen, there is none. */
