@@ -16,21 +16,21 @@ SAMPLES = ROOT / "tests/samples/projects"
 
 @pytest.fixture
 def read(tmp_path):
-    def write_and_read(files, *named, groups=()):
+    def write_and_read(files, *named, groups=(), trusted=False):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text)
-        return project.read(tmp_path, [tmp_path / name for name in named], groups)
+        return project.read(tmp_path, [tmp_path / name for name in named], groups, trusted)
 
     return write_and_read
 
 
 def asked(found, python="3.9"):
-    return [f"{each.place} {each}" for each in found.wanted if each.applies_on(python)]
+    return [f"{entry.location} {entry}" for entry in found.requirements if entry.applies_on(python)]
 
 
 def skipped(found):
-    return [f"{each.place} {each.requirement}" for each in found.untranslated]
+    return [f"{entry.location} {entry.requirement}" for entry in found.untranslated]
 
 
 @pytest.mark.parametrize(
@@ -74,25 +74,28 @@ def test_a_requirements_file_with_includes_markers_and_options(read, tmp_path, m
     monkeypatch.setenv("TOKEN", "secret")
     found = read(
         {
-            "requirements.txt": "# top\n-r more/base.txt\n-cpins.txt\n--extra-index-url=https://${TOKEN}@x.invalid/s\n"
-            "-f wheels\n--pre\n--prefer-binary\nTensorFlow[and-cuda] == 2.16.1 \\\n  --hash=sha256:ab \\\n"
+            "requirements.txt": "# top\n-r more/base.txt\n-cpins.txt\n"
+            "--extra-index-url=https://${TOKEN}@x.invalid/s\n-f wheels\n--pre\n--prefer-binary\n"
+            "TensorFlow[and-cuda] == 2.16.1 \\\n  --hash=sha256:ab \\\n"
             "  --hash sha256:cd  # why\nold; python_version < '3.7'\nwin; sys_platform == 'win32'\n",
             "more/base.txt": "-r ../requirements.txt\nsix\xa0>=1\n",
             "pins.txt": "numpy<2\n",
-        }
+            "wheels/README": "",
+        },
+        trusted=True,
     )
     assert asked(found) == [
         "more/base.txt:2 six>=1",
         "pins.txt:1 numpy<2",
         "requirements.txt:8 TensorFlow[and-cuda]==2.16.1",
     ]
-    assert [each.constraint for each in found.wanted[:3]] == [False, True, False]
-    assert found.wanted[2].hashes == ("sha256:ab", "sha256:cd")
-    assert found.options == [
-        "--index=https://secret@x.invalid/s",
-        f"--find-links={tmp_path}/wheels",
-        "--prerelease=allow",
+    assert [entry.constraint for entry in found.requirements[:3]] == [False, True, False]
+    assert found.requirements[2].hashes == ("sha256:ab", "sha256:cd")
+    assert [(source.url, source.flat) for source in found.sources] == [
+        ("https://${TOKEN}@x.invalid/s", False),
+        ((tmp_path / "wheels").as_uri(), True),
     ]
+    assert found.options == ["--prerelease=allow"]
     assert skipped(found) == ["requirements.txt:7 --prefer-binary"]
 
 
@@ -106,14 +109,14 @@ def test_addresses_and_what_pip_freeze_and_conda_list_write(read):
         "zstd=1.4=h0b5b093_0",
     ]
     found = read({"requirements.txt": "\n".join(lines)})
-    assert [str(each) for each in found.wanted] == [
+    assert [str(entry) for entry in found.requirements] == [
         "tensorflow-gpu==1.15.0",
         "Some_Name @ git+https://x.invalid/a.git@v1#egg=Some_Name",
         "six",
         "numpy==1.17.3",
     ]
-    assert found.addresses == ["git+https://x.invalid/b.git"]
-    assert [each.place.line for each in found.untranslated] == [4, 6]
+    assert found.urls == ["git+https://x.invalid/b.git"]
+    assert [entry.location.line for entry in found.untranslated] == [1, 4, 6]
 
 
 def test_setup_py_is_read_and_never_run(read, tmp_path):
@@ -213,7 +216,7 @@ def test_condas_spelling_and_names(read):
         "pip:\n    - six==1.15",
     ]
     found = read(
-        {"environment.yml": "dependencies:\n" + "".join(f"  - {each}\n" for each in entries)}
+        {"environment.yml": "dependencies:\n" + "".join(f"  - {entry}\n" for entry in entries)}
     )
     assert [line.partition(":")[2] for line in asked(found)] == [
         "3 tensorflow-gpu==2.1.*",
@@ -239,7 +242,7 @@ def test_condas_spelling_and_names(read):
     ],
 )
 def test_a_dockerfiles_image(read, lines, expected):
-    assert [str(each) for each in read({"Dockerfile": lines}).wanted] == [f"tensorflow{expected}"]
+    assert [str(entry) for entry in read({"Dockerfile": lines}).requirements] == [f"tensorflow{expected}"]
 
 
 @pytest.mark.parametrize(
@@ -288,7 +291,7 @@ def test_a_dockerfiles_image(read, lines, expected):
     ],
 )
 def test_which_of_several_files_are_followed(read, files, expected):
-    assert {str(each) for each in read(files).wanted} == expected
+    assert {str(entry) for entry in read(files).requirements} == expected
 
 
 def test_files_that_disagree_are_named_with_their_lines(read):

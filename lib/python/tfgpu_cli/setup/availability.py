@@ -1,42 +1,47 @@
-"""Asks the index about the project's own pins: their dates, and the Pythons that they have wheels for.
+"""Asks the indexes about the project's own pins: their dates, and the Pythons that they fit.
 
-Only the index's lists are read. Nothing is downloaded or built.
+Only the lists of files are read. No package is installed or built.
 """
 
-import datetime
-import re
 import sys
-import tomllib
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.setup.clients import Clients, UnresolvedError
-from tfgpu_cli.setup.pins import Pins, is_companion
-from tfgpu_cli.setup.reading.listing import Wanted
+from tfgpu_cli.setup import pylock, tensorflow_hashes
+from tfgpu_cli.setup.clients import ClientError, Clients, RefusedError, UnresolvedError
+from tfgpu_cli.setup.dates import Date, Dates
+from tfgpu_cli.setup.pins import Pins
+from tfgpu_cli.setup.reading.listing import USER_INDEX, ProjectRequirement
+from tfgpu_cli.setup.reading.project import Project
+from tfgpu_cli.setup.sources import Query, Sources
 
-Date = datetime.date
+_OLDEST = "--resolution=lowest-direct"
+_PARALLEL_QUESTIONS = 8
 
 
-@dataclass
-class Dates:
-    """Packages are taken from before the end of `as_of`, or of their day in `own`. None is today."""
+@dataclass(frozen=True)
+class Rules:
+    """The user's options on versions."""
 
-    as_of: Date | None = None
-    why: str = ""
-    own: dict[str, Date | None] = field(default_factory=dict)
+    # The day that --as-of names. None is today.
+    as_of: Date | None
+    # --as-of was not given, so setup chooses the date.
+    automatic: bool
+    # Any pin may be relaxed.
+    nearest: bool
 
-    def options(self) -> list[str]:
-        if not self.as_of:
-            return []
-        # The pip of the time would not know today's wheels.
-        own = [
-            f"--exclude-newer-package={name}={_end(day)}"
-            for name, day in {**self.own, "pip": None}.items()
-        ]
-        return [f"--exclude-newer={_end(self.as_of)}", *own]
+    def first_dates(self, pins: Pins) -> Dates:
+        """Returns the dates as they are before any index has been asked."""
+        if self.automatic:
+            return Dates.of_release(pins.release)
+        return Dates(self.as_of, "as --as-of says")
+
+    def may_relax(self, pin: ProjectRequirement) -> bool:
+        return self.nearest or pin.from_conda
 
 
 @dataclass(frozen=True)
@@ -45,139 +50,209 @@ class Availability:
 
     pins: Pins
     dates: Dates
-    missing: list[Wanted] = field(default_factory=list)
+    missing: list[ProjectRequirement] = field(default_factory=list)
     source_only: list[str] = field(default_factory=list)
 
 
-def best(
-    candidates: list[Pins], as_of: Date | None, automatic: bool, clients: Clients
+def look_up(
+    project: Project,
+    candidates: list[Pins],
+    locked: Collection[str],
+    rules: Rules,
+    clients: Clients,
 ) -> Availability:
-    """Of the same requirements on several Pythons, the first with the fewest packages missing or to be compiled."""
-    tried = []
-    for pins in candidates:
-        tried.append(
-            found := _look_up(pins, release_dates(pins, as_of, automatic), automatic, clients)
+    """Settles the Python and the dates. `locked` are the names in the stack's lock."""
+    project.require_trust()
+    return _LookUp(project, locked, rules, clients, dry_run=False).settle(candidates)
+
+
+def preview(
+    project: Project,
+    candidates: list[Pins],
+    locked: Collection[str],
+    rules: Rules,
+    clients: Clients,
+) -> Availability:
+    """Like `look_up`, but asks only the user's own index, and does without it if need be."""
+    try:
+        found = _LookUp(project, locked, rules, clients, dry_run=True).settle(candidates)
+    except RefusedError:
+        raise
+    except ClientError:
+        pins = tensorflow_hashes.require_agreement(candidates)[0]
+        pins.warnings.append(
+            "The index could not be asked, so the project's pins may change the date and Python."
         )
-        if not found.missing and not found.source_only:
-            break
-    return min(tried, key=lambda each: (len(each.missing), len(each.source_only)))
-
-
-def release_dates(pins: Pins, as_of: Date | None, automatic: bool) -> Dates:
-    """As far as the release alone decides."""
-    release = pins.release
-    if not automatic:
-        return Dates(as_of, "as --as-of says")
-    if not release.until:
-        return Dates()
-    if release.date > release.until:
-        return Dates(
-            Date.fromisoformat(release.date), f"when TensorFlow {release.version} came out"
+        return Availability(pins, rules.first_dates(pins))
+    if project.sources or project.needing_trust:
+        found.pins.warnings.append(
+            "A dry run asks none of the project's indexes, so their packages may change the date "
+            "and Python."
         )
-    return Dates(
-        Date.fromisoformat(release.until),
-        f"the last day on which TensorFlow {release.series} was the newest",
-    )
+    return found
 
 
-def named_in(message: str, wanted: list[Wanted]) -> list[Wanted]:
-    """Those that uv blames, in the order in which it names them."""
-    text = " ".join(message.partition("hint:")[0].split())
-    blamed = re.findall(
-        r"(?:[Yy]ou require|Failed to (?:download and )?build `)\s*([A-Za-z0-9][\w.-]*)", text
-    )
-    blamed += re.findall(r"[Yy]ou require \S+ and ([A-Za-z0-9][\w.-]*)", text)
-    blamed += re.findall(r"([A-Za-z0-9][\w.-]*)(?:\[[^]]*\])?[=<>]", text)
-    order = dict.fromkeys(canonicalize_name(name.rstrip(".")) for name in blamed)
-    return [each for name in order for each in wanted if each.name == name]
+def reserved_names(pins: Pins, locked: Collection[str]) -> set[str]:
+    """Returns the packages that TensorFlow is known to need. No project chooses their source."""
+    needs = [canonicalize_name(need.name) for need in pins.needs]
+    return {"pip", pins.release.package, *needs, *map(canonicalize_name, locked)}
 
 
-def _look_up(pins: Pins, dates: Dates, automatic: bool, clients: Clients) -> Availability:
-    asked = [each for each in pins.wanted if not each.constraint and not each.requirement.url]
-    if not asked and not dates.as_of:
-        return Availability(pins, dates)
-    tensorflow = f"{pins.release.package}=={pins.release.version}"
-    missing: list[Wanted] = []
-    while True:
+class _LookUp:
+    def __init__(
+        self,
+        project: Project,
+        locked: Collection[str],
+        rules: Rules,
+        clients: Clients,
+        dry_run: bool,
+    ) -> None:
+        self._locked = locked
+        self._rules = rules
+        self._sources = Sources(project, clients)
+        self._dry_run = dry_run
+        self._has_unasked_index = dry_run and bool(self._sources.searched or project.needing_trust)
+
+    def settle(self, candidates: list[Pins]) -> Availability:
+        """Returns the best candidate, with the pins that the index lacks relaxed or left out."""
+        found = self._best(tensorflow_hashes.require_agreement(candidates))
+        while found.missing:
+            self._settle_missing(found.missing, found.pins)
+            found = self._examine(found.pins)
+        return found
+
+    def _best(self, candidates: list[Pins]) -> Availability:
+        """Returns the first Python with the fewest packages missing or to be compiled."""
+        tried = []
+        for pins in candidates:
+            found = self._examine(pins)
+            tried.append(found)
+            if not found.missing and not found.source_only:
+                break
+        return min(tried, key=lambda found: (len(found.missing), len(found.source_only)))
+
+    def _examine(self, pins: Pins) -> Availability:
+        pins.reserve(reserved_names(pins, self._locked))
+        dates = self._rules.first_dates(pins)
+        asked = self._to_ask(pins)
+        if not asked and not dates.as_of:
+            return Availability(pins, dates)
+
+        oldest, missing = self._oldest(asked, pins)
+        missing_ids = set(map(id, missing))
+        asked = [pin for pin in asked if id(pin) not in missing_ids]
+        if dates.as_of:
+            self._fit_dates(dates, asked, oldest, pins)
         try:
-            oldest = _ask(
-                [tensorflow, *map(str, asked)], pins, clients, "--resolution=lowest-direct"
-            )
-            break
+            newest = self._ask(asked, pins, *dates.options())
+        except UnresolvedError:  # Resolving says more about it.
+            newest = {}
+        if self._has_unasked_index:
+            missing = [pin for pin in missing if self._is_from_users_index(pin.name, pins)]
+        source_only = [name for name, entry in newest.items() if not entry.has_wheel]
+        return Availability(pins, dates, missing, source_only)
+
+    def _to_ask(self, pins: Pins) -> list[ProjectRequirement]:
+        """Returns the requirements that an index is asked about."""
+        elsewhere = {pin.name for pin in pins.requirements if pin.requirement.url}
+        if self._dry_run:
+            elsewhere |= {name for name, source in pins.ties().items() if source != USER_INDEX}
+        return [
+            pin for pin in pins.requirements if not pin.constraint and pin.name not in elsewhere
+        ]
+
+    def _oldest(
+        self, asked: list[ProjectRequirement], pins: Pins
+    ) -> tuple[dict[str, pylock.Entry], list[ProjectRequirement]]:
+        """Returns TensorFlow and the oldest version that each pin allows, and the missing pins."""
+        try:
+            return self._ask(asked, pins, _OLDEST, with_tensorflow=True), []
+        except UnresolvedError:
+            pass
+        try:
+            oldest = self._ask([], pins, with_tensorflow=True)
         except UnresolvedError as error:
-            if not (blamed := named_in(str(error), asked)):
-                raise TfgpuError(
-                    f"The Python index lacks {tensorflow}. Check your mirror.\n{error}"
-                ) from None
-            missing.append(blamed[0])
-            asked.remove(blamed[0])
-    if dates.as_of:
-        uploads = {name: _first_upload(package) for name, package in oldest.items()}
+            raise TfgpuError(
+                f"The Python index lacks {pins.tensorflow}. Check your mirror.\n{error}"
+            ) from None
+
+        def ask_alone(pin: ProjectRequirement) -> dict[str, pylock.Entry]:
+            try:
+                return self._ask([pin], pins, _OLDEST)
+            except UnresolvedError:
+                return {}
+
+        # uv names only the first pin that fails. To ask for all again without it would take a
+        # quadratic number of requests.
+        missing = []
+        pool = ThreadPoolExecutor(_PARALLEL_QUESTIONS)
+        try:
+            for pin, answer in zip(asked, pool.map(ask_alone, asked), strict=True):
+                oldest |= answer
+                if not answer:
+                    missing.append(pin)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return oldest, missing
+
+    def _ask(
+        self,
+        asked: list[ProjectRequirement],
+        pins: Pins,
+        *options: str,
+        with_tensorflow: bool = False,
+    ) -> dict[str, pylock.Entry]:
+        """Returns a version for each pin by itself, from the index that may serve it."""
+        all_options = [f"--python-version={pins.python}.99", "--no-deps", *options]
+        all_ties = pins.ties()
+        ties = {pin.name: all_ties[pin.name] for pin in asked if pin.name in all_ties}
+        searching = bool(self._sources.searched) and not self._dry_run
+        direct = [pins.tensorflow] if with_tensorflow else []
+        searched = []
+        for pin in asked:
+            if searching and pin.name not in ties and not self._is_from_users_index(pin.name, pins):
+                searched.append(str(pin))
+            else:
+                direct.append(str(pin))
+
+        answer = {}
+        if direct:
+            answer |= self._sources.resolve(Query(direct, sys.executable, all_options, ties=ties))
+        if searched:
+            answer |= self._sources.search(Query(searched, sys.executable, all_options))
+        return answer
+
+    def _is_from_users_index(self, name: str, pins: Pins) -> bool:
+        return name in reserved_names(pins, self._locked) or pins.ties().get(name) == USER_INDEX
+
+    def _fit_dates(
+        self,
+        dates: Dates,
+        asked: list[ProjectRequirement],
+        oldest: dict[str, pylock.Entry],
+        pins: Pins,
+    ) -> None:
+        uploads = {name: entry.first_upload for name, entry in oldest.items()}
         if not uploads[pins.release.package]:
             raise TfgpuError(
-                f"Your Python index gives no upload dates, so packages cannot be taken as of {dates.as_of}. Use an "
-                "index that has them, or take the newest with --as-of today, though some may not fit this TensorFlow."
+                "Your Python index gives no upload dates, so packages cannot be taken as of "
+                f"{dates.as_of}. Use an index that has them, or take the newest with "
+                "--as-of today, though some may not fit this TensorFlow."
             )
-        _allow_for(asked, uploads, dates, pins, automatic)
-    try:
-        newest = _ask([*map(str, asked)], pins, clients, *dates.options()) if asked else {}
-    except UnresolvedError:  # Resolving says more about it.
-        newest = {}
-    return Availability(
-        pins,
-        dates,
-        missing,
-        [name for name, package in newest.items() if not package.get("wheels")],
-    )
+        if self._rules.automatic:
+            dates.fit_to(asked, uploads, pins)
+        dates.exempt_undated(uploads)
 
-
-def _allow_for(
-    asked: list[Wanted], uploads: dict[str, Date | None], dates: Dates, pins: Pins, automatic: bool
-) -> None:
-    """A pin moves the date of all. An unpinned package that is younger than the date gets one of its own."""
-    for each in asked if automatic else ():
-        has_floor = any(
-            clause.operator not in ("<", "<=", "!=") for clause in each.requirement.specifier
-        )
-        if has_floor and (day := uploads[each.name]) and dates.as_of and day > dates.as_of:
-            dates.as_of, dates.why = day, f"since {each} ({each.place}) needs that"
-    until = Date.fromisoformat(pins.release.until) if automatic and pins.release.until else None
-    needed = {canonicalize_name(need.name) for need in pins.needs}
-    for each in asked:
-        day = uploads[each.name]
-        if not day or (automatic and dates.as_of and day > dates.as_of):
-            dates.own[each.name] = None
-        elif (
-            until
-            and "==" not in str(each)
-            and day <= until != dates.as_of
-            and is_companion(each.name)
-            and each.name not in needed
-        ):
-            dates.own[each.name] = until
-
-
-def _ask(
-    requirements: list[str], pins: Pins, clients: Clients, *options: str
-) -> dict[str, dict[str, Any]]:
-    target = [
-        f"--python-version={pins.python}.99",
-        "--no-deps",
-        "--format=pylock.toml",
-        "--no-header",
-    ]
-    answer = tomllib.loads(clients.pip("compile", requirements, sys.executable, *target, *options))
-    return {package["name"]: package for package in answer.get("packages", [])}
-
-
-def _first_upload(package: dict[str, Any]) -> Date | None:
-    """Of its first wheel for this Python, if it has any: some came long after the source."""
-    files = package.get("wheels") or [package.get("sdist", {})]
-    return min(
-        (file["upload-time"].date() for file in files if "upload-time" in file), default=None
-    )
-
-
-def _end(day: Date | None) -> str:
-    """In UTC, as the index's dates are. uv would take a bare date as local."""
-    return f"{day}T23:59:59Z" if day else "false"
+    def _settle_missing(self, missing: list[ProjectRequirement], pins: Pins) -> None:
+        """Relaxes a pin that the index lacks, or leaves its package out. Raises if not allowed."""
+        python = f"Python {pins.python}"
+        if fixed := [pin for pin in missing if not self._rules.may_relax(pin)]:
+            heading = f"The Python index has none of these for {python} on this system:"
+            lines = [f"  {pin.location}: {pin}" for pin in fixed]
+            advice = "Correct that line, or let --nearest relax it."
+            raise TfgpuError("\n".join([heading, *lines, advice]))
+        for pin in missing:
+            if pin.requirement.specifier:
+                pins.relax(pin, f"the Python index lacks that version for {python}")
+            else:
+                pins.drop(pin, f"the Python index has no such package for {python}")

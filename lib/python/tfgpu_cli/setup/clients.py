@@ -1,13 +1,11 @@
-"""Runs uv and the conda client, and says what their failures mean."""
+"""Runs uv and the conda client with the user's own settings, and explains their failures."""
 
 import json
 import os
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +14,27 @@ import uv
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import settings
 from tfgpu_cli.setup.progress import Progress
+from tfgpu_keg import errors, stall
+from tfgpu_keg.programs import Programs
 
-_MIRROR = "Check your mirror or proxy"
-# The first that matches a client's output.
-_ADVICE = {
-    r"hash mismatch|hash.* (does not|doesn't) match": f"A download does not match its checksum. {_MIRROR}",
-    r"certificate|UnknownIssuer": "A certificate is not trusted. Name your company's in SSL_CERT_FILE",
-    r"timeout|timed out": "A download stalled. Check the network",
-    r"\b40[134]\b": f"The server refuses, or lacks, a file. {_MIRROR}",
-    r"": "If a download failed, check the network and any proxy",
-}
-_SHOWN_LINES = 25
+_UV = "uv"
+_CONDA = "The conda client"
+_PROGRESS_LINE = re.compile(r"\s*(Download|Buil(ding|t) |Using |Resolved |warning: )")
+_DISK_FULL = re.compile(r"No space left|quota exceeded", re.IGNORECASE)
+_UNRESOLVED = re.compile(r"No solution found|Failed to build|build backend returned")
+# uv takes a refusal for a missing package, and mentions the status only in a hint.
+_REFUSED = re.compile(r"401\s+Unauthorized|403\s+Forbidden")
+_OFFLINE = re.compile(r"network\s+was")
+_FIRST_LINES = 3
+_LAST_LINES = 22
 
 
 class ClientError(TfgpuError):
     """A download failed, or the disk is full."""
+
+
+class RefusedError(ClientError):
+    """An index answered 401 or 403, so nobody knows which packages it has."""
 
 
 class UnresolvedError(TfgpuError):
@@ -38,43 +42,46 @@ class UnresolvedError(TfgpuError):
 
 
 class Clients:
-    """`options` are those of the project's requirements files. Two threads may each run a client."""
+    """uv and the conda client, for the environment at `venv`. Several threads may use them.
 
-    def __init__(
-        self, project: Path, environment: Path, options: Sequence[str], progress: Progress
-    ) -> None:
-        self._project, self._environment, self.progress = project, environment, progress
-        self._options = [*settings.uv_options(), *options]
-        self._uv_variables = settings.uv_variables(project)
-        if any(option.startswith("--index=") for option in options):
-            self._uv_variables.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")
-        self._conda_cache = (
-            Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu/conda"
-        )
-        self._running: list[subprocess.Popen[str]] = []
+    Other users can read a command line, so whatever may hold a secret goes in a variable or a file.
+    """
 
-    def uv(self, *arguments: str | Path, stdin: str = "") -> str:
-        """In the project's folder, so that the project's own settings for uv hold too."""
-        command = [
-            uv.find_uv_bin(),
-            "--directory",
-            str(self._project),
-            "--no-python-downloads",
-            "--color=never",
-        ]
-        return self._run("uv", [*command, *arguments], stdin, self._uv_variables)
+    def __init__(self, venv: Path, progress: Progress) -> None:
+        self.progress = progress
+        self.uv_variables = settings.uv_variables()
+        self._venv = venv
+        self._pip_options = settings.uv_options()
+        self._programs = Programs()
+        self._placeholders: dict[str, str] = {}
+        cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        self._conda_cache = cache_home.absolute() / "tfgpu/conda"
+
+    def uv(
+        self,
+        *arguments: str | Path,
+        stdin: str = "",
+        variables: Mapping[str, str] | None = None,
+    ) -> str:
+        """Runs uv and returns what it printed. `variables` are laid over the user's."""
+        command = [uv.find_uv_bin(), "--no-python-downloads", "--color=never", *arguments]
+        return self._run(_UV, command, stdin, {**self.uv_variables, **(variables or {})})
 
     def pip(
-        self, verb: str, requirements: Iterable[str], python: str | Path, *options: str | Path
+        self,
+        verb: str,
+        requirements: Iterable[str],
+        python: str | Path,
+        *options: str | Path,
+        variables: Mapping[str, str] | None = None,
     ) -> str:
-        arguments = [
-            "pip",
-            verb,
-            *(["-"] if verb == "compile" else ["--requirements", "-"]),
-            "--python",
-            str(python),
-        ]
-        return self.uv(*arguments, *self._options, *options, stdin="\n".join(requirements))
+        """Runs `uv pip compile` or `uv pip install` on the lines of a requirements file."""
+        arguments: list[str | Path] = ["pip", verb, "--python", python, *self._pip_options]
+        if verb == "compile":
+            arguments.append("-")
+        else:
+            arguments += ["--verify-hashes", "--requirements", "-"]
+        return self.uv(*arguments, *options, stdin="\n".join(requirements), variables=variables)
 
     def conda(
         self,
@@ -84,88 +91,108 @@ class Clients:
         final: Path,
         cache: str,
     ) -> None:
-        """`packages` are a lock's, and `specs` are solved. The prefix is made to be moved to `final`.
+        """Installs a lock's `packages` and solves `specs`, in a prefix that will move to `final`.
 
-        rattler locks a whole cache while it works, so what takes minutes to unpack needs a `cache` of its own.
+        rattler locks a whole cache while it works, so what takes minutes needs its own `cache`.
         """
-        channel, variables = settings.conda()
+        conda = settings.conda()
         job = {
             "packages": packages,
             "specs": specs,
-            "prefix": prefix,
-            "final_prefix": final,
-            **channel,
+            "prefix": str(prefix),
+            "final_prefix": str(final),
+            "cache": str(self._conda_cache / cache),
+            "channel": conda.channel,
+            "verify": conda.verify_certificates,
         }
-        program = [sys.executable, "-P", str(Path(__file__).with_name("conda_client.py"))]
-        given = json.dumps(job | {"cache": self._conda_cache / cache}, default=str)
-        self._run("The conda client", program, given, variables)
+        command: list[str | Path] = [
+            sys.executable,
+            "-P",
+            Path(__file__).with_name("conda_client.py"),
+        ]
+        self._run(_CONDA, command, json.dumps(job), conda.variables, conda.stall_seconds)
+
+    def conceal(self, value: str, placeholder: str) -> None:
+        """Shows a placeholder wherever a client prints this value."""
+        self._placeholders[value] = placeholder
 
     def stop(self) -> None:
-        for process in self._running:
-            process.kill()
+        """Kills the clients that are running."""
+        self._programs.stop()
 
     def _run(
-        self, name: str, command: Sequence[str | Path], stdin: str, variables: dict[str, str]
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        stdin: str,
+        variables: Mapping[str, str],
+        stall_seconds: float = stall.SECONDS,
     ) -> str:
-        with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as answer:
-            given.write(stdin)
-            given.seek(0)
-            with subprocess.Popen(
+        try:
+            result = self._programs.run(
                 command,
-                stdin=given,
-                stdout=answer,
-                stderr=subprocess.PIPE,
-                env=variables,
-                errors="replace",
-            ) as process:
-                self._running.append(process)
-                said = []
-                for line in process.stderr or ():
-                    self.progress.client_said(line)
-                    if not re.match(
-                        r"\s*(Download|Buil(ding|t) |Using |Resolved |warning: )", line
-                    ):
-                        said.append(line.rstrip())
-            if process.returncode:
-                raise self._failure(name, "\n".join(said).strip())
-            answer.seek(0)
-            return answer.read()
+                variables,
+                stdin=stdin,
+                cwd=settings.NEUTRAL_FOLDER,
+                on_line=lambda line: self.progress.client_said(self._concealed(line)),
+                # uv has time-outs of its own, and rattler has none.
+                source="the conda channel" if name == _CONDA else None,
+                stall_seconds=stall_seconds,
+            )
+        except errors.InstallError as error:
+            raise ClientError(str(error)) from None
+        if result.status:
+            raise self._failure(name, self._concealed(result.output))
+        return result.output
 
-    def _failure(self, name: str, said: str) -> TfgpuError:
-        lines = said.splitlines()
-        shown = "\n".join(
-            lines
-            if len(lines) <= _SHOWN_LINES
-            else [*lines[:3], "  ...", *lines[3 - _SHOWN_LINES :]]
-        )
-        if re.search(r"No space left|quota exceeded", said, re.IGNORECASE):
-            return ClientError(f"{name} failed:\n{shown}\n{self._full_disk(name, said)}")
-        if (
-            re.search(r"No solution found|Failed to build|build backend returned", said)
-            and "network was" not in said
-        ):
+    def _concealed(self, text: str) -> str:
+        for value, placeholder in self._placeholders.items():
+            text = text.replace(value, placeholder)
+        return text
+
+    def _failure(self, name: str, output: str) -> TfgpuError:
+        lines = [line.rstrip() for line in output.splitlines() if not _PROGRESS_LINE.match(line)]
+        message = "\n".join(lines).strip()
+        shown = message
+        if len(lines) > _FIRST_LINES + _LAST_LINES:
+            shown = "\n".join([*lines[:_FIRST_LINES], "  ...", *lines[-_LAST_LINES:]])
+
+        if _DISK_FULL.search(message):
+            return ClientError(f"{name} failed:\n{shown}\n{self._full_disk(name, message)}")
+        if "No solution" in message and _REFUSED.search(message):
+            hints = message[message.find("hint:") :]
+            return RefusedError(
+                f"A Python index refuses access, so setup cannot tell what it has.\n{hints}\n"
+                "Give uv your credentials for it, as in ~/.netrc, and run the same command again."
+            )
+        if _UNRESOLVED.search(message) and not _OFFLINE.search(message):
             return UnresolvedError(shown)
-        advice = next(
-            text for pattern, text in _ADVICE.items() if re.search(pattern, said, re.IGNORECASE)
-        )
+        advice = errors.advice(message, "SSL_CERT_FILE")
         return ClientError(f"{name} failed:\n{shown}\n{advice}, and run the same command again.")
 
-    def _full_disk(self, name: str, said: str) -> str:
-        """A client may clear up before it exits, so the folder that it names is believed before the free space."""
-        cache, variable = self._conda_cache, "XDG_CACHE_HOME"
-        if name == "uv":
-            asked = [uv.find_uv_bin(), "--directory", str(self._project), "cache", "dir"]
-            cache, variable = (
-                Path(subprocess.check_output(asked, text=True).strip()),
-                "UV_CACHE_DIR",
+    def _full_disk(self, name: str, message: str) -> str:
+        """Returns advice that names the disk which is full."""
+        cache = self._conda_cache
+        variable = "XDG_CACHE_HOME"
+        if name == _UV:
+            asked = self._programs.run([uv.find_uv_bin(), "cache", "dir"], self.uv_variables)
+            cache = Path(settings.NEUTRAL_FOLDER, asked.output.strip())
+            variable = "UV_CACHE_DIR"
+        folder = self._venv.parent
+        # A client may clear up before it exits, so the folder that it names counts for more than
+        # the free space.
+        blames_cache = str(cache) in message or _free_bytes(cache) <= _free_bytes(folder)
+        if blames_cache and str(self._venv) not in message:
+            return (
+                f"The disk of the download cache, {cache}, is full. "
+                f"Make room, or set {variable} to another disk."
             )
-        folder = self._environment.parent
-        if str(self._environment) not in said and (
-            str(cache) in said or _free(cache) <= _free(folder)
-        ):
-            return f"The disk of the download cache, {cache}, is full. Make room, or set {variable} to another disk."
-        return f"The disk of {folder} is full. Make room, or put the environment on another disk with --venv."
+        return (
+            f"The disk of {folder} is full. "
+            "Make room, or put the environment on another disk with --venv."
+        )
 
 
-def _free(folder: Path) -> int:
-    return shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
+def _free_bytes(folder: Path) -> int:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    return shutil.disk_usage(existing).free

@@ -1,6 +1,7 @@
-"""Installs conda-forge's packages with rattler. It is a program, which reads its job from standard input.
+"""A program that installs conda-forge's packages with rattler. Its job comes on standard input.
 
-In a process of its own it can be stopped, has its own certificates, and costs a run with nothing to do no import.
+As a process of its own it can be stopped and has its own certificates. A run of setup that has
+nothing to do is also spared the import of rattler.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ _REPORTED_BYTES = 10_000_000
 
 
 class _Reporter:
-    """Prints what uv prints of a download."""
+    """Reports downloads in the words that uv uses."""
 
     def __init__(self, records: list[rattler.RepoDataRecord]) -> None:
         self._sizes = {record.name.normalized: record.size or 0 for record in records}
@@ -41,7 +42,7 @@ class _Reporter:
 
 
 def _record(package: dict[str, Any], channel: str) -> rattler.RepoDataRecord:
-    """From a lock's entry, so that no index of the channel is fetched."""
+    """Makes a record from a lock's entry, so that no index of the channel is fetched."""
     subdir, file = package["file"].split("/")
     build = rattler.BuildString(
         file.removesuffix(".conda").removesuffix(".tar.bz2").rpartition("-")[2]
@@ -57,10 +58,10 @@ async def _install(job: dict[str, Any]) -> None:
     config = rattler.Config.load_from_default_locations("pixi")
     if not job["verify"]:
         config.set("tls-no-verify", "true")
-    client, channel = rattler.Client.from_config(config), rattler.Channel(job["channel"])
-    records = {
-        each["name"]: _record(each, channel.base_url.rstrip("/")) for each in job["packages"]
-    }
+    client = rattler.Client.from_config(config)
+    channel = rattler.Channel(job["channel"])
+    base_url = channel.base_url.rstrip("/")
+    records = {package["name"]: _record(package, base_url) for package in job["packages"]}
     if job["specs"]:
         gateway = rattler.Gateway(cache_dir=Path(job["cache"]).with_name("indexes"), client=client)
         solved = await rattler.solve(
@@ -85,6 +86,5 @@ if __name__ == "__main__":
     except Exception as error:  # rattler's errors have no common base.
         print(error, file=sys.stderr)
         code = 1
-    os._exit(
-        code
-    )  # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
+    # On a busy machine, rattler's threads outlive the interpreter's shutdown and crash it.
+    os._exit(code)

@@ -1,7 +1,7 @@
-"""The project's requirements beside one release of TensorFlow: which hold, and which have to give way."""
+"""The project's requirements beside one release of TensorFlow: which hold, and which are relaxed."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -11,7 +11,9 @@ from packaging.utils import canonicalize_name
 from tfgpu_cli import data
 from tfgpu_cli.releases import Release
 from tfgpu_cli.setup import names
-from tfgpu_cli.setup.reading.listing import Change, Wanted, applies
+from tfgpu_cli.setup.reading.listing import USER_INDEX, Change, ProjectRequirement, Source, applies
+
+_RESERVED = "TensorFlow and what it needs come only from your own index, and not from {}"
 
 
 class Bound(NamedTuple):
@@ -22,106 +24,154 @@ class Bound(NamedTuple):
 
 
 class Pins:
-    """`wanted` is what is asked for besides TensorFlow and CUDA, and `changes` how that differs from the project's.
+    """The project's requirements on one Python, beside one release.
 
-    `stack_bounds` are the stack's own, such as a ceiling on protobuf. `moved` says that the release is not of a
-    series that the project asked for.
+    `stack_bounds` are the stack's own, such as an upper bound on protobuf. `moved` says that the
+    release is not of a series that the project asked for.
     """
 
     def __init__(
         self,
-        wanted: Iterable[Wanted],
+        requirements: Iterable[ProjectRequirement],
         release: Release,
         python: str,
         stack_bounds: Iterable[str],
         moved: bool,
     ) -> None:
-        self.release, self.python = release, python
-        self.wanted: list[Wanted] = []
+        self.release = release
+        self.python = python
+        # What is asked for besides TensorFlow and CUDA, and how that differs from the project's.
+        self.requirements: list[ProjectRequirement] = []
         self.changes: list[Change] = []
         self.warnings: list[str] = []
-        self.needs = [
-            each for each in map(Requirement, release.requires) if applies(each.marker, python)
-        ]
+        # How many of the project's pins contradict this release.
+        self.conflicts = 0
+        declared = map(Requirement, release.requires)
+        self.needs = [need for need in declared if applies(need.marker, python)]
         because = f"TensorFlow {release.version} is known to break with others"
         self._bounds = [
-            Bound(Requirement(each), because) for each in (*stack_bounds, *release.bounds)
+            Bound(Requirement(text), because) for text in (*stack_bounds, *release.bounds)
         ]
-        self.conflicts = 0
-        wanted = [each for each in wanted if each.applies_on(python) and not each.is_tensorflow]
-        known = [*self._bounds, *known_bounds(release, {each.name for each in wanted})]
-        for each in wanted:
-            self._add(each, known, moved)
+
+        applying = [pin for pin in requirements if pin.applies_on(python)]
+        self.on_tensorflow = [pin for pin in applying if pin.is_tensorflow]
+        for pin in self.on_tensorflow:
+            self._note_if_tied(pin)
+        others = [pin for pin in applying if not pin.is_tensorflow]
+        bounds = [*self._bounds, *known_bounds(release, {pin.name for pin in others})]
+        for pin in others:
+            self._add(pin, bounds, moved)
+
+    @property
+    def tensorflow(self) -> str:
+        """The requirement for this very release."""
+        return f"{self.release.package}=={self.release.version}"
 
     def constraints(self) -> list[str]:
+        """Returns the stack's bounds, less those that the project's own pins contradict."""
         return self.unopposed(self._bounds)
 
     def unopposed(self, bounds: Iterable[Bound]) -> list[str]:
-        """A bound gives way to the project's own pin."""
+        """Returns the bounds that none of the project's own pins contradicts."""
         return [
             str(bound.requirement)
             for bound in bounds
-            if not any(_excludes(bound.requirement, each) for each in self.wanted)
+            if not any(_excludes(bound.requirement, pin) for pin in self.requirements)
         ]
 
-    def loosen(self, pin: Wanted, why: str) -> None:
-        """Any version will do from now on."""
+    def ties(self) -> dict[str, Source]:
+        """Returns the index that the project ties each package to."""
+        return {pin.name: pin.source for pin in self.requirements if pin.source}
+
+    def reserve(self, reserved: Collection[str]) -> None:
+        """Takes these packages from the user's own index, whatever source the project gives."""
+        for position, pin in enumerate(self.requirements):
+            if pin.name in reserved and self._note_if_tied(pin):
+                plain = Requirement(str(pin))
+                plain.url = None
+                self.requirements[position] = dataclasses.replace(
+                    pin, requirement=plain, source=None, hashes=()
+                )
+
+    def relax(self, pin: ProjectRequirement, why: str) -> None:
+        """Lets any version of the package do."""
+        self.requirements[self.requirements.index(pin)] = self._relaxed(pin, why)
+
+    def drop(self, pin: ProjectRequirement, why: str) -> None:
+        """Leaves the package out. If it had been relaxed, one change tells of both."""
+        self.requirements.remove(pin)
+        as_written = str(pin)
+        for change in self.changes:
+            if change.instead == as_written and change.location == pin.location:
+                self.changes.remove(change)
+                as_written = change.requirement
+                break
+        self.changes.append(Change(as_written, pin.location, why))
+
+    def _note_if_tied(self, pin: ProjectRequirement) -> bool:
+        """Returns whether the pin has a source of the project's, which is listed as not followed."""
+        source_url = pin.requirement.url
+        if pin.source and pin.source != USER_INDEX:
+            source_url = pin.source.url
+        if source_url:
+            self.changes.append(Change(str(pin), pin.location, _RESERVED.format(source_url)))
+        return bool(source_url)
+
+    def _relaxed(self, pin: ProjectRequirement, why: str) -> ProjectRequirement:
         bare = Requirement(str(pin))
         bare.specifier = SpecifierSet()
-        self.wanted[self.wanted.index(pin)] = dataclasses.replace(pin, requirement=bare, hashes=())
-        self.changes.append(Change(str(pin), pin.place, why, str(bare)))
+        self.changes.append(Change(str(pin), pin.location, why, str(bare)))
+        return dataclasses.replace(pin, requirement=bare, hashes=())
 
-    def drop(self, pin: Wanted, why: str) -> None:
-        self.wanted.remove(pin)
-        earlier = [
-            each for each in self.changes if (each.place, each.instead) == (pin.place, str(pin))
-        ]
-        self.changes = [each for each in self.changes if each not in earlier]
-        self.changes.append(Change(earlier[0].requirement if earlier else str(pin), pin.place, why))
+    def _add(self, pin: ProjectRequirement, bounds: list[Bound], moved: bool) -> None:
+        if why := self._why_left_out(pin):
+            self.changes.append(Change(str(pin), pin.location, why))
+            return
+        need = next((need for need in self.needs if _excludes(need, pin)), None)
+        bound = next((bound for bound in bounds if _excludes(bound.requirement, pin)), None)
+        if need or bound:
+            self.conflicts += 1
 
-    def _add(self, pin: Wanted, known: list[Bound], moved: bool) -> None:
-        self.wanted.append(pin)
-        tensorflow = f"TensorFlow {self.release.version}"
-        replacement = data.load("bounds")["replaced"].get(pin.name)
-        if names.is_cuda(pin.name):
-            self.drop(pin, "setup installs the CUDA that fits this TensorFlow and the card")
-        elif names.is_for_another_system(pin.name):
-            self.drop(pin, "it belongs to the system that the list was made on")
-        elif any(need.name == replacement for need in self.needs):
-            self.drop(pin, f"{tensorflow} brings the same module, in {replacement}")
-        elif need := next((each for each in self.needs if _excludes(each, pin)), None):
-            self.conflicts += 1
-            self.loosen(pin, f"{tensorflow} needs {need.name}{need.specifier}")
-        elif bound := next((each for each in known if _excludes(each.requirement, pin)), None):
-            self.conflicts += 1
-            if moved:
-                self.loosen(pin, f"{bound.requirement} is needed, since {bound.because}")
-            else:
-                self.warnings.append(
-                    f"{pin.place}: {pin} was followed, but {bound.requirement} is advised: {bound.because}."
-                )
+        if need:
+            why = f"TensorFlow {self.release.version} needs {need.name}{need.specifier}"
+            pin = self._relaxed(pin, why)
+        elif bound and moved:
+            pin = self._relaxed(pin, f"{bound.requirement} is needed, since {bound.because}")
+        elif bound:
+            self.warnings.append(
+                f"{pin.location}: {pin} was followed, but {bound.requirement} is advised: "
+                f"{bound.because}."
+            )
         elif moved and is_companion(pin.name) and pin.requirement.specifier:
-            self.loosen(pin, "each of its releases is made for one series of TensorFlow")
+            pin = self._relaxed(pin, "each of its releases is made for one series of TensorFlow")
+        self.requirements.append(pin)
+
+    def _why_left_out(self, pin: ProjectRequirement) -> str | None:
+        if names.is_cuda(pin.name):
+            return "setup installs the CUDA that fits this TensorFlow and the card"
+        if names.is_for_another_system(pin.name):
+            return "it belongs to the system that the list was made on"
+        replacement = data.load("bounds")["replaced"].get(pin.name)
+        if replacement and any(need.name == replacement for need in self.needs):
+            return f"TensorFlow {self.release.version} brings the same module, in {replacement}"
+        return None
 
 
 def is_companion(name: str) -> bool:
-    """Whether each of its releases is made for one series of TensorFlow."""
+    """Returns whether each release of the package is made for one series of TensorFlow."""
     return name in data.load("bounds")["companions"]
 
 
 def known_bounds(release: Release, present: set[str]) -> Iterator[Bound]:
-    """What the packages that are `present` need beside this release."""
+    """Yields what the packages that are `present` need beside this release."""
     for entry in data.load("bounds")["bounds"]:
-        if entry["package"] in present and release.version in SpecifierSet(
-            entry["tensorflow"] or ""
-        ):
-            yield Bound(
-                Requirement(entry["needs"].replace("SERIES", release.series)), entry["because"]
-            )
+        releases = SpecifierSet(entry["tensorflow"] or "")
+        if entry["package"] in present and release.version in releases:
+            needs = entry["needs"].replace("SERIES", release.series)
+            yield Bound(Requirement(needs), entry["because"])
 
 
-def _excludes(need: Requirement, pin: Wanted) -> bool:
-    return (
-        canonicalize_name(need.name) == pin.name
-        and (need.specifier & pin.requirement.specifier).is_unsatisfiable()
-    )
+def _excludes(need: Requirement, pin: ProjectRequirement) -> bool:
+    if canonicalize_name(need.name) != pin.name:
+        return False
+    return (need.specifier & pin.requirement.specifier).is_unsatisfiable()

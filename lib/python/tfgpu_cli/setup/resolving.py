@@ -1,163 +1,273 @@
-"""Finds versions of all packages with uv, loosening the pins that may be loosened."""
+"""Finds the version and the source of every package, and installs each from its source."""
 
-import datetime
-import re
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
+from urllib.parse import unquote, urlsplit
 
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.setup import availability, names
+from tfgpu_cli.setup import names, pylock, tensorflow_hashes
+from tfgpu_cli.setup.availability import Availability, Rules, reserved_names
 from tfgpu_cli.setup.clients import Clients, UnresolvedError
-from tfgpu_cli.setup.pins import Pins, known_bounds
-from tfgpu_cli.setup.reading.listing import Wanted
-
-_NEAREST = "Correct that line, or let --nearest loosen it."
+from tfgpu_cli.setup.conflicts import Conflict
+from tfgpu_cli.setup.pins import known_bounds
+from tfgpu_cli.setup.reading import variables
+from tfgpu_cli.setup.reading.listing import USER_INDEX, ProjectRequirement, Source
+from tfgpu_cli.setup.reading.project import Project
+from tfgpu_cli.setup.resolution import Package, Resolution
+from tfgpu_cli.setup.sources import Query, Sources
 
 
 class Resolver:
-    """`nearest` lets any pin be loosened, and `automatic` lets a package come from after the date."""
+    """Resolves a project beside one release, relaxing the pins that may be relaxed.
+
+    `locked` has the stack's own versions, and `tensorflow_hashes` the lock's digest of this wheel
+    if it has one. `tensorflow_is_pinned` says that the project or the user chose the release.
+    """
 
     def __init__(
-        self, found: availability.Availability, clients: Clients, nearest: bool, automatic: bool
+        self,
+        project: Project,
+        found: Availability,
+        rules: Rules,
+        clients: Clients,
+        locked: Mapping[str, str],
+        tensorflow_is_pinned: bool,
+        tensorflow_hashes: Sequence[str] = (),
     ) -> None:
-        self.pins, self.dates, self._clients = found.pins, found.dates, clients
-        self._nearest, self._automatic = nearest, automatic
+        self.pins = found.pins
+        self.dates = found.dates
+        self._project = project
+        self._rules = rules
+        self._sources = Sources(project, clients)
+        self._locked = locked
+        self._tensorflow_is_pinned = tensorflow_is_pinned
+        self._locked_hashes = tensorflow_hashes
+        # The stack's CUDA is installed apart.
+        self._cuda = [name for name in locked if name.startswith("nvidia-")]
+        self._reserved = reserved_names(self.pins, locked)
 
-    def resolve(
-        self, python: Path, folder: Path, addresses: list[str], locked: dict[str, str], pinned: bool
-    ) -> dict[str, str]:
-        """Each package's line for uv, by its name. `pinned` says that the project itself asks for this TensorFlow.
+    def resolve(self, python: Path) -> Resolution:
+        """Returns every package but the stack's CUDA. `python` builds those that need it."""
+        official = tensorflow_hashes.recorded(self.pins, self._locked_hashes)
+        present = {pin.name for pin in self.pins.requirements if not pin.constraint}
+        while True:
+            bounds = self._known_bounds(present)
+            try:
+                entries, ties = self._try(python, bounds)
+            except UnresolvedError as error:
+                self.relax(error)
+                continue
+            # A package that came in as a dependency may have known bounds of its own.
+            present |= set(entries)
+            if self._known_bounds(present) == bounds:
+                break
 
-        `locked` has the stack's own versions. Its CUDA is installed apart, and no package may bring a second
-        TensorFlow. Any new NumPy may break TensorFlow, so without a date the others are preferred: uv keeps the
-        versions that its output file already has.
-        """
-        release, cuda = self.pins.release, [name for name in locked if name.startswith("nvidia-")]
-        preferred = locked if self._automatic and not self.dates.as_of else {}
-        (folder / "excludes.txt").write_text(
-            "\n".join({*cuda, *names.TENSORFLOWS} - {release.package})
-        )
-        options: list[str | Path] = [
-            "--no-header",
-            "--no-annotate",
-            "--output-file",
-            folder / "versions.txt",
-        ]
-        # uv 0.12 splits these two paths at spaces.
-        options += [
-            f"--{kind}={(folder / f'{kind}.txt').as_uri()}" for kind in ("excludes", "constraints")
-        ]
+        hashes = {pin.name: pin.hashes for pin in self.pins.requirements if pin.hashes}
+        hashes[self.pins.release.package] = official
+        packages = {}
+        for name, entry in entries.items():
+            packages[name] = Package(
+                name,
+                entry.version,
+                source=ties.get(name),
+                url=self._url_to_install(name, entry),
+                hashes=hashes.get(name, ()),
+                revision=entry.revision,
+            )
+        return Resolution(packages)
+
+    def install(self, packages: Iterable[Package], python: Path) -> None:
+        """Installs these packages and no others. Raises UnresolvedError if one does not build."""
+        packages = list(packages)
+        if packages:
+            query = Query(
+                [package.line for package in packages],
+                python,
+                # With links, an edit in the environment would reach other projects through the cache.
+                ["--no-deps", "--link-mode=copy", *self.dates.options()],
+                ties={package.name: package.source for package in packages if package.source},
+            )
+            self._sources.install(query)
+
+    def relax(self, error: UnresolvedError) -> None:
+        """Changes one thing so that the next try may succeed, or raises."""
+        conflict = Conflict(str(error))
+        blamed = conflict.blamed_pins(self.pins.requirements)
+        relaxable = [pin for pin in blamed if self._rules.may_relax(pin)]
+        if conflict.is_build_failure:
+            why = f"it has no wheel for Python {self.pins.python}, and does not build"
+        elif self._allow_later(conflict, blamed):
+            return
+        elif self._tensorflow_is_pinned and conflict.involves_needs_of(self.pins.tensorflow):
+            # Old versions of pip let such a pin through, so the project may well have worked.
+            why = f"it contradicts what TensorFlow {self.pins.release.version} needs"
+            relaxable = blamed
+        else:
+            why = "it contradicts what the project's other packages need"
+        if not relaxable:
+            raise self._refusal(conflict, blamed)
+        self.pins.relax(conflict.easiest_to_relax(relaxable), why)
+
+    def _known_bounds(self, present: set[str]) -> list[str]:
+        return self.pins.unopposed(known_bounds(self.pins.release, present))
+
+    def _try(
+        self, python: Path, bounds: list[str]
+    ) -> tuple[dict[str, pylock.Entry], dict[str, Source]]:
+        """Resolves once. Returns the packages, and the ties of those from the project's indexes."""
+        has_urls = self._project.urls or any(pin.requirement.url for pin in self.pins.requirements)
+        if self._project.sources or has_urls:
+            self._reserve_all_that_tensorflow_needs(python)
+        ties = self._ties(python, bounds)
+
+        preferred: Mapping[str, str] = {}
+        if self._rules.automatic and not self.dates.as_of:
+            preferred = self._locked  # Any new NumPy may break TensorFlow.
+        with tempfile.TemporaryDirectory(prefix="tfgpu-") as folder:
+            aliases = self._write_aliases(Path(folder).absolute())
+            query = Query(
+                [*self._stack_requirements(), *bounds, *self._project_requirements()],
+                python,
+                self.dates.options(),
+                [*self._constraints(), *(f"{name} @ {url}" for name, url in aliases.items())],
+                excluded=self._cuda,
+                ties=ties,
+                preferred_versions=preferred,
+            )
+            entries = self._sources.resolve(query)
+        entries = {name: entry for name, entry in entries.items() if name not in aliases}
+        self._require_stack_from_index(entries)
+        return entries, ties
+
+    def _stack_requirements(self) -> list[str]:
         # uv takes a pre-release only where it is named.
         previews = [
             f"{need.name}{need.specifier}"
             for need in self.pins.needs
             if ".dev" in str(need.specifier)
         ]
-        fixed = [f"{release.package}=={release.version}", "pip", *previews, *addresses]
-        present = {each.name for each in self.pins.wanted if not each.constraint}
-        while True:
-            wanted, bounds = self.pins.wanted, self.pins.unopposed(known_bounds(release, present))
-            constraints = [
-                *self.pins.constraints(),
-                *(str(each) for each in wanted if each.constraint),
-            ]
-            (folder / "constraints.txt").write_text("\n".join(constraints))
-            (folder / "versions.txt").write_text("\n".join(map("==".join, preferred.items())))
-            asked = [*fixed, *bounds, *(str(each) for each in wanted if not each.constraint)]
-            try:
-                answer = self._clients.pip(
-                    "compile", asked, python, *options, *self.dates.options()
-                )
-            except UnresolvedError as error:
-                self.give_way(error, pinned)
-                continue
-            lines = {
-                str(canonicalize_name(re.split(r"[=@ ]", line)[0])): line
-                for line in answer.splitlines()
-            }
-            present |= set(lines)
-            if self.pins.unopposed(known_bounds(release, present)) == bounds:
-                return lines
+        return [self.pins.tensorflow, "pip", *previews]
 
-    def give_way(self, error: UnresolvedError, pinned: bool) -> None:
-        """Changes one thing so that the next try may succeed, or raises."""
-        message, release = str(error), self.pins.release
-        blamed = [
-            each
-            for each in availability.named_in(message, self.pins.wanted)
-            if each.requirement.specifier
-        ]
-        if "No solution" not in message:
-            culprit = re.search(r"build `([\w.-]+)", message)
-            blamed = [each for each in blamed if culprit and each.name == culprit[1]]
-            why = f"it has no wheel for Python {self.pins.python}, and does not build"
-        elif self._automatic and self._allow_later(message, {each.name for each in blamed}):
-            return
-        elif (
-            re.search(
-                rf"{release.package}=={re.escape(release.version)} depends",
-                " ".join(message.split()),
-            )
-            and pinned
-        ):
-            why = f"it contradicts what TensorFlow {release.version} needs"
-            if blamed:
-                self.pins.loosen(_easiest(blamed, message), why)
-                return
-        else:
-            why = "it contradicts what the project's other packages need"
-        if free := [each for each in blamed if self._nearest or each.from_conda]:
-            self.pins.loosen(_easiest(free, message), why)
-            return
-        lines = [
-            f"The project's packages cannot be installed beside TensorFlow {release.version}.",
-            message,
-        ]
-        lines += [f"  {each.place}: {each}" for each in blamed]
+    def _project_requirements(self) -> list[str]:
+        named = [str(pin) for pin in self.pins.requirements if not pin.constraint]
+        return [*self._project.urls, *named]
+
+    def _constraints(self) -> list[str]:
+        projects = [str(pin) for pin in self.pins.requirements if pin.constraint]
+        return [*self.pins.constraints(), *projects]
+
+    def _reserve_all_that_tensorflow_needs(self, python: Path) -> None:
+        """On another day or Python, TensorFlow's dependencies need more than the lock names."""
+        query = Query(
+            self._stack_requirements(),
+            python,
+            self.dates.options(),
+            self.pins.constraints(),
+            excluded=self._cuda,
+        )
+        self._reserved |= set(self._sources.resolve(query))
+        self.pins.reserve(self._reserved)
+
+    def _ties(self, python: Path, bounds: list[str]) -> dict[str, Source]:
+        """Returns the project's index for each package that is to come from one."""
+        asked = {pin.name for pin in self.pins.requirements if not pin.constraint}
+        written = {name: source for name, source in self.pins.ties().items() if name in asked}
+        ties = {name: source for name, source in written.items() if source != USER_INDEX}
+        if not self._sources.searched:
+            return ties
+
+        from_users_index = self._reserved | (written.keys() - ties.keys())
+        query = Query(
+            [*bounds, *self._project_requirements()],
+            python,
+            constraints=self._constraints(),
+            excluded=sorted({*from_users_index, *names.TENSORFLOWS}),
+            ties=ties,
+        )
+        found = self._sources.find_ties(query, self.dates.options())
+        ties = {name: source for name, source in found.items() if not names.is_cuda(name)} | ties
+        if self.dates.as_of and ties:
+            options = ["--no-deps", f"--python-version={self.pins.python}.99"]
+            entries = self._sources.resolve(Query([], sys.executable, options, ties=ties))
+            self.dates.exempt_undated({name: entry.first_upload for name, entry in entries.items()})
+        return ties
+
+    def _write_aliases(self, folder: Path) -> dict[str, str]:
+        """Writes an empty package for each other name of TensorFlow, and returns their URLs.
+
+        They have the release's version. So a dependency's bound on tensorflow-gpu holds, and yet
+        it brings no second TensorFlow.
+        """
+        urls = {}
+        for name in names.TENSORFLOWS:
+            if name != self.pins.release.package:
+                (folder / name).mkdir()
+                lines = [
+                    "[project]",
+                    f'name = "{name}"',
+                    f'version = "{self.pins.release.version}"',
+                ]
+                (folder / name / "pyproject.toml").write_text("\n".join(lines))
+                urls[name] = (folder / name).as_uri()
+        return urls
+
+    def _require_stack_from_index(self, entries: dict[str, pylock.Entry]) -> None:
+        """A URL may turn out to hold one of the stack's packages, or to name one by another URL."""
+        for name, entry in entries.items():
+            if entry.url and (name in self._reserved or names.is_cuda(name)):
+                raise TfgpuError(
+                    f"The project would take {name} from {_without_path(entry.url)}, but "
+                    "TensorFlow, what it needs and CUDA come only from your own index. Remove the "
+                    "URL that holds or asks for it from the project's requirements."
+                )
+
+    def _url_to_install(self, name: str, entry: pylock.Entry) -> str | None:
+        """Returns the URL as the project wrote it, since uv's answer may lack its password."""
+        if not entry.url:
+            return None
+        for pin in self.pins.requirements:
+            if pin.name == name and pin.requirement.url:
+                return pin.requirement.url
+        fragment = f"#subdirectory={entry.subdirectory}" if entry.subdirectory else ""
+        for url in self._project.urls:
+            if _target(variables.expand(url)) == _target(entry.url + fragment):
+                return url
+        return entry.url + fragment
+
+    def _allow_later(self, conflict: Conflict, blamed: list[ProjectRequirement]) -> bool:
+        """Returns whether a dependency that is younger than the date was given a later one."""
+        pinned = {pin.name for pin in blamed}
+        free = [name for name in conflict.too_young() if name not in pinned]
+        return self._rules.automatic and any(map(self.dates.allow_later, free))
+
+    def _refusal(self, conflict: Conflict, blamed: list[ProjectRequirement]) -> TfgpuError:
+        version = self.pins.release.version
+        lines = [f"The project's packages cannot be installed beside TensorFlow {version}."]
+        lines.append(conflict.message)
+        lines += [f"  {pin.location}: {pin}" for pin in blamed]
         if blamed:
+            lines.append("Correct those lines, or let --nearest relax the ones in the way.")
+        if conflict.is_build_failure:
             lines.append(
-                "Correct those lines, or let --nearest loosen the ones that stand in the way."
+                "A package with no wheel is compiled, which needs a compiler. "
+                "Another --python may have one."
             )
-        if "No solution" not in message:
-            lines.append(
-                "A package with no wheel is compiled, which needs a compiler. Another --python may have one."
-            )
-        elif not pinned:
+        elif not self._tensorflow_is_pinned:
             lines.append("If a package needs another TensorFlow, name that with --tensorflow.")
         elif self.dates.as_of:
             lines.append(f"Packages were taken as of {self.dates.as_of}. --as-of changes that.")
-        raise TfgpuError("\n".join(lines))
-
-    def _allow_later(self, message: str, pinned: set[str]) -> bool:
-        """A package that another needs may be younger than the date. It gets half a year more at each try."""
-        for name in re.findall(r"`([\w.-]+)` was filtered by", message):
-            day = self.dates.own.get(name, self.dates.as_of)
-            if day and name not in pinned:
-                day += datetime.timedelta(days=183)
-                self.dates.own[name] = day if day < datetime.date.today() else None
-                return True
-        return False
+        return TfgpuError("\n".join(lines))
 
 
-def settle_missing(missing: list[Wanted], pins: Pins, nearest: bool) -> None:
-    """A pin that the index lacks is loosened, and a package that it lacks is left out, where that is allowed."""
-    lacking = [each for each in missing if not (nearest or each.from_conda)]
-    if lacking:
-        lines = [f"The Python index has none of these for Python {pins.python} on this system:"]
-        raise TfgpuError(
-            "\n".join([*lines, *(f"  {each.place}: {each}" for each in lacking), _NEAREST])
-        )
-    for each in missing:
-        if each.requirement.specifier:
-            pins.loosen(each, f"the Python index lacks that version for Python {pins.python}")
-        else:
-            pins.drop(each, f"the Python index has no such package for Python {pins.python}")
+def _target(url: str) -> tuple[str | None, str, str]:
+    """Returns the host, the path less any Git revision, and the subdirectory of a URL."""
+    parts = urlsplit(url)
+    subdirectory = parts.fragment.partition("subdirectory=")[2].partition("&")[0]
+    return parts.hostname, unquote(parts.path).partition("@")[0], subdirectory
 
 
-def _easiest(blamed: list[Wanted], message: str) -> Wanted:
-    """Of a package and what it depends on, the second: the project cares more about the first."""
-    text = " ".join(message.split())
-    return min(
-        blamed, key=lambda each: bool(re.search(rf"(?<![\w-]){each.name}[=<>]\S* depends", text))
-    )
+def _without_path(url: str) -> str:
+    """Returns a URL's host, or a file's whole URL. A path may hold a variable's value."""
+    return urlsplit(url).hostname or url

@@ -1,6 +1,6 @@
 """What one file of a project asks for, and where it says so."""
 
-import os
+import functools
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,31 +12,55 @@ from packaging.utils import canonicalize_name
 
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup import names
-from tfgpu_cli.text import decode
+from tfgpu_cli.setup.reading import limits
+from tfgpu_cli.setup.reading.files import Location, ProjectFiles
+from tfgpu_stack import redaction
+
+_QUOTED_CHARACTERS = 200
+# The only kind of machine that setup serves.
+_MACHINE = {
+    "sys_platform": "linux",
+    "platform_system": "Linux",
+    "platform_machine": "x86_64",
+    "os_name": "posix",
+}
 
 
 @dataclass(frozen=True)
-class Place:
-    """`file` is relative to the project. An option of the command has no line."""
+class Source:
+    """A package index that the project names. `url` keeps any `${VARIABLE}` as it was written."""
 
-    file: str
-    line: int | None = None
+    url: str
+    location: Location = field(compare=False)
+    # A folder or page of files, as with --find-links.
+    flat: bool = False
+    # It serves only the packages that are tied to it.
+    explicit: bool = False
+    # As with --extra-index-url, a version that it lacks may come from another index.
+    shared: bool = False
+    # uv sends UV_INDEX_<NAME>_PASSWORD to an index of this name. Only a trusted project sets it.
+    name: str | None = None
 
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
+
+# What a package is tied to when the project asks for it from the public index.
+USER_INDEX = Source("", Location("your settings"), explicit=True)
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """A constraint bounds a package without asking for it. What is `from_conda` may be missing from the index."""
+class ProjectRequirement:
+    """A requirement, with what the project's file says about it."""
 
     requirement: Requirement
-    place: Place
+    location: Location
     hashes: tuple[str, ...] = ()
+    # It bounds a package without asking for it.
     constraint: bool = False
+    # conda's versions are not all on the Python index, so it may be relaxed unasked.
     from_conda: bool = False
+    # The only index that may serve it.
+    source: Source | None = None
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         return canonicalize_name(self.requirement.name)
 
@@ -45,7 +69,7 @@ class Wanted:
         return self.name in names.TENSORFLOWS
 
     def __str__(self) -> str:
-        """Without its marker."""
+        """Returns the requirement without its marker."""
         return str(self.requirement).removesuffix(f"; {self.requirement.marker}").strip()
 
     def applies_on(self, python: str) -> bool:
@@ -54,98 +78,101 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Change:
-    """A requirement that was not followed. `instead` is what was asked for in its place, if anything."""
+    """Something that was not followed. `instead` is what was asked for in its place."""
 
     requirement: str
-    place: Place
+    location: Location
     why: str
     instead: str | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Listing:
-    """`groups` are the extras and dependency groups. `options` are for uv, and `addresses` name no package.
+    """What the file at `path` asks for, with the files that it includes."""
 
-    `included` has each requirements file that was read, with its group. `folders` are packages, as in `-e .`.
-    """
-
-    project: Path
+    files: ProjectFiles
     path: Path
-    wanted: list[Wanted] = field(default_factory=list)
-    groups: dict[str, list[Wanted]] = field(default_factory=dict)
-    pythons: list[tuple[SpecifierSet, Place]] = field(default_factory=list)
-    options: list[str] = field(default_factory=list)
-    addresses: list[str] = field(default_factory=list)
-    untranslated: list[Change] = field(default_factory=list)
-    included: set[tuple[Path, str | None]] = field(default_factory=set)
+    requirements: list[ProjectRequirement] = field(default_factory=list)
+    # Extras and dependency groups.
+    groups: dict[str, list[ProjectRequirement]] = field(default_factory=dict)
+    pythons: list[tuple[SpecifierSet, Location]] = field(default_factory=list)
+    # Packages that are given by a URL alone, with no name.
+    urls: list[str] = field(default_factory=list)
+    # The project's own packages, as in `-e .`.
     folders: list[Path] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    # Hosts whose certificates are not checked. Only a trusted project has any.
+    insecure_hosts: list[str] = field(default_factory=list)
+    # uv's options on pre-releases and wheels.
+    options: list[str] = field(default_factory=list)
+    untranslated: list[Change] = field(default_factory=list)
+    # The lines that use the user's variables without --trust-project, by group.
+    needing_trust: list[tuple[str | None, Change]] = field(default_factory=list)
+    # Each requirements file that was read: its real path, its group, and whether as constraints.
+    included: set[tuple[Path, str | None, bool]] = field(default_factory=set)
 
-    def group(self, name: str | None) -> list[Wanted]:
-        return self.groups.setdefault(canonicalize_name(name), []) if name else self.wanted
+    def group(self, name: str | None) -> list[ProjectRequirement]:
+        """Returns a group's list, or the main one for None."""
+        if name:
+            return self.groups.setdefault(canonicalize_name(name), [])
+        return self.requirements
 
-    def skip(self, text: str, place: Place, why: str) -> None:
-        self.untranslated.append(Change(" ".join(text.split()), place, why))
+    def count_entry(self, location: Location, text: str = "") -> None:
+        """Counts one requirement or setting towards the limits."""
+        limits.VALUE_LENGTH.check(len(text), location)
+        self.files.budget.spend(limits.ENTRIES, location)
 
-    def add_python(self, text: object, place: Place) -> None:
-        """A bare 3.7 or 3.7.4 stands for every patch of that Python."""
-        spelled = str(text).strip()
+    def count_steps(self, location: Location, steps: int = 1) -> None:
+        """Counts work that a short file could multiply."""
+        self.files.budget.spend(limits.STEPS, location, steps)
+
+    def skip(self, text: str, location: Location, why: str, instead: str | None = None) -> None:
+        """Lists something as not followed."""
+        self.count_steps(location)
+        self.untranslated.append(Change(quoted(text), location, why, instead))
+
+    def add_python(self, value: object, location: Location) -> None:
+        """Adds a bound on Python. A bare 3.7 or 3.7.4 stands for every patch of that Python."""
+        text = str(value).strip()
+        self.count_entry(location, text)
+        limits.CLAUSES.check(text.count(","), location)
+        if bare := re.fullmatch(r"=*(\d+(\.\d+)?)(\.[\d*]+)?", text):
+            text = f"=={bare[1]}.*"
         try:
-            bare = re.fullmatch(r"=*(\d+(\.\d+)?)(\.[\d*]+)?", spelled)
-            self.pythons.append((SpecifierSet(f"=={bare[1]}.*" if bare else spelled), place))
+            self.pythons.append((SpecifierSet(text), location))
         except InvalidSpecifier:
             raise InputError(
-                f"{place}: `{spelled}` is no version of Python. Write it as 3.9 or >=3.9."
+                f"{location}: `{quoted(text)}` is no version of Python. Write it as 3.9 or >=3.9."
             ) from None
 
 
-class Text:
-    """A project's file. TOML and INI parsers keep no line numbers, so `find` looks for what they have read."""
-
-    def __init__(self, path: Path, project: Path, named_at: Place | None = None) -> None:
-        self.path, self.name = path, os.path.relpath(path, project)
-        try:
-            data = path.read_bytes()
-        except OSError as error:
-            where = f"{named_at}: " if named_at else ""
-            raise InputError(f"{where}{self.name} cannot be read: {error.strerror}.") from None
-        self.lines = re.split(r"\r\n?|\n", decode(data))
-        self.text = "\n".join(self.lines)
-
-    def at(self, line: int | None) -> Place:
-        return Place(self.name, line)
-
-    def find(self, *words: str) -> Place:
-        """The line of the last word, each being looked for from the line of the one before."""
-        line = 0
-        for word in words:
-            pattern = re.compile(rf"^[^#]*?(?<![\w-]){re.escape(word)}(?![\w-])")
-            line = next(
-                (n for n in range(line, len(self.lines)) if pattern.search(self.lines[n])), line
-            )
-        return self.at(line + 1)
+def quoted(text: str) -> str:
+    """Returns the start of a text, on one line. Secrets go first, since a cut could hide them."""
+    cleaned = redaction.clean(" ".join(text[: 2 * limits.VALUE_LENGTH.most].split()))
+    return cleaned[:_QUOTED_CHARACTERS]
 
 
-def parse_requirement(text: object, place: Place) -> Requirement:
+def parse_requirement(text: str, location: Location) -> Requirement:
+    limits.CLAUSES.check(len(re.findall(r"[,(]|\b(?:and|or)\b", text)), location)
     try:
-        requirement = Requirement(" ".join(str(text).split()))
+        requirement = Requirement(text)
         applies(requirement.marker, "3.0")  # Some markers can be parsed and not evaluated.
-        return requirement
     except (ValueError, KeyError):
-        advice = (
-            "Write it as `name==1.2` or `name>=1.2,<2`, or name another file with --requirements."
-        )
         raise InputError(
-            f"{place}: `{str(text).strip()[:200]}` is not a requirement. {advice}"
+            f"{location}: `{quoted(text)}` is not a requirement. Write it as `name==1.2` or "
+            "`name>=1.2,<2`, or name another file with --requirements."
         ) from None
+    return requirement
 
 
-def applies(marker: Marker | None, python: str) -> bool:
-    """On the only kind of machine that setup serves. The Python is a late patch of its series."""
-    machine = {
-        "sys_platform": "linux",
-        "platform_system": "Linux",
-        "platform_machine": "x86_64",
-        "os_name": "posix",
+@functools.cache
+def applies(marker: Marker | None, python: str, extra: str = "") -> bool:
+    """Returns whether a marker holds on x86_64 Linux, with a late patch of this Python."""
+    if not marker:
+        return True
+    versions = {
+        "python_version": python,
+        "python_full_version": f"{python}.99",
+        "implementation_version": f"{python}.99",
     }
-    versions = dict.fromkeys(("python_full_version", "implementation_version"), f"{python}.99")
-    return not marker or marker.evaluate({**machine, **versions, "python_version": python})
+    return marker.evaluate(_MACHINE | versions | {"extra": extra})

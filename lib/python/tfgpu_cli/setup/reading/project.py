@@ -1,43 +1,22 @@
-"""Finds a project's files, and decides which of them to follow."""
+"""Reads a project into one value: what all the files that are followed ask for."""
 
-import dataclasses
-import functools
-import itertools
-import operator
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from tfgpu_cli.errors import InputError
-from tfgpu_cli.setup.reading import conda, dockerfile, requirements, setuptools_files, toml_files
-from tfgpu_cli.setup.reading.listing import Change, Listing, Place, Text, Wanted
+from tfgpu_cli.errors import InputError, TfgpuError
+from tfgpu_cli.setup.reading import discovery, limits, uv_settings
+from tfgpu_cli.setup.reading.files import Location, ProjectFile, ProjectFiles, real_path
+from tfgpu_cli.setup.reading.listing import Change, Listing, ProjectRequirement, Source
 
-# By a file's name, in order of preference.
-_READERS: dict[str, Callable[[Text, Listing], None]] = {
-    r".*\.(txt|in|pip)": requirements.read,
-    r".*\.toml": toml_files.read_pyproject,
-    r"pipfile": toml_files.read_pipfile,
-    r".*\.ya?ml": conda.read,
-    r".*\.cfg": setuptools_files.read_cfg,
-    r".*\.py": setuptools_files.read_py,
-    r"dockerfile.*|.*\.dockerfile": dockerfile.read,
-}
+_Item = TypeVar("_Item")
 _PACKAGE_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
-_FILES = (
-    r"[^/]*requirements?[^/]*\.txt|requirements/.*\.txt|pyproject\.toml|pipfile|(environment|conda)[^/]*\.ya?ml"
-    r"|env\.ya?ml|setup\.(cfg|py)|(docker/)?(dockerfile[^/]*|[^/]*\.dockerfile)"
-)
-_FOR_GPU = r"gpu|nvidia|cuda"
-# Words in the names of files that are for another machine, or not for running the project.
-_ASIDE = (
-    r"(?<![a-z])(cpu|no.?gpu|rocm|amd|mac|macos|osx|apple|m1|arm|win|windows|directml|tpu|jetson|colab|docs?|dev|devel"
-    r"|tests?|testing|lint|ci|optional|extras?)(?![a-z])"
-)
 
 
 @dataclass(frozen=True)
@@ -45,183 +24,147 @@ class Project:
     """The fields are those of a Listing, for all the `files` that are followed."""
 
     files: list[str]
-    wanted: list[Wanted]
-    pythons: list[tuple[SpecifierSet, Place]]
+    requirements: list[ProjectRequirement]
+    pythons: list[tuple[SpecifierSet, Location]]
+    urls: list[str]
+    sources: list[Source]
+    insecure_hosts: list[str]
     options: list[str]
-    addresses: list[str]
     untranslated: list[Change]
+    needing_trust: list[Change]
     unused_groups: list[str]
 
+    def require_trust(self) -> None:
+        """Raises if a line cannot be followed without --trust-project.
 
-def read(folder: Path, named: Sequence[Path] = (), groups: Sequence[str] = ()) -> Project:
-    """`named` files are followed in place of those that would be found."""
-    listings = [_read_file(folder, path) for path in named] or _choose(folder)
-    packages = [
-        path / name for listing in listings for path in listing.folders for name in _PACKAGE_FILES
-    ]
-    followed = {listing.path.resolve() for listing in listings}
-    listings += [
-        _read_file(folder, path)
-        for path in packages
-        if path.is_file() and path.resolve() not in followed
-    ]
+        To go on without that line would take its packages from another index.
+        """
+        if self.needing_trust:
+            lines = [f"  {line.location}: {line.requirement}" for line in self.needing_trust]
+            heading = "These lines would send the values of your variables to a server:"
+            advice = "If you trust the project with them, add --trust-project."
+            raise TfgpuError("\n".join([heading, *lines, advice]))
 
-    offered: dict[str, list[Wanted]] = {}
-    for name, entries in (group for listing in listings for group in listing.groups.items()):
-        offered.setdefault(name, []).extend(entries)
-    chosen: list[str] = [canonicalize_name(group) for group in groups]
-    if missing := [group for group in chosen if group not in offered]:
-        raise InputError(
-            f"The project has no group or extra `{missing[0]}`. It has: {', '.join(offered) or 'none'}."
-        )
-    wanted = [each for listing in listings for each in listing.wanted]
-    if not _tensorflows([*wanted, *(each for group in chosen for each in offered[group])]):
-        chosen += _tensorflow_group(offered)
-    wanted += [each for group in chosen for each in offered[group]]
-
-    pythons = [each for listing in listings for each in listing.pythons]
-    if (version_file := folder / ".python-version").is_file():
-        text, listing = Text(version_file, folder), Listing(folder, version_file)
-        if version := re.match(r"\s*(\d\.\d+)", text.text):
-            listing.add_python(version[1], text.at(1))
-        pythons += listing.pythons
-    return Project(
-        files=list(
-            dict.fromkeys(
-                [*(_name(each) for each in listings), *(each.place.file for each in wanted)]
+    def source_notes(self) -> list[str]:
+        """Returns a sentence for each of the project's indexes."""
+        notes = []
+        for source in self.sources:
+            served = "the packages that are tied to it" if source.explicit else "its packages"
+            notes.append(
+                f"{source.location}: the project takes {served} from {source.url} "
+                "(never TensorFlow, what it needs, or CUDA)."
             )
-        ),
-        wanted=list(dict.fromkeys(wanted)),
-        pythons=pythons,
-        options=[each for listing in listings for each in listing.options],
-        addresses=[each for listing in listings for each in listing.addresses],
-        untranslated=list(
-            dict.fromkeys(each for listing in listings for each in listing.untranslated)
-        ),
+        return notes
+
+
+def read(
+    folder: Path, named: Sequence[Path] = (), groups: Sequence[str] = (), trusted: bool = False
+) -> Project:
+    """Reads a project. `named` files are followed in place of those that would be found."""
+    files = ProjectFiles(folder, named, trusted)
+    listings = [discovery.read_file(files, path) for path in named]
+    listings = listings or discovery.choose_files(files)
+    listings += _read_own_packages(files, listings)
+    followed = [files.name_of(listing.path) for listing in listings]
+    listings += _read_settings(files, listings)
+
+    offered: dict[str, list[ProjectRequirement]] = {}
+    for listing in listings:
+        for name, entries in listing.groups.items():
+            offered.setdefault(name, []).extend(entries)
+    requirements = _merge(listing.requirements for listing in listings)
+    chosen = _choose_groups(groups, offered, requirements, files.budget)
+    requirements = _merge([requirements, *(offered[group] for group in chosen)])
+
+    needing_trust = [
+        change
+        for group, change in _merge(listing.needing_trust for listing in listings)
+        if group is None or canonicalize_name(group) in chosen
+    ]
+    project = Project(
+        files=_merge([followed, [entry.location.file for entry in requirements]]),
+        requirements=requirements,
+        pythons=_merge(listing.pythons for listing in listings),
+        urls=_merge(listing.urls for listing in listings),
+        sources=_merge(listing.sources for listing in listings),
+        insecure_hosts=_merge(listing.insecure_hosts for listing in listings),
+        options=_merge(listing.options for listing in listings),
+        untranslated=_merge([*(listing.untranslated for listing in listings), needing_trust]),
+        needing_trust=needing_trust,
         unused_groups=[group for group in offered if group not in chosen],
     )
+    _check_limits(project)
+    return project
 
 
-def _read_file(folder: Path, path: Path) -> Listing:
-    listing = Listing(folder, path)
-    readers = list(_READERS.values())
-    readers[_kind(path)](Text(path, folder), listing)
-    return listing
+def _read_own_packages(files: ProjectFiles, listings: list[Listing]) -> list[Listing]:
+    """Reads the packages that the listings name by their folders, as in `-e .`."""
+    seen = {real_path(listing.path) for listing in listings}
+    packages = []
+    for folder in _merge(listing.folders for listing in listings):
+        for path in (folder / name for name in _PACKAGE_FILES):
+            if os.path.isfile(path) and real_path(path) not in seen:
+                seen.add(real_path(path))
+                packages.append(discovery.read_file(files, path))
+    return packages
 
 
-def _kind(path: Path) -> int:
-    """A file with any other name is a requirements file."""
-    return next(
-        (n for n, pattern in enumerate(_READERS) if re.fullmatch(pattern, path.name.lower())), 0
-    )
+def _read_settings(files: ProjectFiles, listings: list[Listing]) -> list[Listing]:
+    """Reads the settings in the project's folder, which hold whichever list is followed."""
+    readers: dict[str, discovery.Reader] = {
+        ".python-version": _read_python_version,
+        "uv.toml": uv_settings.read_uv_toml,
+        "pyproject.toml": uv_settings.read_settings_only,
+    }
+    followed = {real_path(listing.path) for listing in listings if listing.requirements}
+    settings = []
+    for name, reader in readers.items():
+        path = files.folder / name
+        if os.path.isfile(path) and real_path(path) not in followed:
+            try:
+                settings.append(discovery.read_file(files, path, reader))
+            except InputError as error:
+                if name != "pyproject.toml":
+                    raise
+                # Naming another file with --requirements is the way round a broken one.
+                unread = Change("[tool.uv]", Location(name), str(error).rstrip("."))
+                settings.append(Listing(files, path, untranslated=[unread]))
+    return settings
 
 
-def _name(listing: Listing) -> str:
-    return os.path.relpath(listing.path, listing.project)
+def _read_python_version(file: ProjectFile, listing: Listing) -> None:
+    if version := re.match(r"\s*(\d\.\d+)", file.text):
+        listing.add_python(version[1], file.at(1))
 
 
-def _choose(folder: Path) -> list[Listing]:
-    """The best file that names TensorFlow, and what the others add to it."""
-    paths = [
-        path for pattern in ("*", "requirements/*", "docker/*") for path in folder.glob(pattern)
-    ]
-    names = {path: path.relative_to(folder).as_posix().lower() for path in paths if path.is_file()}
-    found = sorted(
-        (path for path, name in names.items() if re.fullmatch(_FILES, name)),
-        key=lambda path: (
-            _kind(path),
-            not re.search(_FOR_GPU, names[path]),
-            len(names[path]),
-            names[path],
-        ),
-    )
-    listings = [_read_file(folder, path) for path in found if not re.search(_ASIDE, names[path])]
-    if not any(map(_named_in, listings)):
-        aside = [_read_file(folder, path) for path in found if re.search(_ASIDE, names[path])]
-        listings += [listing for listing in aside if _named_in(listing)]
-    listings = [each for each in listings if not any(_includes(other, each) for other in listings)]
-    naming = [listing for listing in listings if _named_in(listing)]
-    if not naming:
-        # What could not be translated may have named it.
-        first = [each for each in listings if each.wanted][:1]
-        return first + [
-            dataclasses.replace(e, wanted=[]) for e in listings if e.untranslated and e not in first
-        ]
-
-    # A file for the GPU speaks for this machine, whatever the general one says.
-    for_gpu = [
-        each for each in naming if _kind(each.path) == 0 and re.search(_FOR_GPU, names[each.path])
-    ]
-    best, *others = for_gpu or naming
-    _require_agreement(
-        [_named_in(each) for each in (best, *others)],
-        "Name the file to follow with --requirements.",
-    )
-    followed = [best]
-    general = next(
-        (each for each in listings if each.wanted and each not in (*for_gpu, best)), None
-    )
-    if general and not _is_dockerfile(general):
-        if not _named_in(general) and _kind(general.path) <= max(_kind(best.path), 1):
-            followed.append(general)
-        elif all(each.is_tensorflow for each in best.wanted) and not best.groups:
-            followed.append(
-                dataclasses.replace(
-                    general, wanted=[e for e in general.wanted if not e.is_tensorflow]
-                )
+def _choose_groups(
+    asked: Sequence[str],
+    offered: dict[str, list[ProjectRequirement]],
+    requirements: list[ProjectRequirement],
+    budget: limits.Budget,
+) -> list[str]:
+    """Returns the groups that the user asked for, and one with TensorFlow if nothing else has it."""
+    chosen: list[str] = [canonicalize_name(group) for group in asked]
+    for group in chosen:
+        if group not in offered:
+            raise InputError(
+                f"The project has no group or extra `{group}`. "
+                f"It has: {', '.join(offered) or 'none'}."
             )
-    # The other files may narrow the release, or say which Python the project is for.
-    for other in listings:
-        if other.path not in (each.path for each in followed):
-            narrowing = _tensorflows(other.wanted) if other in others else []
-            best.wanted += [each for each in narrowing if each.requirement.specifier]
-            best.pythons += other.pythons if other in others or not _named_in(other) else []
-    return followed
+    lists = [requirements, *(offered[group] for group in chosen)]
+    if not any(map(discovery.tensorflows, lists)):
+        chosen += discovery.choose_group(offered, budget)
+    return chosen
 
 
-def _is_dockerfile(listing: Listing) -> bool:
-    return _kind(listing.path) == len(_READERS) - 1
+def _check_limits(project: Project) -> None:
+    where = ", ".join(project.files[:3])
+    on_tensorflow = sum(entry.is_tensorflow for entry in project.requirements)
+    limits.REQUIREMENTS.check(len(project.requirements) + len(project.urls), where)
+    limits.RELEASE_REQUIREMENTS.check(on_tensorflow + len(project.pythons), where)
+    limits.SOURCES.check(len(project.sources), where)
 
 
-def _includes(outer: Listing, inner: Listing) -> bool:
-    def reads(one: Listing, other: Listing) -> bool:
-        return (other.path.resolve(), None) in one.included
-
-    return reads(outer, inner) and not reads(inner, outer)
-
-
-def _tensorflows(wanted: Iterable[Wanted]) -> list[Wanted]:
-    """Those that hold on Linux, with some Python."""
-    named = [each for each in wanted if each.is_tensorflow and not each.constraint]
-    return [each for each in named if any(each.applies_on(f"3.{minor}") for minor in range(30))]
-
-
-def _named_in(listing: Listing) -> list[Wanted]:
-    return _tensorflows(listing.wanted) or _tensorflows(itertools.chain(*listing.groups.values()))
-
-
-def _tensorflow_group(groups: dict[str, list[Wanted]]) -> list[str]:
-    """Where TensorFlow is optional: the smallest group that has it, one for the GPU if there is any."""
-    naming = {name: named for name, entries in groups.items() if (named := _tensorflows(entries))}
-    for_gpu = [
-        name
-        for name, named in naming.items()
-        if re.search(_FOR_GPU, f"{name} {' '.join(map(str, named))}")
-    ]
-    candidates = for_gpu or [name for name in naming if not re.search(_ASIDE, name)] or list(naming)
-    _require_agreement(
-        [naming[name] for name in candidates], f"Choose with --group: {', '.join(candidates)}."
-    )
-    return sorted(candidates, key=lambda name: len(groups[name]))[:1]
-
-
-def _require_agreement(sources: list[list[Wanted]], advice: str) -> None:
-    """Within one source, requirements may be alternatives, as with markers."""
-    for combination in itertools.islice(itertools.product(*sources), 1000):
-        specifiers = (each.requirement.specifier for each in combination)
-        if not functools.reduce(operator.and_, specifiers, SpecifierSet()).is_unsatisfiable():
-            return
-    lines = [f"  {each.place}: {each}" for source in sources for each in source]
-    raise InputError(
-        "\n".join(["The project asks for different releases of TensorFlow:", *lines, advice])
-    )
+def _merge(lists: Iterable[Iterable[_Item]]) -> list[_Item]:
+    """Joins lists in order, with each item once."""
+    return list(dict.fromkeys(item for items in lists for item in items))

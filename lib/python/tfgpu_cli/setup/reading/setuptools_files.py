@@ -2,114 +2,154 @@
 
 import ast
 import configparser
+import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 
 from tfgpu_cli.errors import InputError
-from tfgpu_cli.setup.reading import requirements
-from tfgpu_cli.setup.reading.listing import Listing, Place, Text
+from tfgpu_cli.setup.reading import limits
+from tfgpu_cli.setup.reading.files import Location, ProjectFile
+from tfgpu_cli.setup.reading.listing import Listing
+from tfgpu_cli.setup.reading.requirements import LineReader, logical_lines
 
-_COMPUTED = "setup.py computes it, and is not run"
+_EXTRAS = "options.extras_require"
 
 
-def read_cfg(text: Text, listing: Listing) -> None:
+def read_cfg(file: ProjectFile, listing: Listing) -> None:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(text.text)
+        # configparser takes quadratic time on a run of spaces inside a line.
+        parser.read_file(re.sub(r"(?<=\S)\s+", " ", line) for line in file.lines)
     except configparser.Error as error:
         line = getattr(error, "lineno", None) or getattr(error, "errors", [[None]])[0][0]
         raise InputError(
-            f"{text.at(line)}: this is neither a [section], a `key = value` nor indented."
+            f"{file.at(line)}: this is neither a [section], a `key = value` nor indented."
         ) from None
+
     if python := parser.get("options", "python_requires", fallback=""):
-        listing.add_python(python, text.find("python_requires"))
-    extras = (
-        parser.options("options.extras_require")
-        if parser.has_section("options.extras_require")
-        else []
+        listing.add_python(python, file.find("python_requires"))
+    _add_cfg_list(
+        file, parser, "options", "install_requires", LineReader(listing, file.path.parent)
     )
-    lists = [
-        ("options", "install_requires", None),
-        *(("options.extras_require", each, each) for each in extras),
-    ]
-    for section, key, group in lists:
-        value = parser.get(section, key, fallback="")
-        if value.startswith("file:"):
-            for file in value.removeprefix("file:").split(","):
-                _add(f"-r {file.strip()}", text.find(f"[{section}]", key), text, listing, group)
-            continue
-        # On one line, setuptools parts them at semicolons.
-        for _, line in requirements.logical_lines(value.split("\n" if "\n" in value else ";")):
-            _add(line, text.find(f"[{section}]", key, line), text, listing, group)
+    if parser.has_section(_EXTRAS):
+        for extra in parser.options(_EXTRAS):
+            listing.count_entry(file.at(None))
+            _add_cfg_list(
+                file, parser, _EXTRAS, extra, LineReader(listing, file.path.parent, extra)
+            )
 
 
-def read_py(text: Text, listing: Listing) -> None:
+def _add_cfg_list(
+    file: ProjectFile, parser: configparser.ConfigParser, section: str, key: str, reader: LineReader
+) -> None:
+    value = parser.get(section, key, fallback="")
+    if value.startswith("file:"):
+        for name in value.removeprefix("file:").split(","):
+            reader.add(f"-r {name.strip()}", file.find(f"[{section}]", key))
+        return
+    # On one line, setuptools parts them at semicolons.
+    separator = "\n" if "\n" in value else ";"
+    for _, line in logical_lines(value.split(separator)):
+        reader.add(line, file.find(f"[{section}]", key, line))
+
+
+def read_py(file: ProjectFile, listing: Listing) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            script = _Script(ast.parse(text.text), text, listing)
+            tree = ast.parse(file.text)
     except (SyntaxError, ValueError) as error:
-        listing.skip(text.name, text.at(getattr(error, "lineno", None)), "it is not valid Python 3")
+        listing.skip(file.name, file.at(getattr(error, "lineno", None)), "it is not valid Python 3")
         return
-    for key, node in script.arguments():
+    except MemoryError:  # It is how the parser reports that its stack is full.
+        raise limits.NESTING.error(file.name) from None
+
+    script = _Script(tree, file, listing)
+    for key, node in script.setup_arguments():
         if key == "python_requires":
-            for python, place in script.strings(node):
-                listing.add_python(python, place)
+            for python, location in script.strings(node):
+                listing.add_python(python, location)
         elif key == "install_requires":
-            script.add(node, None)
+            script.add_requirements(node, None)
         elif key == "extras_require":
             for extra, value in script.entries(node):
                 group, _, marker = extra.partition(":")
-                script.add(value, group or None, marker)
-
-
-def _add(line: str, place: Place, text: Text, listing: Listing, group: str | None) -> None:
-    requirements.add_line(line, place, text.path.parent, listing, group)
+                script.add_requirements(value, group or None, marker)
 
 
 class _Script:
-    """A name stands for the one value that it is given outside any branch. What else is done to it is listed."""
+    """Works out the literal values of a setup.py without running it.
 
-    def __init__(self, tree: ast.Module, text: Text, listing: Listing) -> None:
-        self._nodes, self._text, self._listing = list(ast.walk(tree)), text, listing
+    A name stands for the one value that it is given outside any branch. What else is done to it is
+    listed as not followed.
+    """
 
-    def arguments(self) -> Iterator[tuple[str, ast.expr]]:
-        for node in self._nodes:
-            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "setup":
-                for keyword in node.keywords:
-                    yield from (
-                        [(keyword.arg, keyword.value)]
-                        if keyword.arg
-                        else self.entries(keyword.value)
-                    )
+    def __init__(self, tree: ast.Module, file: ProjectFile, listing: Listing) -> None:
+        self._file = file
+        self._listing = listing
+        self._setup_calls: list[ast.Call] = []
+        self._assignments: dict[str, list[tuple[ast.stmt, ast.expr]]] = defaultdict(list)
+        self._edits: dict[str, list[ast.stmt]] = defaultdict(list)
+        self._skipped: set[ast.AST] = set()
+        for node in ast.walk(tree):
+            match node:
+                case ast.Call(ast.Name("setup") | ast.Attribute(_, "setup")):
+                    self._setup_calls.append(node)
+                case ast.Assign([ast.Name(name)], value):
+                    self._assignments[name].append((node, value))
+                case ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                    self._assignments[name].append((node, value))
+                case (
+                    ast.AugAssign(ast.Name(name))
+                    | ast.Assign([ast.Subscript(ast.Name(name))])
+                    | ast.Expr(ast.Call(ast.Attribute(ast.Name(name))))
+                ):
+                    self._edits[name].append(node)
 
-    def add(self, node: ast.expr, group: str | None, marker: str = "") -> None:
-        for string, place in self.strings(node):
-            for _, line in requirements.logical_lines(string.splitlines()):
-                _add(
-                    f"{line}; {marker}" if marker else line, place, self._text, self._listing, group
-                )
+    def setup_arguments(self) -> Iterator[tuple[str, ast.expr]]:
+        for call in self._setup_calls:
+            for keyword in call.keywords:
+                if keyword.arg:
+                    yield keyword.arg, keyword.value
+                else:
+                    yield from self.entries(keyword.value)
+
+    def add_requirements(self, node: ast.expr, group: str | None, marker: str = "") -> None:
+        reader = LineReader(self._listing, self._file.path.parent, group)
+        for string, location in self.strings(node):
+            lines = string.splitlines()
+            self._count_steps(node, len(lines))
+            for _, line in logical_lines(lines):
+                reader.add(f"{line}; {marker}" if marker else line, location)
 
     def entries(self, node: ast.expr) -> Iterator[tuple[str, ast.expr]]:
-        match value := self._value(node):
+        """Yields the keys and values of a dictionary."""
+        match dictionary := self._value(node):
             case ast.Dict(keys, values):
-                for key, each in zip(keys, values, strict=True):
-                    yield from (
-                        ((name, each) for name, _ in self.strings(key))
-                        if key
-                        else self.entries(each)
-                    )
+                for key, value in zip(keys, values, strict=True):
+                    if key:
+                        yield from ((name, value) for name, _ in self.strings(key))
+                    else:
+                        yield from self.entries(value)
             case ast.Call(ast.Name("dict"), [], keywords):
-                yield from ((each.arg, each.value) for each in keywords if each.arg)
+                self._count_steps(dictionary, len(keywords))
+                yield from ((keyword.arg, keyword.value) for keyword in keywords if keyword.arg)
             case _:
-                self._skip(value)
+                self._skip(dictionary)
 
-    def strings(self, node: ast.expr) -> Iterator[tuple[str, Place]]:
+    def strings(self, node: ast.expr) -> Iterator[tuple[str, Location]]:
+        """Yields a string, or those of a list or a sum of lists."""
         match value := self._value(node):
             case ast.Constant(str(string)):
-                yield string, self._text.at(value.lineno)
+                location = self._file.at(value.lineno)
+                # A name repeats a long string at no cost in the file's size.
+                self._listing.files.budget.spend(limits.TOTAL_BYTES, location, len(string))
+                yield string, location
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 for item in items:
-                    yield from self.strings(item.value if isinstance(item, ast.Starred) else item)
+                    yield from self.strings(item)
+            case ast.Starred(items_node):
+                yield from self.strings(items_node)
             case ast.BinOp(left, ast.Add(), right) if not self._joins_text(value):
                 yield from self.strings(left)
                 yield from self.strings(right)
@@ -123,31 +163,32 @@ class _Script:
         return isinstance(value, ast.Constant | ast.JoinedStr)
 
     def _value(self, node: ast.expr) -> ast.expr:
+        """Returns what a name stands for, or the node itself if that is not certain."""
+        self._count_steps(node)
         if not isinstance(node, ast.Name):
             return node
-        assignments, edits = list[tuple[ast.stmt, ast.expr]](), list[ast.stmt]()
-        for each in self._nodes:
-            match each:
-                case ast.Assign([ast.Name(node.id)], value):
-                    assignments.append((each, value))
-                case ast.AnnAssign(ast.Name(node.id), _, ast.expr() as value):
-                    assignments.append((each, value))
-                case (
-                    ast.AugAssign(ast.Name(node.id))
-                    | ast.Assign([ast.Subscript(ast.Name(node.id))])
-                    | ast.Expr(ast.Call(ast.Attribute(ast.Name(node.id))))
-                ):
-                    edits.append(each)
-        sure = [pair for pair in assignments if pair[0].col_offset == 0] or assignments
-        # A value comes before its use, so this cannot go round in a circle.
-        if len(sure) != 1 or (sure[0][0].end_lineno or 0) >= node.lineno:
+        assignments = self._assignments[node.id]
+        edits = self._edits[node.id]
+        self._count_steps(node, len(assignments) + len(edits))
+
+        top_level = [pair for pair in assignments if pair[0].col_offset == 0]
+        candidates = top_level or assignments
+        if len(candidates) != 1:
             return node
-        for edit in [
-            *edits,
-            *(statement for statement, _ in assignments if statement is not sure[0][0]),
-        ]:
-            self._skip(edit)
-        return self._value(sure[0][1])
+        assignment, value = candidates[0]
+        # A value has to come before its use, so that this cannot go round in a circle.
+        if (assignment.end_lineno or 0) >= node.lineno:
+            return node
+        others = [statement for statement, _ in assignments if statement is not assignment]
+        for statement in edits + others:
+            self._skip(statement)
+        return self._value(value)
+
+    def _count_steps(self, node: ast.expr, steps: int = 1) -> None:
+        self._listing.count_steps(self._file.at(node.lineno), steps)
 
     def _skip(self, node: ast.expr | ast.stmt) -> None:
-        self._listing.skip(ast.unparse(node)[:100], self._text.at(node.lineno), _COMPUTED)
+        if node not in self._skipped:
+            self._skipped.add(node)
+            location = self._file.at(node.lineno)
+            self._listing.skip(ast.unparse(node), location, "setup.py computes it, and is not run")
