@@ -1,11 +1,13 @@
-"""What setup chooses for the project's own stacks. No index is asked: uv is told that it is offline."""
+"""What setup chooses from the real stacks. No index is asked: uv is told that it is offline."""
 
 import json
+import os
 import re
 
 import pytest
 
 from rubies import ROOT
+from standins.packages import nvidia_smi
 from tfgpu.cli import main
 
 SAMPLES = ROOT / "tests/samples/projects"
@@ -23,22 +25,14 @@ def dry_run(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
 
     def run(project, *options, card="8.6"):
+        """`project` is a path, or requirements with spaces between them."""
+        folder = project
         if isinstance(project, str):
-            (tmp_path / "requirements.txt").write_text(project.replace(" ", "\n"))
-        folder = tmp_path if isinstance(project, str) else project
-        code = main(
-            [
-                "setup",
-                str(folder),
-                "--cc",
-                card,
-                "--driver",
-                "470" if card == "3.0" else "580",
-                "--dry-run",
-                "--json",
-                *options,
-            ]
-        )
+            folder = tmp_path
+            (folder / "requirements.txt").write_text(project.replace(" ", "\n"))
+        driver = "470" if card == "3.0" else "580"
+        machine = ["--cc", card, "--driver", driver]
+        code = main(["setup", str(folder), *machine, "--dry-run", "--json", *options])
         assert not list(folder.glob(".venv*"))
         return {"code": code, **json.loads(capsys.readouterr().out)}
 
@@ -46,7 +40,7 @@ def dry_run(tmp_path, monkeypatch, capsys):
 
 
 def changed(answer):
-    return {each["requirement"]: each["instead"] for each in answer["changes"]}
+    return {change["requirement"]: change["instead"] for change in answer["changes"]}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +54,7 @@ def changed(answer):
         ("tensorflow>=1.11.0", ["--tensorflow", ">=2.8"], "8.6", []),
     ],
 )
-def test_a_range_with_no_ceiling_names_the_oldest_release_that_runs(
+def test_a_range_with_no_upper_bound_names_the_oldest_release_that_runs(
     dry_run, project, options, card, oldest
 ):
     notes = " ".join(dry_run(project, *options, card=card)["notes"])
@@ -81,11 +75,11 @@ def test_a_sample_gets_its_release_or_is_refused_with_the_nearest(dry_run, sampl
         )
 
 
-def test_a_pin_that_contradicts_the_projects_own_tensorflow_is_loosened_unasked(dry_run):
+def test_a_pin_that_contradicts_the_projects_own_tensorflow_is_relaxed_unasked(dry_run):
     answer = dry_run(SAMPLES / "lipgan", card="6.1")
-    assert [(each["source"], each["requirement"], each["why"]) for each in answer["changes"]] == [
-        ("requirements.txt:3", "numpy==1.13.3", "TensorFlow 1.15.0 needs numpy<2.0,>=1.16.0")
-    ]
+    assert [
+        (change["source"], change["requirement"], change["why"]) for change in answer["changes"]
+    ] == [("requirements.txt:3", "numpy==1.13.3", "TensorFlow 1.15.0 needs numpy<2.0,>=1.16.0")]
 
 
 def test_moving_from_2_4_to_2_5_makes_the_three_edits_and_no_other(dry_run):
@@ -99,7 +93,7 @@ def test_moving_from_2_4_to_2_5_makes_the_three_edits_and_no_other(dry_run):
     }
 
 
-def test_nearest_loosens_only_the_pins_in_its_way(dry_run):
+def test_nearest_relaxes_only_the_pins_in_its_way(dry_run):
     answer = dry_run(SAMPLES / "lipgan", "--nearest")
     assert answer["tensorflow"] == "2.4.4"
     assert set(changed(answer)) == {
@@ -176,3 +170,31 @@ def test_a_setup_py_that_computes_its_list_is_not_taken_for_an_empty_one(dry_run
 def test_a_file_may_be_named_in_place_of_the_folder(dry_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert dry_run(SAMPLES / "keras-ocr/Pipfile")["source"].endswith("Pipfile:4")
+
+
+def test_main_advises_the_arguments_that_it_was_given(dry_run):
+    [offer] = dry_run("tensorflow==1.15.0", "--as-of", "today")["nearest"]
+    assert offer.endswith("--cc 8.6 --driver 580 --dry-run --as-of today --nearest")
+
+
+@pytest.mark.parametrize("plan_file", ["for 3.0", "damaged"])
+def test_an_installed_keg_has_no_say(tmp_path, monkeypatch, capsys, plan_file):
+    keg = tmp_path / "Cellar/tensorflow-gpu/1"
+    keg.mkdir(parents=True)
+    (keg / "INSTALL_RECEIPT.json").write_text("{}")
+    plan = json.loads((ROOT / "tests/released/a78d3b3/tfgpu-plan.json").read_text())
+    plan["request"] |= {"capabilities": ["3.0"], "cuda": None, "cudnn": None}
+    (keg / "tfgpu-plan.json").write_text(json.dumps(plan))
+    if plan_file == "damaged":
+        (keg / "tfgpu-plan.json").write_text("{")
+    (tmp_path / "opt").mkdir()
+    (tmp_path / "opt/tensorflow-gpu").symlink_to(keg)
+    tools = nvidia_smi(tmp_path / "bin", "580.1", ("NVIDIA GeForce RTX 3090", "8.6"))
+    monkeypatch.setenv("PATH", f"{tools}:{os.environ['PATH']}")
+    monkeypatch.setenv("HOMEBREW_PREFIX", str(tmp_path))
+    monkeypatch.setenv("HOMEBREW_CELLAR", str(tmp_path / "Cellar"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    (tmp_path / "requirements.txt").write_text("tensorflow")
+
+    assert main(["setup", str(tmp_path), "--dry-run", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["capabilities"] == ["8.6"]

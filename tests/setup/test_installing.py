@@ -13,11 +13,11 @@ import threading
 import pytest
 
 from rubies import ROOT
-from standins import kepler, packages
-from tfgpu_cli.commands.setup import DEPENDENCIES
-from tfgpu_cli.setup import environment
+from standins import kepler
 from tfgpu_cli.setup.clients import ClientError, Clients
 from tfgpu_cli.setup.progress import Progress
+from tfgpu_cli.setup.restart import DEPENDENCIES
+from tfgpu_stack.packages import in_folder
 
 OLD = "tensorflow-gpu==2.14.1"
 
@@ -41,7 +41,7 @@ def test_a_project_gets_packages_of_its_time_in_an_environment_that_works(user):
         OLD,
     )
     assert (answer["as_of"], answer["verified"]) == ("2021-06-30", "cpu")
-    assert [(each["source"], each["instead"]) for each in answer["changes"]] == [
+    assert [(change["source"], change["instead"]) for change in answer["changes"]] == [
         ("requirements.txt:3", None),
         ("requirements.txt:4", "six==1.0"),
     ]
@@ -102,12 +102,12 @@ def test_what_tensorflow_needs_is_as_the_stack_locks_it_unless_the_user_asks_for
     def six(*lines, options=()):
         user.asks("tensorflow", *lines)
         user.sets_up(*options)
-        return environment.versions(user.venv)["six"]
+        return in_folder(str(user.site))["six"].version
 
     assert [six("six"), six("six>1"), six(options=["--as-of", "today"])] == ["1.0", "9.0", "9.0"]
 
 
-def test_pins_that_contradict_each_other_are_named_and_nearest_loosens_one(user):
+def test_pins_that_contradict_each_other_are_named_and_nearest_relaxes_one(user):
     user.index.publish("app", "1.0", requires=["base>=2"])
     for version in ("1.0", "2.0"):
         user.index.publish("base", version)
@@ -117,24 +117,25 @@ def test_pins_that_contradict_each_other_are_named_and_nearest_loosens_one(user)
         "nvidia" in path for path in downloads(user)
     )
     assert [
-        (each["requirement"], each["instead"]) for each in user.sets_up("--nearest")["changes"]
+        (change["requirement"], change["instead"])
+        for change in user.sets_up("--nearest")["changes"]
     ] == [("base==1.0", "base==2.0")]
 
 
 def test_what_the_index_lacks_is_an_error_for_pip_and_a_change_for_conda(user):
-    user.index.publish("tool", "1.0")
-    user.asks(OLD, "tool==0.9", "conda-only")
+    user.index.publish("tqdm", "1.0")
+    user.asks(OLD, "tqdm==0.9", "conda-only")
     assert re.search(
         r"requirements.txt:[23]: .*\n.*requirements.txt:[23]: ", user.sets_up(code=1)["error"]
     )
     assert not [path for path in downloads(user) if "channel" in path]
     (user.project / "environment.yml").write_text(
-        "dependencies: [tensorflow=2.14.1, tool=0.9, unheard-of=1.0.0]"
+        "dependencies: [tensorflow=2.14.1, tqdm=0.9, gensim=1.0.0]"
     )
     changes = user.sets_up("--requirements", "environment.yml")["changes"]
-    assert {each["requirement"]: each["instead"] for each in changes} == {
-        "tool==0.9.*": "tool==1.0",
-        "unheard-of==1.0.0": None,
+    assert {change["requirement"]: change["instead"] for change in changes} == {
+        "tqdm==0.9.*": "tqdm==1.0",
+        "gensim==1.0.0": None,
     }
 
 
@@ -143,7 +144,7 @@ def test_what_the_index_lacks_is_an_error_for_pip_and_a_change_for_conda(user):
     [
         ({}, "12.0", "requirements.txt:1 asks for tensorflow-gpu==2.14.1"),
         ({"pyvenv.cfg": "home = /usr/bin"}, "8.6", "was not made by setup"),
-        ({"tfgpu-setup.json": '{"format": 2}'}, "8.6", "was made by a later tfgpu"),
+        ({"tfgpu-setup.json": '{"format": 3}'}, "8.6", "was made by a later tfgpu"),
         ({"tfgpu-setup.json": '{"format": 1, "inp'}, "8.6", "is damaged"),
     ],
 )
@@ -171,7 +172,7 @@ def test_a_failed_or_killed_run_leaves_the_last_good_environment(user):
     user.asks(OLD, "breaker")
     assert "TensorFlow does not import" in user.sets_up(code=1)["error"]
     user.asks(OLD, "tool==2.0 --hash=sha256:" + "0" * 64)
-    assert "does not match its checksum" in user.sets_up(code=1)["error"]
+    assert "does not match" in user.sets_up(code=1)["error"]
     assert user.version_of("tool") == "1.0"
 
     user.asks("tensorflow", "tool==2.0")
@@ -190,14 +191,13 @@ def test_a_failed_or_killed_run_leaves_the_last_good_environment(user):
     assert user.version_of("tool") == "2.0" and user.beside() == [".venv", "requirements.txt"]
 
 
-def test_an_environment_that_fails_verify_gives_way_to_the_one_that_passed(user):
+def test_an_environment_that_fails_verify_does_not_replace_one_that_passed(user):
     user.index.publish("tool", "1.0")
     user.asks(OLD, "tool")
     user.sets_up(verify=True)
     user.asks("tensorflow")
-    packages.nvidia_smi(user.home / "bin", "580.1", ("NVIDIA GeForce RTX 3090", "8.6"))
-    user.variables["PATH"] = f"{user.home}/bin:{user.variables['PATH']}"
-    assert "was put back" in user.sets_up(verify=True, code=1)["error"]
+    user.has_card("NVIDIA GeForce RTX 3090", "8.6")
+    assert "which had passed, stays" in user.sets_up(verify=True, code=1)["error"]
     assert user.version_of("tool") == "1.0"
 
 
@@ -214,23 +214,25 @@ def test_what_the_user_added_is_not_lost(user):
     assert user.version_of("mine") == "1.0" and user.beside() == [".venv", "requirements.txt"]
 
     (user.venv / "notes.txt").write_text("mine")
-    edited = next(user.venv.glob("lib/*/site-packages/tool.py"))
+    edited = user.site / "tool.py"
     edited.unlink()
     edited.write_text("patched = True")
     user.asks(OLD)
     user.sets_up()
     [kept] = user.project.glob(".venv.before-*")
-    assert (kept / "notes.txt").read_text() == "mine" and user.version_of("mine") == "1.0"
-    assert f"kept as {kept}" in user.said and "site-packages/tool.py, notes.txt." in user.said
+    assert (user.venv / "notes.txt").read_text() == "mine" and user.version_of("mine") == "1.0"
+    assert f"kept as {kept}" in user.said and "site-packages/tool.py." in user.said
 
 
-def test_a_run_killed_between_two_renames_is_undone_by_the_next(tmp_path):
-    previous = tmp_path / ".venv.tfgpu-work/previous"
-    previous.mkdir(parents=True)
-    environment.Mark("digest", {}, {}).write(previous)
-    with environment.Staging(tmp_path / ".venv").held():
-        assert environment.read_mark(tmp_path / ".venv").inputs == "digest"
-    assert os.listdir(tmp_path) == [".venv"]
+def test_a_run_killed_between_two_renames_is_undone_by_the_next(user):
+    user.asks("tensorflow")
+    user.sets_up("--tensorflow", "2.14")
+    work = user.project / ".venv.tfgpu-work"
+    work.mkdir()
+    (work / ".gitignore").write_text("*\n")
+    user.venv.rename(work / "previous")
+    assert user.sets_up()["tensorflow"] == "2.14.1" and user.said == ""
+    assert user.beside() == [".venv", "requirements.txt"]
 
 
 def test_pips_and_condas_own_mirrors_and_certificates_are_honoured(user):
@@ -274,9 +276,10 @@ def test_a_mirror_without_upload_dates_gets_a_clear_answer(user):
 
 def test_a_full_cache_disk_is_named(tmp_path, monkeypatch):
     """uv is a script here, which says what the real one says."""
+    complaint = f"failed to write to file {tmp_path}/cache/a: No space left on device (os error 28)"
     (tmp_path / "uv").write_text(
         f'#!/bin/sh\ncase "$*" in *"cache dir") echo {tmp_path}/cache; exit ;; esac\n'
-        f'echo "failed to write to file {tmp_path}/cache/.tmp1/a: No space left on device (os error 28)" >&2; exit 1'
+        f'echo "{complaint}" >&2; exit 1'
     )
     (tmp_path / "uv").chmod(0o755)
     monkeypatch.setattr("uv.find_uv_bin", lambda: str(tmp_path / "uv"))
@@ -284,9 +287,7 @@ def test_a_full_cache_disk_is_named(tmp_path, monkeypatch):
         ClientError,
         match=f"The disk of the download cache, {tmp_path}/cache, is full.*UV_CACHE_DIR",
     ):
-        Clients(tmp_path, tmp_path / ".venv", [], Progress()).pip(
-            "install", ["six"], sys.executable
-        )
+        Clients(tmp_path / ".venv", Progress()).pip("install", ["six"], sys.executable)
 
 
 def test_3_0_gets_condas_cuda_and_an_adapted_wheel(new_world, new_user):
@@ -295,7 +296,7 @@ def test_3_0_gets_condas_cuda_and_an_adapted_wheel(new_world, new_user):
     user = new_user(world.render(), world)
     user.asks("tensorflow==2.2.3")
     assert user.sets_up(card="3.0")["adapted"]
-    site = next(user.venv.glob("lib/*/site-packages"))
+    site = user.site
     assert b"\x003.0\x00" in (site / kepler.FRAMEWORK).read_bytes()
     assert (site / "tensorflow/libcudnn.so.7").resolve() == user.venv / "base/lib/libcudnn.so.7"
     assert json.loads((site / "tfgpu_stack/stack.json").read_text())["adapted"]
@@ -307,6 +308,5 @@ def test_without_its_dependencies_it_says_how_to_run_it(user):
     user.variables["PATH"] = str(user.home)
     error = user.sets_up(python=[sys.executable, "-S"], code=1)["error"]
     assert "this Python lacks packaging" in error and "install uv" in error
-    assert all(
-        f'"{each};' in (ROOT / "pyproject.toml").read_text() for each in DEPENDENCIES.values()
-    )
+    declared = (ROOT / "pyproject.toml").read_text()
+    assert all(f'"{requirement};' in declared for requirement in DEPENDENCIES)

@@ -1,258 +1,195 @@
 """Fills a new folder with Python, TensorFlow, CUDA and the project's packages."""
 
-import json
 import os
-import re
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-from tfgpu_cli import data
+import uv
+from packaging.requirements import Requirement
+
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.projects import package
-from tfgpu_cli.setup import environment, names, settings
+from tfgpu_cli.setup import (
+    importing,
+    locks,
+    names,
+    other_frameworks,
+    settings,
+    stack_files,
+    uv_projects,
+)
 from tfgpu_cli.setup.clients import Clients, UnresolvedError
+from tfgpu_cli.setup.folders import Folders
+from tfgpu_cli.setup.pins import Pins
+from tfgpu_cli.setup.resolution import Resolution
 from tfgpu_cli.setup.resolving import Resolver
-from tfgpu_keg import cuda_links
+from tfgpu_keg.errors import InstallError
+from tfgpu_keg.installer import Installer, Layout
+from tfgpu_keg.lock import Package, packages_of
+from tfgpu_keg.uv import Uv
 
-# In the environment: conda-forge's Python, with CUDA where the Python index lacks it; and the links to all of CUDA.
-_BASE, _CUDA = "base", "cuda"
-# Keras would write its settings into the home folder.
-_QUIET = {"KERAS_HOME": os.devnull, "CUDA_VISIBLE_DEVICES": ""}
-# The oldest wheels import only where there is a driver.
-_NO_DRIVER = "ImportError: libcuda.so"
-
-Package = dict[str, Any]
+# The folder in the environment for conda-forge's Python, and CUDA where the Python index lacks it.
+_BASE = "base"
+_BACKGROUND_NICENESS = 10
 
 
 class Build:
-    """`folder` is moved to `final` afterwards, so nothing in it may keep its own path."""
+    """`folder` is moved to `folders.venv` afterwards, so nothing in it may keep its own path."""
 
     def __init__(
-        self, plan: Plan, resolver: Resolver, clients: Clients, folder: Path, final: Path
+        self,
+        plan: Plan,
+        pins: Pins,
+        resolver: Resolver,
+        clients: Clients,
+        folder: Path,
+        folders: Folders,
     ) -> None:
-        self._plan, self._resolver, self._clients = plan, resolver, clients
-        self._folder, self._final, self._step = folder, final, clients.progress.step
-        self._lock = _lock(plan.stack.id)
-        self._pins, self._python = resolver.pins, folder / "bin/python"
-        self._site = folder / f"lib/python{self._pins.python}/site-packages"
-        self._nvidia = [each for each in self._lock["pip"] if each["name"].startswith("nvidia-")]
-        # On another Python than the lock's, only NVIDIA's files are the same.
-        self._locked = (
-            self._lock["pip"]
-            if self._lock["inputs"]["python"] == self._pins.python
-            else self._nvidia
-        )
-        self.warnings: list[str] = []
+        self._plan = plan
+        self._pins = pins
+        self._resolver = resolver
+        self._clients = clients
+        self._folders = folders
+        self._step = clients.progress.step
+        site = folder / f"lib/python{pins.python}/site-packages"
+        self._layout = Layout(prefix=folder, site=site, conda=folder / _BASE)
+        self._locked = {
+            package.name: package for package in packages_of(locks.wheels(plan, pins.python))
+        }
 
-    def fill(self, addresses: list[str], pinned: bool) -> None:
-        self._step(f"Installing Python {self._pins.python}")
-        self._install_conda(with_cuda=False)
-        prompt = self._final.parent.name
-        self._clients.uv(
-            *("venv", "--no-project", "--allow-existing", "--relocatable", f"--prompt={prompt}"),
-            *("--python", self._folder / _BASE / "bin/python", self._folder),
+    def fill(self, resolution: Resolution | None) -> Resolution:
+        """Installs everything, and returns the packages. They are resolved if that is not done."""
+        self._install_python()
+        if not resolution:
+            self._step("Choosing the versions of packages")
+            resolution = self._resolver.resolve(self._layout.python)
+        stack = self._plan.stack
+        self._step(
+            f"Installing TensorFlow {stack.tensorflow}, CUDA {stack.cuda} "
+            f"and {len(resolution.packages) - 1} more packages"
         )
-        # Unpacking TensorFlow and importing it take one core each, and longest, so CUDA gets what they leave.
-        # On Linux a thread has its own priority, which the programs that it starts inherit.
-        with ThreadPoolExecutor(initializer=os.nice, initargs=(10,)) as pool:
-            try:
-                self._install_packages(pool, addresses, pinned)
-            except BaseException:
-                self._clients.stop()
-                raise
-        self._write_startup_code()
-
-    def add(self, requirements: list[str]) -> None:
-        """The user's own packages, beside what is there and without changing it."""
-        self._step(f"Installing the {len(requirements)} packages that you had added")
-        self._clients.pip("install", requirements, self._python, "--no-deps")
+        try:
+            resolution = self._install_stack(resolution)
+        except InstallError as error:
+            raise TfgpuError(str(error)) from None
+        self._install_other_cuda(resolution)
+        return resolution
 
     def prepare_to_move(self) -> None:
         """uv's scripts find the environment by themselves, but its Python is named by its path."""
-        configuration = self._folder / "pyvenv.cfg"
-        configuration.write_bytes(
-            configuration.read_bytes().replace(bytes(self._folder), bytes(self._final))
-        )
-        for link in (self._folder / "bin").glob("python*"):
-            if link.is_symlink() and (target := link.readlink()).is_relative_to(self._folder):
+        folder = self._layout.prefix
+        configuration = folder / "pyvenv.cfg"
+        content = configuration.read_bytes()
+        configuration.write_bytes(content.replace(bytes(folder), bytes(self._folders.venv)))
+        for link in (folder / "bin").glob("python*"):
+            if link.is_symlink() and (target := link.readlink()).is_relative_to(folder):
                 link.unlink()
                 link.symlink_to(os.path.relpath(target, link.parent))
 
-    def _install_packages(
-        self, pool: ThreadPoolExecutor, addresses: list[str], pinned: bool
-    ) -> None:
-        self._step("Choosing the versions of packages")
-        own = {each["name"]: each["version"] for each in self._locked}
-        lines = self._resolver.resolve(self._python, self._folder.parent, addresses, own, pinned)
-        stack, rivals = self._plan.stack, [name for name in lines if names.is_cuda(name)]
-        self._step(
-            f"Installing TensorFlow {stack.tensorflow}, CUDA {stack.cuda} and {len(lines) - 1} more packages"
+    def _install_python(self) -> None:
+        self._step(f"Installing Python {self._pins.python}")
+        self._install_conda([], cache="python")
+        record = next(self._layout.conda.glob("conda-meta/python-[0-9]*.json"))
+        uv_projects.require_kept(self._folders, record.name.split("-")[1])
+        self._clients.uv(
+            "venv",
+            "--no-project",
+            "--allow-existing",
+            "--relocatable",
+            f"--prompt={self._folders.venv.parent.name}",
+            f"--python={self._layout.conda}/bin/python",
+            self._layout.prefix,
         )
-        cuda = None if rivals else pool.submit(self._install_cuda)
-        while True:
+
+    def _install_conda(self, cuda: list[locks.Entry], cache: str) -> None:
+        entries = locks.conda_python(self._plan, self._pins.python)
+        to_solve = []
+        if "python" not in locks.versions(entries):
+            to_solve.append(f"python {self._pins.python}.*")
+        final = self._folders.venv / _BASE
+        self._clients.conda(entries + cuda, to_solve, self._layout.conda, final, cache)
+
+    def _install_conda_cuda(self) -> None:
+        if cuda := locks.conda_cuda(self._plan):
+            self._install_conda(cuda, cache=f"cuda-{self._plan.stack.cuda}")
+
+    def _install_stack(self, resolution: Resolution) -> Resolution:
+        """Installs all but another package's CUDA, and checks that TensorFlow imports."""
+        client = Uv(
+            uv.find_uv_bin(),
+            settings.uv_variables(),
+            settings.uv_options(),
+            on_line=self._clients.progress.client_said,
+        )
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfgpu")
+        # On Linux a thread has its own priority, which the programs that it starts inherit.
+        background = ThreadPoolExecutor(initializer=os.nice, initargs=(_BACKGROUND_NICENESS,))
+        with Installer(self._layout, client, cache, on_step=self._step) as installer, background:
             try:
-                self._clients.pip(
-                    "install",
-                    self._with_hashes(lines),
-                    self._python,
-                    "--no-deps",
-                    *self._resolver.dates.options(),
-                )
-                break
-            except UnresolvedError as error:
-                self._resolver.give_way(error, pinned)
-                lines = self._resolver.resolve(
-                    self._python, self._folder.parent, addresses, own, pinned
-                )
-        if rivals:
-            self.warnings.append(
-                f"A package (PyTorch or JAX, as a rule) brings a CUDA of its own: {', '.join(rivals)}. Where files "
-                "have the same name, TensorFlow's were kept, so that package may need an environment of its own."
-            )
-        cuda = cuda or pool.submit(self._install_cuda)
-        if self._conda_cuda():  # Some wheels of that time are linked to it.
-            cuda.result()
-            self._link_cuda()
-        if self._plan.adapted:
-            self._adapt()
-        self._import_tensorflow()
-        cuda.result()
-        self._link_cuda()
-
-    def _conda_cuda(self) -> list[Package]:
-        return [each for each in self._lock["conda"] if names.is_cuda(each["name"])]
-
-    def _install_conda(self, with_cuda: bool) -> None:
-        """Another Python than the stack's is taken from the lock of a stack that has it, if there is one."""
-        stacks = [
-            self._plan.stack,
-            *(each for each in self._plan.table.stacks if each.os == "linux" and not each.build),
-        ]
-        lender = next(
-            (each for each in stacks if _locked_python(each.id) == self._pins.python), None
-        )
-        lent = _lock(lender.id)["conda"] if lender else []
-        packages = {each["name"]: each for each in self._lock["conda"] if each["name"] != "python"}
-        packages |= {each["name"]: each for each in lent if not names.is_cuda(each["name"])}
-        # pip and what it needs would lie outside the environment's own site-packages.
-        wanted = [
-            each for each in packages.values() if not re.match(r"noarch/.*-py[^-]*$", each["file"])
-        ]
-        wanted = [each for each in wanted if with_cuda or not names.is_cuda(each["name"])]
-        specs = [] if lender else [f"python {self._pins.python}.*"]
-        cache = f"cuda-{self._plan.stack.cuda}" if with_cuda else "python"
-        self._clients.conda(wanted, specs, self._folder / _BASE, self._final / _BASE, cache)
-
-    def _install_cuda(self) -> None:
-        """With --target, uv does not wait for the environment's lock."""
-        if self._nvidia:
-            lines = [
-                f"{each['name']}=={each['version']} --hash=sha256:{each['sha256']}"
-                for each in self._nvidia
-            ]
-            self._clients.pip(
-                "install",
-                lines,
-                self._python,
-                "--no-deps",
-                "--require-hashes",
-                "--target",
-                self._site,
-            )
-        if self._conda_cuda():
-            self._install_conda(with_cuda=True)
-
-    def _with_hashes(self, lines: dict[str, str]) -> list[str]:
-        """The project's own, and the lock's for TensorFlow where that is the same file."""
-        hashes = {each.name: each.hashes for each in self._pins.wanted if each.hashes}
-        release = self._pins.release
-        for each in self._locked:
-            if (each["name"], each["version"]) == (release.package, release.version):
-                hashes[release.package] = (f"sha256:{each['sha256']}",)
-        return [" --hash=".join([line, *hashes.get(name, ())]) for name, line in lines.items()]
-
-    def _link_cuda(self) -> None:
-        cuda_links.link_python(
-            str(self._folder / _CUDA), str(self._site), str(self._folder / _BASE)
-        )
-
-    def _adapt(self) -> None:
-        self._step("Adapting TensorFlow's kernels to the card")
-        tool = [
-            f"{self._folder}/{_BASE}/bin/python",
-            "-BSm",
-            "tfgpu_keg",
-            "adapt",
-            f"{self._folder.parent}/memo",
-        ]
-        if failure := _failure(
-            [*tool, self._plan.lock_path, self._site], PYTHONPATH=str(data.ROOT / "lib/python")
-        ):
-            raise TfgpuError(f"The wheel could not be adapted: {failure}")
-
-    def _import_tensorflow(self) -> None:
-        """This also writes the byte code of the modules that an import reads."""
-        self._step("Importing TensorFlow")
-        failure = _failure([self._python, "-I", "-c", "import tensorflow"], **_QUIET)
-        if failure and _NO_DRIVER not in failure:
-            last = "\n".join(failure.splitlines()[-12:])
+                installer.start_cuda(packages_of(locks.cuda_wheels(self._plan)))
+                conda_cuda = background.submit(self._install_conda_cuda)
+                resolution = self._install_packages(installer, resolution)
+                conda_cuda.result()
+            except BaseException:
+                self._clients.stop()
+                raise
+            adapted = []
+            if self._plan.adapted:
+                adapted = locks.read(self._plan.stack.id)["adapted"]
+            description = stack_files.description(self._plan, self._pins.constraints())
+            failure = installer.finish(description, adapted)
+        if failure and importing.NO_DRIVER not in failure:
             raise TfgpuError(
-                f"TensorFlow does not import beside the project's packages:\n{last}\n"
-                "Check the project's pins. If they are older than this TensorFlow, name an earlier with --tensorflow."
+                "TensorFlow does not import beside the project's packages:\n"
+                f"{importing.ending(failure)}\n"
+                "Check the project's pins. If they are older than this TensorFlow, "
+                "name an earlier with --tensorflow."
             )
+        return resolution
 
-    def _write_startup_code(self) -> None:
-        stack = self._plan.stack
-        description = package.find(stack.id).description | {
-            "title": self._plan.title,
-            "tensorflow": stack.tensorflow,
-            "rehearsed": stack.locked,
-            "adapted": self._plan.adapted,
-            "made_by": "setup",
-            "cuda_folder": _CUDA,
-            "constraints": self._pins.constraints(),
-        }
-        for name, content in package.site_files(description).items():
-            (self._site / name).parent.mkdir(parents=True, exist_ok=True)
-            (self._site / name).unlink(missing_ok=True)
-            (self._site / name).write_bytes(content)
+    def _install_packages(self, installer: Installer, resolution: Resolution) -> Resolution:
+        """Returns another resolution if a pin had to be relaxed because it does not build."""
+        while True:
+            of_stack = self._stack_packages(resolution)
+            others = [
+                package
+                for name, package in resolution.packages.items()
+                if name not in of_stack and not names.is_cuda(name)
+            ]
+            installer.install(list(of_stack.values()))
+            try:
+                self._resolver.install(others, self._layout.python)
+                return resolution
+            except UnresolvedError as error:
+                self._resolver.relax(error)
+                resolution = self._resolver.resolve(self._layout.python)
 
+    def _stack_packages(self, resolution: Resolution) -> dict[str, Package]:
+        """Returns TensorFlow, and each locked package whose version the resolver has kept."""
+        release = self._pins.release
+        found = {}
+        for name, resolved in resolution.packages.items():
+            locked = self._locked.get(name)
+            is_projects_choice = resolved.source or resolved.url or resolved.hashes
+            is_locked = locked is not None and locked.version == resolved.version
+            if locked and is_locked and (name == release.package or not is_projects_choice):
+                found[name] = locked
+            elif name == release.package:
+                hashes = tuple(value.removeprefix("sha256:") for value in resolved.hashes)
+                found[name] = Package(name, release.version, hashes, release.size)
+        return found
 
-def is_sound(folder: Path, mark: environment.Mark) -> bool:
-    """Whether its packages are still those that setup installed, and the start-up code finds no fault."""
-    check = "import sys; from tfgpu_stack import faults, stack; sys.exit(bool(faults.faults(stack.find())))"
-    same = mark.packages.items() <= environment.versions(folder).items()
-    return same and not _failure([folder / "bin/python", "-I", "-c", check])
-
-
-def lacks_driver(folder: Path) -> bool:
-    return _NO_DRIVER in _failure(
-        [folder / "bin/python", "-I", "-c", "import tensorflow"], **_QUIET
-    )
-
-
-def _lock(stack: str) -> dict[str, Any]:
-    return dict(json.loads((data.ROOT / f"matrix/locks/{stack}.json").read_bytes()))
-
-
-def _locked_python(stack: str) -> str:
-    return str(_lock(stack)["inputs"]["python"])
-
-
-def _failure(command: list[str | Path], **variables: str) -> str:
-    """What a program said as it failed. Empty if it did not."""
-    try:
-        run = subprocess.run(
-            command,
-            capture_output=True,
-            errors="replace",
-            env=settings.plain_variables() | variables,
+    def _install_other_cuda(self, resolution: Resolution) -> None:
+        """Installs what PyTorch or JAX bring. It comes last, or TensorFlow would be linked to it."""
+        other_cuda = [
+            package for name, package in resolution.packages.items() if names.is_cuda(name)
+        ]
+        if other_cuda:
+            self._resolver.install(other_cuda, self._layout.python)
+        # The project's lines have the extras, as in jax[cuda12].
+        roots = [line.requirement for line in self._pins.requirements if not line.constraint]
+        roots += [Requirement(name) for name in resolution.packages]
+        stack_cuda = locks.versions(locks.cuda_wheels(self._plan))
+        other_frameworks.require_own_cuda(
+            self._layout.prefix, self._pins.python, roots, stack_cuda, self._plan.title
         )
-    except OSError as error:
-        return str(error)
-    return (
-        (run.stderr.strip() or f"It ended with status {run.returncode}.") if run.returncode else ""
-    )

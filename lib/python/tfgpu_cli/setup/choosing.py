@@ -1,9 +1,8 @@
 """Chooses the release and the Pythons for a project and the cards. Nothing is downloaded."""
 
-import functools
-import operator
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
@@ -17,23 +16,25 @@ from tfgpu_cli.choice.table import Sentence
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.projects import package
 from tfgpu_cli.setup.pins import Pins
-from tfgpu_cli.setup.reading.listing import Change, Wanted
+from tfgpu_cli.setup.reading.listing import Change, ProjectRequirement
 from tfgpu_cli.setup.reading.project import Project
 from tfgpu_cli.versions import in_order, numbers
+
+_NAME_ONE = "Name one with --tensorflow."
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`candidates` has the project's pins on each Python that would do, the best first.
-
-    `asked` is what the project says of TensorFlow, and `changes` where that or its Python was not followed.
-    `oldest` is the first series that runs in a range with no ceiling, if that is not the plan's.
-    """
+    """A plan, and how well it suits the project."""
 
     plan: Plan
+    # The project's pins on each Python that would do, the best first.
     candidates: list[Pins]
-    asked: list[Wanted]
+    # What the project says of TensorFlow.
+    asked: list[ProjectRequirement]
+    # Where that, or what it says of Python, is not followed.
     changes: list[Change]
+    # The first series that runs in a range with no upper bound, if that is not the plan's.
     oldest: str | None = None
 
     @property
@@ -45,191 +46,237 @@ class Selection:
         return request._replace(release=f"=={self.plan.stack.tensorflow}")
 
 
+class _Installable(NamedTuple):
+    """A plan that setup can install, with the Pythons that it has a wheel for."""
+
+    plan: Plan
+    pythons: list[str]
+
+
 class Chooser:
     """`python` is that of --python, and `again` the arguments that repeat the command."""
 
     def __init__(
         self, project: Project, planner: Planner, python: str | None, again: list[str]
     ) -> None:
-        self._project, self._planner, self._python, self._again = project, planner, python, again
-        self._releases = planner.table.releases()
-        self._tensorflows = [each for each in project.wanted if each.is_tensorflow]
-        measured = [python for release in self._releases.values() for python in release.pythons]
-        pythons = in_order([*measured, *(stack.python for stack in planner.table.stacks)])[::-1]
-        self._all_pythons = pythons
+        self._project = project
+        self._table = planner.table
+        self._request = planner.request
+        self._python = python
+        self._again = again
+        self._releases = self._table.releases()
+
+        known = [stack.python for stack in self._table.stacks]
+        for release in self._releases.values():
+            known += release.pythons
+        # The Pythons that the user allows, the newest first.
+        self._allowed_pythons = in_order(known)[::-1]
+        if python:
+            self._allowed_pythons = [python]
         # Where markers ask for TensorFlow on some Pythons only, those are the ones to use.
-        self._pythons = (
-            [python] if python else [each for each in pythons if self._asked(each)] or pythons
-        )
+        with_tensorflow = [python for python in self._allowed_pythons if self._asked(python)]
+        self._pythons = with_tensorflow or self._allowed_pythons
 
     def choose(self, nearest: bool) -> Selection:
         """Returns the best selection, or raises a Refusal."""
-        named = self._planner.request.release
-        by_specifier: dict[str, list[str]] = {}
+        pythons_by_range: dict[str, list[str]] = {}
         for python in self._pythons:
-            by_specifier.setdefault(named or str(self._specifier(python)), []).append(python)
-        fitting = [
-            each for text, pythons in by_specifier.items() for each in self._fitting(text, pythons)
-        ]
-        fitting.sort(key=lambda each: numbers(each[0].stack.series), reverse=True)
+            pythons_by_range.setdefault(self._range(python), []).append(python)
+        fitting = []
+        for release_range, pythons in pythons_by_range.items():
+            fitting += self._installable(release_range, pythons)
+        fitting.sort(key=_series, reverse=True)
+
         why = "--tensorflow asks for another"
         if not fitting:
-            text = next(iter(by_specifier))
-            refusal, fitting = self._refusal(text), self._nearest(text)
+            release_range = self._range(self._pythons[0])
+            refusal = self._refusal(release_range)
+            fitting = self._nearest(release_range)
             if not (nearest and fitting):
-                raise self._offering(refusal, fitting)
+                raise self._with_offers(refusal, fitting)
             why = " ".join(refusal.reasons[:1]).rstrip(".")
-        selections = (self._selection(plan, pythons, why) for plan, pythons in fitting)
-        best = self._best(selections)
-        clauses = [clause for each in best.asked for clause in each.requirement.specifier]
-        is_open = (
-            clauses and not named and all(clause.operator in (">", ">=") for clause in clauses)
-        )
-        oldest = fitting[-1][0].stack.series
-        return (
-            replace(best, oldest=oldest) if is_open and oldest != best.plan.stack.series else best
-        )
 
-    def _best(self, selections: Iterator[Selection]) -> Selection:
-        """As pip would, it goes back to an earlier release where that suits the project's Python and other pins."""
-        seen: list[tuple[bool, bool, int, Selection]] = []
-        conflicts = False
-        for selection in selections:
-            # A release whose needs have not been measured is taken to be like the one after it.
-            if (pins := selection.candidates[0]).release.date:
-                conflicts = bool(pins.conflicts)
-            seen.append((bool(selection.changes), conflicts, len(seen), selection))
-            if not any(seen[-1][:2]):
-                break
-        return min(seen)[-1]
+        best = _best(self._selection(installable, why) for installable in fitting)
+        oldest = fitting[-1].plan.stack.series
+        is_open = not self._request.release and _has_only_lower_bounds(best.asked)
+        if is_open and oldest != best.plan.stack.series:
+            return replace(best, oldest=oldest)
+        return best
 
-    def _asked(self, python: str) -> list[Wanted]:
-        return [each for each in self._tensorflows if each.applies_on(python)]
+    def _asked(self, python: str) -> list[ProjectRequirement]:
+        """Returns the project's lines that ask for TensorFlow on this Python."""
+        lines = self._project.requirements
+        return [line for line in lines if line.is_tensorflow and line.applies_on(python)]
 
-    def _specifier(self, python: str) -> SpecifierSet:
+    def _range(self, python: str) -> str:
+        """Returns the releases that the user or else the project asks for. Empty means any."""
+        if self._request.release:
+            return self._request.release
         asked = self._asked(python)
-        specifier = functools.reduce(
-            operator.and_, (each.requirement.specifier for each in asked), SpecifierSet()
-        )
-        lines = [f"  {each.place}: {each}" for each in asked]
+        specifier = SpecifierSet()
+        for line in asked:
+            specifier &= line.requirement.specifier
+        shown = "".join(f"  {line.location}: {line}\n" for line in asked)
         try:
             releases.Specifier(str(specifier) or "0")
         except ValueError:
-            raise InputError(
-                "\n".join(["This names no public release:", *lines, "Name one with --tensorflow."])
-            ) from None
+            raise InputError(f"This names no public release:\n{shown}{_NAME_ONE}") from None
         if specifier.is_unsatisfiable():
-            raise InputError(
-                "\n".join(
-                    [
-                        "No release of TensorFlow meets all of:",
-                        *lines,
-                        "Name one with --tensorflow.",
-                    ]
-                )
-            )
-        return specifier
+            raise InputError(f"No release of TensorFlow meets all of:\n{shown}{_NAME_ONE}")
+        return str(specifier)
 
-    def _search(self, text: str) -> Search:
-        return Search(self._planner.table, self._planner.request._replace(release=text or None))
+    def _request_for(self, release_range: str) -> Request:
+        return self._request._replace(release=release_range or None)
 
-    def _fitting(self, text: str, pythons: list[str]) -> list[tuple[Plan, list[str]]]:
-        """Each plan that setup can install, with those of the Pythons that it has a wheel for."""
+    def _installable(self, release_range: str, pythons: list[str]) -> list[_Installable]:
+        """Returns the plans in a range that setup can install on one of these Pythons."""
+        request = self._request_for(release_range)
         found = []
-        for stack in self._search(text).fitting:
-            plan = Plan(
-                self._planner.table, stack, self._planner.request._replace(release=text or None)
-            )
-            if not plan.needs_homebrew and (
-                usable := [each for each in self._pythons_of(plan) if each in pythons]
-            ):
-                found.append((plan, usable))
+        for stack in Search(self._table, request).fitting:
+            plan = Plan(self._table, stack, request)
+            if plan.needs_homebrew:
+                continue
+            usable = [python for python in self._pythons_of(plan) if python in pythons]
+            if usable:
+                found.append(_Installable(plan, usable))
         return found
 
     def _pythons_of(self, plan: Plan) -> list[str]:
-        """The stack's own first. Only that Python's wheel can be adapted."""
-        others = [] if plan.adapted else self._release(plan).pythons[::-1]
-        return list(dict.fromkeys([plan.stack.python, *others]))
+        """Returns the Pythons that a plan has a wheel for, the stack's own first."""
+        if plan.adapted:
+            # Only that Python's wheel can be adapted.
+            return [plan.stack.python]
+        newest_first = self._release(plan).pythons[::-1]
+        return list(dict.fromkeys([plan.stack.python, *newest_first]))
 
     def _release(self, plan: Plan) -> releases.Release:
-        """One that has not been measured yet has no date, and its needs are left to uv."""
+        """A release that has not been measured yet has no date, and its needs are left to uv."""
         stack = plan.stack
+        if stack.tensorflow in self._releases:
+            return self._releases[stack.tensorflow]
         name = package.find(stack.id).description["package"]
-        unmeasured = releases.Release(
+        return releases.Release(
             stack.tensorflow, name, [stack.python], "", None, False, 0, [], [], None, {}
         )
-        return self._releases.get(stack.tensorflow, unmeasured)
 
-    def _selection(self, plan: Plan, pythons: list[str], why: str) -> Selection:
-        release, changes = self._release(plan), []
-        for specifier, place in self._project.pythons:
-            if allowed := [
-                each for each in pythons if not (specifier & f"=={each}.*").is_unsatisfiable()
-            ]:
-                pythons = allowed
-            else:
-                cause = f"TensorFlow {release.version} is served on Python {', '.join(in_order(pythons))}"
-                changes.append(
-                    Change(
-                        f"python{specifier}",
-                        place,
-                        "--python asks for another" if self._python else cause,
-                    )
-                )
+    def _selection(self, installable: _Installable, why: str) -> Selection:
+        """`why` is given as the reason for each line on TensorFlow that the plan does not meet."""
+        plan = installable.plan
+        release = self._release(plan)
+        pythons, changes = self._narrow_pythons(installable.pythons, release)
         asked = self._asked(pythons[0])
-        pin = f"{release.package}=={release.version}"
-        changes += [
-            Change(str(each), each.place, why, pin)
-            for each in asked
-            if release.version not in each.requirement.specifier
-        ]
-        moved = any(
-            (each.requirement.specifier & f"=={release.series}.*").is_unsatisfiable()
-            for each in asked
-        )
+        is_other_series = False
+        for line in asked:
+            specifier = line.requirement.specifier
+            if release.version not in specifier:
+                instead = f"{release.package}=={release.version}"
+                changes.append(Change(str(line), line.location, why, instead))
+            if not _allows_series(specifier, release.series):
+                is_other_series = True
+        # The first constraint is on TensorFlow itself.
         stack_bounds = package.find(plan.stack.id).constraints[1:]
         candidates = [
-            Pins(self._project.wanted, release, python, stack_bounds, moved) for python in pythons
+            Pins(self._project.requirements, release, python, stack_bounds, is_other_series)
+            for python in pythons
         ]
         return Selection(plan, candidates, asked, changes)
 
-    def _nearest(self, text: str) -> list[tuple[Plan, list[str]]]:
-        """Code that was written for one release runs best on the next: its series, a later one, else an earlier."""
-        pool = self._fitting("", [self._python] if self._python else self._all_pythons)
-        asked = numbers(releases.Specifier(text).anchor)[:2] if text else []
-        later = [each for each in pool if numbers(each[0].stack.series) >= asked]
-        return sorted(later, key=lambda each: numbers(each[0].stack.series))[:1] or pool[:1]
+    def _narrow_pythons(
+        self, pythons: list[str], release: releases.Release
+    ) -> tuple[list[str], list[Change]]:
+        """Returns the Pythons that the project allows, and its lines that would leave none."""
+        changes = []
+        for specifier, location in self._project.pythons:
+            allowed = [python for python in pythons if _allows_series(specifier, python)]
+            if allowed:
+                pythons = allowed
+                continue
+            served = ", ".join(in_order(pythons))
+            why = f"TensorFlow {release.version} is served on Python {served}"
+            if self._python:
+                why = "--python asks for another"
+            changes.append(Change(f"python{specifier}", location, why))
+        return pythons, changes
 
-    def _refusal(self, text: str) -> Refusal:
-        search, say = self._search(text), self._planner.table.say
-        if not (plan := search.plan):
+    def _nearest(self, release_range: str) -> list[_Installable]:
+        """Returns the one plan that is nearest to a range in which none runs, if there is any.
+
+        Code for one release runs best on its own series, then on the next, then on an earlier one.
+        """
+        newest_first = self._installable("", self._allowed_pythons)
+        asked = []
+        if release_range:
+            asked = numbers(releases.Specifier(release_range).anchor)[:2]
+        later = [installable for installable in newest_first if _series(installable) >= asked]
+        if later:
+            return [min(later, key=_series)]
+        return newest_first[:1]
+
+    def _refusal(self, release_range: str) -> Refusal:
+        search = Search(self._table, self._request_for(release_range))
+        plan = search.plan
+        if not plan:
             return search.refusal()
         if plan.needs_homebrew:
-            code, reason = (
-                "needs_homebrew",
-                f"{plan.title} is installed only by Homebrew: {plan.brew_command}",
+            reason = Sentence(
+                f"{plan.title} is installed only by Homebrew: {plan.brew_command}", "needs_homebrew"
             )
         else:
-            have, wanted = (
-                ", ".join(in_order(each)) for each in (self._pythons_of(plan), self._pythons)
+            served = ", ".join(in_order(self._pythons_of(plan)))
+            asked = ", ".join(in_order(self._pythons))
+            reason = Sentence(
+                f"{plan.title} is served on Python {served}, and not on {asked}.", "other_python"
             )
-            code, reason = (
-                "other_python",
-                f"{plan.title} is served on Python {have}, and not on {wanted}.",
-            )
-        return Refusal(say("refusal"), [Sentence(reason, code)])
+        return Refusal(self._table.say("refusal"), [reason])
 
-    def _offering(self, refusal: Refusal, nearest: list[tuple[Plan, list[str]]]) -> Refusal:
-        offers = [
-            f"{plan.title}: {reader.command('setup', *self._again, '--nearest')}"
-            for plan, _ in nearest
-        ]
-        asked = [] if self._planner.request.release else self._asked(self._pythons[0])
-        heading = "".join(f"{each.place} asks for {each}. " for each in asked) + refusal.heading
+    def _with_offers(self, refusal: Refusal, nearest: list[_Installable]) -> Refusal:
+        """Returns the refusal with the project's lines, and the command that takes the nearest."""
+        command = reader.command("setup", *self._again, "--nearest")
+        offers = [f"{installable.plan.title}: {command}" for installable in nearest]
+        asked = []
+        if not self._request.release:
+            asked = self._asked(self._pythons[0])
+        heading = "".join(f"{line.location} asks for {line}. " for line in asked) + refusal.heading
         return Refusal(heading, refusal.reasons, offers or refusal.nearest, source_of(asked))
 
 
-def source_of(asked: list[Wanted]) -> dict[str, object]:
-    """The keys `requirement` and `source` of the JSON. Of several lines, the first exact pin speaks for all."""
-    line = max(asked, key=lambda each: "==" in str(each.requirement.specifier), default=None)
-    return {"requirement": line and str(line), "source": line and str(line.place)}
+def source_of(asked: list[ProjectRequirement]) -> dict[str, object]:
+    """Returns the JSON's `requirement` and `source`. An exact pin speaks for all the lines."""
+    if not asked:
+        return {"requirement": None, "source": None}
+    exact = [line for line in asked if "==" in str(line.requirement.specifier)]
+    line = (exact or asked)[0]
+    return {"requirement": str(line), "source": str(line.location)}
+
+
+def _best(newest_first: Iterable[Selection]) -> Selection:
+    """Returns the newest selection that suits the project's Python and its other pins.
+
+    As pip would, it goes back to an earlier release for that. If none suits both, following what
+    the project says of TensorFlow and Python counts for more than its other pins.
+    """
+    best_by_flaws: dict[tuple[bool, bool], Selection] = {}
+    has_conflicts = False
+    for selection in newest_first:
+        pins = selection.candidates[0]
+        # A release whose needs have not been measured is taken to be like the one after it.
+        if pins.release.date:
+            has_conflicts = bool(pins.conflicts)
+        has_changes = bool(selection.changes)
+        if not (has_changes or has_conflicts):
+            return selection
+        best_by_flaws.setdefault((has_changes, has_conflicts), selection)
+    return best_by_flaws[min(best_by_flaws)]
+
+
+def _series(installable: _Installable) -> list[int]:
+    return numbers(installable.plan.stack.series)
+
+
+def _allows_series(specifier: SpecifierSet, series: str) -> bool:
+    return not (specifier & f"=={series}.*").is_unsatisfiable()
+
+
+def _has_only_lower_bounds(asked: list[ProjectRequirement]) -> bool:
+    operators = {clause.operator for line in asked for clause in line.requirement.specifier}
+    return bool(operators) and operators <= {">", ">="}

@@ -1,181 +1,248 @@
-"""The environment's folder: whose it is, what its user has added, and how a new one takes its place."""
+"""Brings the environment up to date: it is kept where the result would be the same, or else built.
 
-import contextlib
-import ctypes
+A new one is built and verified in the work folder, and only then takes the old one's place. So a
+failure or an interruption at any point leaves the old one as it was.
+"""
+
 import dataclasses
-import fcntl
-import json
 import os
-import shutil
-import tempfile
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tfgpu_cli.errors import TfgpuError
-from tfgpu_stack import packages
+from packaging.requirements import Requirement
 
-MARK = "tfgpu-setup.json"
-_FILES = "tfgpu-setup-files.json"
-_FORMAT = 1
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+from tfgpu_cli.errors import TfgpuError
+from tfgpu_cli.setup import (
+    additions,
+    contents,
+    dependencies,
+    digests,
+    findings,
+    importing,
+    marker,
+    names,
+    report,
+    stack_files,
+    steps,
+)
+from tfgpu_cli.setup.building import Build
+from tfgpu_cli.setup.clients import Clients
+from tfgpu_cli.setup.findings import Findings
+from tfgpu_cli.setup.folders import Folders
+from tfgpu_cli.setup.marker import Existing, Marker
+from tfgpu_cli.setup.options import SetupOptions
+from tfgpu_cli.setup.staging import Staging
+from tfgpu_cli.setup.steps import Chosen
+from tfgpu_cli.setup.verifying import Verification, Verifier
+
+_LISTED_LOSSES = 5
 
 
 @dataclass(frozen=True)
-class Mark:
-    """docs/setup.md describes the fields."""
-
-    inputs: str
-    packages: dict[str, str]
-    answer: dict[str, Any]
+class Result:
+    answer: report.Answer
+    # "gpu" or "cpu" if verify has passed under the present conditions.
     verified: str | None = None
-
-    def write(self, folder: Path) -> None:
-        partial = folder / f"{MARK}.new"
-        partial.write_text(
-            json.dumps({"format": _FORMAT, **dataclasses.asdict(self)}, indent=1) + "\n"
-        )
-        partial.replace(folder / MARK)
+    was_built: bool = False
 
 
-def read_mark(folder: Path) -> Mark | None:
-    """None if there is nothing in the way of a new environment. Raises if there is something that is not ours."""
-    if not os.path.lexists(folder) or (folder.is_dir() and not any(folder.iterdir())):
-        return None
-    other = "Move it away, or name another folder with --venv."
-    if not (folder / MARK).is_file():
-        raise TfgpuError(f"{folder} was not made by setup, and was left alone. {other}")
-    try:
-        stored = json.loads((folder / MARK).read_bytes())
-        if stored["format"] > _FORMAT:
-            raise TfgpuError(
-                f"{folder} was made by a later tfgpu, and was left alone. Upgrade tfgpu."
+@dataclass(frozen=True)
+class Environment:
+    """One run's work on the environment. `remembered` are the options to store for the next."""
+
+    options: SetupOptions
+    folders: Folders
+    chosen: Chosen
+    remembered: dict[str, Any]
+    clients: Clients
+    verifier: Verifier
+
+    def update(self) -> Result:
+        staging = Staging(self.folders.venv, self._why_keep)
+        with staging.held():
+            return self._update(staging)
+
+    def _update(self, staging: Staging) -> Result:
+        venv = self.folders.venv
+        existing = marker.read(venv, self.options.trust_project)
+        sound = self._marker_if_sound(existing)
+        inputs, locations = digests.of_inputs(self.chosen)
+        if sound and sound.inputs == inputs:
+            moved = dict(zip(sound.locations, locations, strict=True))
+            return self._keep(sound, Findings(**sound.findings).with_locations(moved))
+
+        self.chosen.project.require_trust()
+        self.clients.progress.step(f"Setting up {self.chosen.plan.title}")
+        for note in self.chosen.project.source_notes():
+            self.clients.progress.step(note)
+        found = steps.look_up(self.chosen, self.clients)
+        resolver = steps.resolver(self.chosen, found, self.clients)
+        resolution = None
+        if sound and sound.findings["python"] == found.pins.python:
+            self.clients.progress.step("Choosing the versions of packages")
+            resolution = resolver.resolve(venv / "bin/python")
+            settled = findings.of(found, sound.packages)
+            is_same = resolution.fingerprint() == sound.resolution
+            if is_same and self._users_versions_fit(sound, settled):
+                return self._keep(sound, settled)
+
+        folder = staging.new_folder()
+        build = Build(self.chosen.plan, found.pins, resolver, self.clients, folder, self.folders)
+        resolution = build.fill(resolution)
+        versions = contents.versions(folder)
+        settled = findings.of(found, versions)
+        new = self._described(Marker(versions, {}, resolution=resolution.fingerprint()), settled)
+        earlier = existing.marker if existing else None
+        return self._replace(staging, build, folder, new, earlier)
+
+    def _keep(self, stored: Marker, settled: Findings) -> Result:
+        """Renews tfgpu's own files and the marker, and verifies unless that has been done."""
+        venv = self.folders.venv
+        if renewed := stack_files.renew(venv, self.chosen.plan, settled, stored.packages):
+            contents.record_again(venv, renewed)
+        stored = self._described(stored, settled)
+        if stored.verified and stored.verified_for == self.verifier.conditions(venv):
+            marker.write(venv, stored)
+            return Result(stored.answer, stored.verified)
+
+        verification = self._verify(venv)
+        if verification.where:
+            stored = self._passed(stored, verification, venv)
+        marker.write(venv, stored)
+        if verification.faults:
+            raise self._failure("The environment fails verify.", verification, venv)
+        return Result(stored.answer, verification.where)
+
+    def _replace(
+        self, staging: Staging, build: Build, folder: Path, new: Marker, earlier: Marker | None
+    ) -> Result:
+        """Completes and verifies the new environment, and puts it in the old one's place."""
+        settled = Findings(**new.findings)
+        users_files = []
+        if earlier:
+            users_files = self._carry_additions(earlier, folder, new)
+        stack_files.renew(folder, self.chosen.plan, settled, new.packages)
+
+        verification = self._verify(folder)
+        if verification.faults and earlier and earlier.verified:
+            raise self._failure(
+                "The new environment fails verify.",
+                verification,
+                folder,
+                "The earlier one, which had passed, stays. --no-verify takes the new one.",
             )
-        return Mark(
-            stored["inputs"], dict(stored["packages"]), dict(stored["answer"]), stored["verified"]
+        build.prepare_to_move()
+        contents.record(folder, set(users_files))
+        marker.write(folder, self._passed(new, verification, folder))
+        staging.exchange(folder)
+        if verification.faults:
+            raise self._failure("The new environment fails verify.", verification, folder)
+        return Result(new.answer, verification.where, was_built=True)
+
+    def _carry_additions(self, earlier: Marker, folder: Path, new: Marker) -> list[str]:
+        """Brings the user's packages and files into `folder`, and returns the files' paths."""
+        venv = self.folders.venv
+        settled = Findings(**new.findings)
+        bounds = self._bounds(folder, new, settled)
+        carrier = additions.PackageCarrier(
+            venv, folder, earlier.packages, settled.python, bounds, self.clients
         )
-    except (ValueError, KeyError, TypeError):
-        raise TfgpuError(
-            f"{folder / MARK} is damaged, so the environment was left alone. {other}"
-        ) from None
-
-
-def site_packages(folder: Path) -> Path:
-    return next(folder.glob("lib/python*/site-packages"), folder / "lib")
-
-
-def installed(folder: Path) -> dict[str, packages.Package]:
-    return packages.in_folder(str(site_packages(folder)))
-
-
-def versions(folder: Path) -> dict[str, str]:
-    return {name: package.version for name, package in installed(folder).items()}
-
-
-def added_packages(folder: Path, mark: Mark) -> list[packages.Package]:
-    """Those that the user installed from an index, which can be installed again by name."""
-    added = (package for name, package in installed(folder).items() if name not in mark.packages)
-    return [
-        package
-        for package in added
-        if package.text("RECORD") and not package.text("direct_url.json")
-    ]
-
-
-def record_files(folder: Path) -> None:
-    (folder / _FILES).write_text(json.dumps(_files(folder)))
-
-
-def own_files(folder: Path) -> list[str]:
-    """What the user has put there or edited, less the packages that an installer added or changed."""
-    try:
-        recorded = json.loads((folder / _FILES).read_bytes())
-    except (OSError, ValueError):
-        recorded = {}
-    for package in installed(folder).values():
-        since = _stamp(Path(package.info, "RECORD")) if package.text("RECORD") else None
-        untouched = recorded.get(os.path.relpath(f"{package.info}/RECORD", folder)) == since
-        if since and not untouched and not package.text("direct_url.json"):
-            paths = (path for path in package.files() if os.path.lexists(path))
-            stamps = {os.path.relpath(path, folder): _stamp(Path(path)) for path in paths}
-            recorded |= {path: stamp for path, stamp in stamps.items() if stamp[1] <= since[1] + 1}
-    return sorted(path for path, stamp in _files(folder).items() if recorded.get(path) != stamp)
-
-
-def _files(folder: Path) -> dict[str, list[int]]:
-    found: dict[str, list[int]] = {}
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name != "__pycache__"]
-        inside = parent[len(str(folder)) + 1 :]
-        found |= {os.path.join(inside, name): _stamp(os.path.join(parent, name)) for name in names}
-    return {path: stamp for path, stamp in found.items() if path not in (MARK, _FILES, ".lock")}
-
-
-def _stamp(path: str | Path) -> list[int]:
-    status = os.lstat(path)
-    return [status.st_size, int(status.st_mtime)]
-
-
-class Staging:
-    """A folder beside the environment, in which the next one is built. Only one run holds it at a time.
-
-    `kept` has the earlier environments that were set aside, each with the user's files in it.
-    """
-
-    def __init__(self, environment: Path) -> None:
-        self._environment = environment
-        self._folder = environment.with_name(f"{environment.name}.tfgpu-work")
-        self._aside = self._folder / "previous"
-        self.kept: dict[Path, list[str]] = {}
-
-    @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with (self._folder / ".gitignore").open("a+") as lock:
-            try:
-                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError):
+        packages = carrier.carry()
+        files = additions.carry_files(venv, folder)
+        if packages or files:
+            failure = importing.failure(folder, "tensorflow")
+            if failure and importing.NO_DRIVER not in failure:
                 raise TfgpuError(
-                    f"Another run of setup is making {self._environment}. Wait for it."
-                ) from None
-            print("*", file=lock, flush=True)
-            self._clear()
-            try:
-                yield
-            finally:
-                self._clear()
-                shutil.rmtree(self._folder, ignore_errors=True)
+                    f"TensorFlow does not import beside what you added to {venv}:\n"
+                    f"{importing.ending(failure)}\n"
+                    f"Nothing was changed. Remove the cause from: {_listed(packages + files)}. "
+                    "Or move the environment away, and run setup again."
+                )
+        return files
 
-    def new_folder(self) -> Path:
-        """Never that of an earlier run, whose clients may outlive it."""
-        folder = Path(tempfile.mkdtemp(dir=self._folder)) / self._environment.name
-        folder.mkdir()
-        return folder
+    def _marker_if_sound(self, existing: Existing | None) -> Marker | None:
+        """Returns the marker of an undamaged environment with the plan's Python and CUDA.
 
-    def exchange(self, folder: Path) -> None:
-        """Puts `folder` in the environment's place, and what was there, if anything, in its own."""
-        if not self._environment.exists():
-            folder.rename(self._environment)
-            return
-        rename = getattr(ctypes.CDLL(None), "renameat2", lambda *_: -1)
-        if rename(_AT_FDCWD, bytes(folder), _AT_FDCWD, bytes(self._environment), _RENAME_EXCHANGE):
-            # NFS cannot do it in one step. If this run is killed in between, the next puts the old one back.
-            self._environment.rename(self._aside)
-            folder.rename(self._environment)
-            self._aside.rename(folder)
+        Only files are read: nothing in the environment is run.
+        """
+        if not (existing and existing.is_signed and existing.marker):
+            return None
+        stored = existing.marker
+        settled = Findings(**stored.findings)
+        if stored.stack != digests.of_stack(self.chosen.plan, settled.python, self.folders.venv):
+            return None
+        present = contents.versions(existing.folder)
+        if not stored.packages.keys() <= present.keys():
+            return None
+        unchanged = [name for name, version in stored.packages.items() if present[name] == version]
+        if contents.is_intact(existing.folder, unchanged) and self._users_versions_fit(
+            stored, settled
+        ):
+            return stored
+        return None
 
-    def _clear(self) -> None:
-        """Removes what this run or a killed one has left, but for an environment with the user's files."""
-        if self._aside.exists() and not self._environment.exists():
-            self._aside.rename(self._environment)
-        for folder in [self._aside, *self._folder.glob("tmp*/*")]:
-            if (folder / MARK).exists() and (files := own_files(folder)):
-                name = time.strftime(f"{self._environment.name}.before-%Y%m%d-%H%M%S")
-                self.kept[folder.rename(self._environment.with_name(name))] = files
-            else:
-                with contextlib.suppress(OSError):
-                    (folder / MARK).unlink()
-        for folder in [self._aside, *self._folder.glob("tmp*")]:
-            shutil.rmtree(folder, ignore_errors=True)
+    def _users_versions_fit(self, stored: Marker, settled: Findings) -> bool:
+        """Whether TensorFlow and the project allow every version that the user has installed."""
+        present = contents.versions(self.folders.venv)
+        users = dict(present.items() - stored.packages.items())
+        if not users.keys().isdisjoint(names.TENSORFLOWS):
+            return False
+        bounds = self._bounds(self.folders.venv, stored, settled)
+        return all(dependencies.allow(bounds, name, version) for name, version in users.items())
+
+    def _bounds(self, folder: Path, stored: Marker, settled: Findings) -> list[Requirement]:
+        for_tensorflow = stack_files.constraints(folder, self.chosen.plan, settled, stored.packages)
+        return [*for_tensorflow, *map(Requirement, settled.bounds)]
+
+    def _described(self, stored: Marker, settled: Findings) -> Marker:
+        """Returns the marker with what this run was asked for, and its answer."""
+        inputs, locations = digests.of_inputs(self.chosen)
+        return dataclasses.replace(
+            stored,
+            answer=report.answer(self.chosen, settled),
+            inputs=inputs,
+            stack=digests.of_stack(self.chosen.plan, settled.python, self.folders.venv),
+            findings=dataclasses.asdict(settled),
+            locations=locations,
+            options=self.remembered,
+            project=os.path.relpath(self.folders.project, self.folders.venv),
+        )
+
+    def _verify(self, folder: Path) -> Verification:
+        if not self.options.verify:
+            return Verification()
+        self.clients.progress.step("Verifying")
+        return self.verifier.run(folder)
+
+    def _passed(self, stored: Marker, verification: Verification, folder: Path) -> Marker:
+        conditions = self.verifier.conditions(folder)
+        return dataclasses.replace(stored, verified=verification.where, verified_for=conditions)
+
+    def _failure(
+        self, heading: str, verification: Verification, folder: Path, advice: str | None = None
+    ) -> TfgpuError:
+        venv = self.folders.venv
+        faults = [fault.replace(str(folder), str(venv)) for fault in verification.faults]
+        advice = advice or f"For more, run: {report.verify_command(venv)}"
+        return TfgpuError("\n".join([heading, *faults, advice]))
+
+    def _why_keep(self, folder: Path) -> str | None:
+        """Returns why an environment that has been replaced may not be deleted, if it may not."""
+        try:
+            existing = marker.read(folder, self.options.trust_project)
+        except TfgpuError:
+            existing = None
+        if not (existing and existing.marker):
+            return "since nothing shows that setup made it for you"
+        lost = additions.missing_from(self.folders.venv, folder, existing.marker.packages)
+        if lost:
+            return f"for what you added or edited and the new one lacks: {_listed(lost)}"
+        return None
+
+
+def _listed(items: list[str]) -> str:
+    text = ", ".join(items[:_LISTED_LOSSES])
+    if len(items) > _LISTED_LOSSES:
+        text += f", and {len(items) - _LISTED_LOSSES} more"
+    return text

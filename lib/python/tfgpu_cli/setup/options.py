@@ -12,13 +12,14 @@ from tfgpu_cli.errors import InputError
 class SetupOptions:
     """The command line. Each field stands for the option of the same name.
 
-    `request` has the options that setup shares with `plan`. `words` are the arguments that ask
-    for the same again, for advice.
+    `request` has the options that setup shares with `plan`, and `typed_request` the same without
+    what HOMEBREW_TFGPU_ variables add. `words` are the arguments as they were typed, for advice.
     """
 
     request: Options
+    typed_request: Options
     words: tuple[str, ...] = ()
-    folder: str = "."
+    folder: str | None = None
     requirements: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     venv: str | None = None
