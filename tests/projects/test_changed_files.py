@@ -1,10 +1,14 @@
-"""Running `export` or `venv` again loses nothing of the user's, and works after a full disk or a kill."""
+"""Running `export` or `venv` again loses nothing of the user's, whichever release made the folder.
+
+It also works after a full disk or a kill.
+"""
 
 import itertools
 import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -15,8 +19,12 @@ from tfgpu_cli.projects import written
 from tfgpu_cli.projects.written import Link
 
 EXPORT = "brew tfgpu export . --with-cc=8.6"
+EXPORT_OTHER_STACK = f"{EXPORT} tensorflow-gpu@2.21"
 VENV = "brew tfgpu venv .venv"
-RELEASED = ROOT / "tests/released/a78d3b3"
+RELEASED = ROOT / "tests/released"
+MAKERS = ["today", "f5e6e94", "a78d3b3"]
+# A limit on the size of a file stands in for a full disk.
+FULL_DISK = "trap '' XFSZ; ulimit -f"
 
 
 def append(path, text):
@@ -26,30 +34,59 @@ def append(path, text):
 
 
 def inside(folder):
-    return {str(path.relative_to(folder)): written.read(path) for path in written.files_in(folder)}
+    """Returns the content of each file but byte code, by its name."""
+    names = [name for name in written.names_in(folder) if not name.endswith(".pyc")]
+    return {name: written.read(folder / name) for name in names}
 
 
-@pytest.fixture(params=["today", "a78d3b3"])
-def exported(request, machine):
-    if request.param == "today":
-        machine(EXPORT)
-    else:
-        machine("tar", "-xf", RELEASED / "export.tar.xz", "--strip-components=1")
-    return machine.project
+def unpacked(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(release)
+    subprocess.run(["tar", "-xf", RELEASED / release / "tap.tar.xz", "-C", folder], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")
 def a78d3b3(tmp_path_factory):
     """The Ruby command of that release."""
-    folder = tmp_path_factory.mktemp("a78d3b3")
-    subprocess.run(["tar", "-xf", RELEASED / "tap.tar.xz", "-C", folder], check=True)
-    return folder / "lib/tfgpu/cli/cli"
+    return unpacked("a78d3b3", tmp_path_factory) / "lib/tfgpu/cli/cli"
 
 
-@pytest.fixture(params=["today", "a78d3b3"])
-def venv(request, machine, a78d3b3):
+@pytest.fixture(scope="session")
+def tap_of_f5e6e94(tmp_path_factory):
+    return unpacked("f5e6e94", tmp_path_factory)
+
+
+@pytest.fixture
+def f5e6e94(machine, tap_of_f5e6e94):
+    """Runs a `brew tfgpu` command line with that release's own code."""
+
+    def run(command):
+        program = f"{sys.executable} -BIS {tap_of_f5e6e94}/lib/python/tfgpu_cli"
+        machine(command.replace("brew tfgpu", program), HOMEBREW_PREFIX=machine.cellar.parent)
+
+    return run
+
+
+@pytest.fixture(params=MAKERS)
+def exported(request, machine, f5e6e94):
+    if request.param == "today":
+        machine(EXPORT)
+    elif request.param == "f5e6e94":
+        f5e6e94(EXPORT)
+    else:
+        machine("tar", "-xf", RELEASED / "a78d3b3/export.tar.xz", "--strip-components=1")
+    return machine.project
+
+
+@pytest.fixture(params=MAKERS)
+def venv(request, machine, f5e6e94, a78d3b3):
     machine.install_keg()
-    machine(VENV, CLI="" if request.param == "today" else a78d3b3)
+    if request.param == "today":
+        machine(VENV)
+    elif request.param == "f5e6e94":
+        f5e6e94(VENV)
+    else:
+        machine(VENV, CLI=a78d3b3)
     return machine.venv
 
 
@@ -58,7 +95,7 @@ def test_an_untouched_export_is_renewed_in_silence_even_with_gits_other_line_end
 ):
     for path in written.files_in(exported):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    assert machine(f"{EXPORT} tensorflow-gpu@2.21").stderr == ""
+    assert machine(EXPORT_OTHER_STACK).stderr == ""
     machine("brew tfgpu export ../new --with-cc=8.6 tensorflow-gpu@2.21")
     renewed = {name: content.replace(b"\r\n", b"\n") for name, content in inside(exported).items()}
     assert renewed == inside(machine.folder / "new")
@@ -67,26 +104,66 @@ def test_an_untouched_export_is_renewed_in_silence_even_with_gits_other_line_end
 def test_an_export_keeps_added_files_and_the_users_gitignore(machine, exported):
     mine = [exported / name for name in (".gitignore", "tfgpu_stack/mine.py", "NOTES")]
     texts = [append(path, ".env\n") for path in mine]
-    said = machine(f"{EXPORT} tensorflow-gpu@2.21").stderr
-    assert [path.read_text() for path in mine] == texts and "2.21" in (
-        exported / "pyproject.toml"
-    ).read_text()
-    assert "Kept your own .gitignore" in said
+    warnings = machine(EXPORT_OTHER_STACK).stderr
+    assert [path.read_text() for path in mine] == texts
+    assert "2.21" in (exported / "pyproject.toml").read_text()
+    assert "Kept your own .gitignore" in warnings
 
 
 def test_an_export_names_the_pyproject_that_uv_add_changed_and_writes_nothing(machine, exported):
     machine("uv add --frozen pandas")
     before = inside(exported)
-    run = machine(f"{EXPORT} tensorflow-gpu@2.21", check=False)
-    assert run.returncode == 1 and "would be lost:\n  pyproject.toml\nNothing" in run.stderr
+    run = machine(EXPORT_OTHER_STACK, check=False)
+    assert run.returncode == 1
+    assert "would be lost:\n  pyproject.toml\nNothing" in run.stderr
     assert inside(exported) == before
-    machine(f"mv pyproject.toml mine.toml && {EXPORT} tensorflow-gpu@2.21")
+    machine(f"mv pyproject.toml mine.toml && {EXPORT_OTHER_STACK}")
 
 
 def test_a_changed_file_stays_when_the_export_has_nothing_new_for_it(machine):
     machine(f"{EXPORT} && uv add --frozen pandas")
     assert "Kept your own pyproject.toml" in machine(EXPORT).stderr
     assert "pandas" in (machine.project / "pyproject.toml").read_text()
+
+
+def test_an_export_of_f5e6e94_works_and_is_renewed_with_the_users_dependency(machine, f5e6e94):
+    export = "brew tfgpu export stack --with-cc=8.6"
+
+    def build_and_install():
+        machine(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd="stack")
+        machine("uv pip install --reinstall stack/dist/*.whl")
+
+    machine("uv", "venv", "--python", sys.executable)
+    f5e6e94(export)
+    machine("uv add --frozen keras-hub", cwd="stack")
+    build_and_install()
+    assert machine.python(f"import keras_hub; {CUDNN}").startswith(str(machine.venv))
+
+    machine(export)
+    machine("uv pip uninstall keras-hub")
+    build_and_install()
+    assert machine.python(f"import keras_hub; {CUDNN}").startswith(str(machine.venv))
+    description = next(machine.venv.glob("lib/*/site-packages/tfgpu_stack/stack.json"))
+    assert json.loads(description.read_text())["capabilities"] == ["8.6"]
+
+
+def test_a_venv_of_f5e6e94_works_and_is_renewed_with_the_users_packages(machine, f5e6e94):
+    keg = machine.install_keg()
+    f5e6e94(VENV)
+    machine("pip install keras-hub 'numpy<2' && pip config --site set global.timeout 77")
+    (machine.project / "code").mkdir()
+    (machine.project / "code/mine.py").touch()
+    site = next(machine.venv.glob("lib/*/site-packages"))
+    (site / "linked").symlink_to(machine.project / "code")
+    program = f"import keras_hub, linked.mine, numpy; assert numpy.__version__ < '2'; {CUDNN}"
+    assert machine.python(program).startswith(str(keg))
+
+    assert machine(VENV).stderr == ""
+    assert machine.python(program).startswith(str(keg))
+    assert machine("pip config get global.timeout").stdout == "77\n"
+    # It has gained the guard, also for the NumPy that the user had installed.
+    assert machine("uv pip install numpy==0.9", check=False).returncode != 0
+    assert machine.python(program).startswith(str(keg))
 
 
 def test_an_untouched_venv_is_renewed_in_silence_also_after_a_move_and_for_another_stack(
@@ -98,32 +175,28 @@ def test_an_untouched_venv_is_renewed_in_silence_also_after_a_move_and_for_anoth
     renewed = inside(moved)
     shutil.rmtree(moved)
     machine("brew tfgpu venv moved")
-    assert {name: each for name, each in renewed.items() if not name.endswith(".pyc")} == inside(
-        moved
-    )
-    assert (
-        machine(
-            "moved/bin/python", "-c", CUDNN.replace("tensorflow.cudnn()", "print(tensorflow)")
-        ).stderr
-        == ""
-    )
+    assert renewed == inside(moved)
+    assert machine("moved/bin/python", "-c", "import tensorflow").stderr == ""
     assert (moved / "keg/site-packages/tensorflow").resolve().is_relative_to(keg)
 
 
 def test_a_venv_keeps_changed_settings_and_scripts_and_added_files_through_a_change_of_stack(
     machine, venv
 ):
-    changed = ["pip.conf", "bin/activate", "bin/saved_model_cli"]
-    added = ["keg/notes.txt", "keg/site-packages/mine.py", "keg/site-packages/nvidia/mine.py"]
-    texts = {name: append(venv / name, "# mine\n") for name in changed + added}
+    scripts = ["bin/activate", "bin/saved_model_cli"]
+    others = [
+        "pip.conf",
+        "keg/notes.txt",
+        "keg/site-packages/mine.py",
+        "keg/site-packages/nvidia/mine.py",
+    ]
+    texts = {name: append(venv / name, "# mine\n") for name in scripts + others}
     append(venv / "pyvenv.cfg", "prompt = mine\n")
     machine.install_keg(OLD)
-    said = machine(VENV).stderr
+    warnings = machine(VENV).stderr
     assert {name: (venv / name).read_text() for name in texts} == texts
-    assert (
-        all(name in said for name in changed)
-        and "prompt = mine" in (venv / "pyvenv.cfg").read_text()
-    )
+    assert all(name in warnings for name in scripts)
+    assert "prompt = mine" in (venv / "pyvenv.cfg").read_text()
     assert machine.python("import mine, tensorflow; print(tensorflow.__version__)") == "1.15.5"
 
 
@@ -132,62 +205,79 @@ def test_a_venv_names_changed_constraints_that_another_stack_would_replace(machi
     machine.install_keg(OLD)
     before = contents(venv)
     run = machine(VENV, check=False)
-    assert run.returncode == 1 and "would be lost:\n  tfgpu-constraints.txt\nNothing" in run.stderr
+    assert run.returncode == 1
+    assert "would be lost:\n  tfgpu-constraints.txt\nNothing" in run.stderr
     assert contents(venv) == before
 
 
 def test_a_shared_package_that_the_user_installed_again_stays_whole(machine, venv):
     machine("pip install --force-reinstall --no-deps tensorflow==2.22.0")
-    before = contents(next(venv.glob("lib/*/site-packages/tensorflow-*")))
+    dist_info = next(venv.glob("lib/*/site-packages/tensorflow-*"))
+    before = inside(dist_info)
     machine(VENV)
-    assert contents(next(venv.glob("lib/*/site-packages/tensorflow-*"))) == before
+    after = inside(dist_info)
+    # The guard puts a row in front of the others.
+    assert after.pop("RECORD").endswith(before.pop("RECORD"))
+    assert after == before
     assert machine("saved_model_cli").stdout == "saved_model_cli of 2.22.0\n"
 
 
 def test_a_script_that_a_package_of_the_users_brought_stays_without_a_warning(machine):
     machine.install_keg()
     machine(f"{VENV} && uv pip install viewer")
-    assert (
-        machine(VENV).stderr == ""
-        and "viewer" in (machine.venv / "bin/saved_model_cli").read_text()
-    )
+    assert machine(VENV).stderr == ""
+    assert "viewer" in (machine.venv / "bin/saved_model_cli").read_text()
 
 
 @pytest.mark.parametrize("blocks", [0, 4])
 def test_both_commands_work_after_a_full_disk(machine, blocks):
-    """A limit on the size of a file stands in for the disk."""
     machine.install_keg()
     for command in ("brew tfgpu export stack --with-cc=8.6", VENV):
-        run = machine(f"trap '' XFSZ; ulimit -f {blocks}; {command}", check=False)
+        run = machine(f"{FULL_DISK} {blocks}; {command}", check=False)
+        assert run.returncode == 1
+        assert "run this again" in run.stderr
         machine(command)
-        assert run.returncode == 1 and "run this again" in run.stderr
     machine.python(CUDNN)
+
     before = inside(machine.project)
-    assert (
-        machine(
-            f"ulimit -f {blocks}; brew tfgpu export stack --with-cc=3.5", check=False
-        ).returncode
-        == 1
-    )
+    run = machine(f"ulimit -f {blocks}; brew tfgpu export stack --with-cc=3.5", check=False)
+    assert run.returncode == 1
     assert inside(machine.project) == before
 
 
-def test_what_a78d3b3_left_on_a_full_disk_is_finished(machine, a78d3b3):
+@pytest.mark.parametrize(
+    ("command", "left"),
+    [("brew tfgpu export stack --with-cc=8.6", "stack/pyproject.toml"), (VENV, ".venv/*.json")],
+)
+def test_what_a78d3b3_left_on_a_full_disk_is_finished(machine, a78d3b3, command, left):
     machine.install_keg()
-    for command, left in (
-        ("brew tfgpu export stack --with-cc=8.6", "stack/pyproject.toml"),
-        (VENV, ".venv/*.json"),
-    ):
-        machine(f"trap '' XFSZ; ulimit -f 0; {command}", check=False, CLI=a78d3b3)
-        assert [path.read_text() for path in machine.project.glob(left)] == [""]
-        machine(command)
-    machine.python(CUDNN)
+    machine(f"{FULL_DISK} 0; {command}", check=False, CLI=a78d3b3)
+    (file,) = machine.project.glob(left)
+    assert file.read_text() == ""
+    machine(command)
+    assert file.read_text() != ""
+
+
+def interrupt_at(step, monkeypatch):
+    """Raises KeyboardInterrupt from that change to the file system on, counted from 0."""
+    changes = itertools.count()
+
+    def interrupted(function):
+        def call(*arguments, **keywords):
+            if next(changes) >= step:
+                raise KeyboardInterrupt
+            return function(*arguments, **keywords)
+
+        return call
+
+    for name in ("replace", "unlink", "mkdir", "rmdir", "symlink"):
+        monkeypatch.setattr(os, name, interrupted(getattr(os, name)))
 
 
 def test_after_a_kill_at_any_step_any_other_update_ends_as_if_the_folder_were_new(
     tmp_path, monkeypatch
 ):
-    """The link becomes a folder, and the folder a link. Nothing may be written through the link."""
+    """A link becomes a folder, and a folder a link. Nothing may be written through the link."""
     keg = tmp_path / "keg"
     keg.mkdir()
     first = {"a": b"1", "b/c": b"1", "d": Link(keg), "gone/e": b"1"}
@@ -195,43 +285,38 @@ def test_after_a_kill_at_any_step_any_other_update_ends_as_if_the_folder_were_ne
     third = {"a": b"3", "b/c": b"3", "h": b"3"}
     written.Folder(tmp_path / "expected").update(third)
 
-    def dying(function, steps):
-        def call(*arguments, **keywords):
-            if next(steps) <= 0:
-                raise KeyboardInterrupt
-            return function(*arguments, **keywords)
-
-        return call
-
     for step in itertools.count():
         folder = tmp_path / str(step)
         written.Folder(folder).update(first)
         try:
             with monkeypatch.context() as patch:
-                steps = itertools.count(step, -1)
-                for name in ("replace", "unlink", "mkdir", "rmdir", "symlink"):
-                    patch.setattr(os, name, dying(getattr(os, name), steps))
+                interrupt_at(step, patch)
                 written.Folder(folder).update(second)
             break
         except KeyboardInterrupt:
             written.Folder(folder).update(third)
-            assert inside(folder) == inside(tmp_path / "expected") and not any(keg.iterdir())
+            assert inside(folder) == inside(tmp_path / "expected")
+            assert not any(keg.iterdir())
     assert step > 15
 
 
-def test_a_damaged_record_gives_up_no_file_and_a_newer_one_is_refused(tmp_path):
-    folder, outside = tmp_path / "folder", tmp_path / "outside"
+def test_a_record_cannot_claim_a_file_outside_its_folder(tmp_path):
+    folder = tmp_path / "folder"
+    outside = tmp_path / "outside"
     outside.write_bytes(b"1")
     written.Folder(folder).update({"a": b"1"})
-    beyond = dict.fromkeys(("../outside", str(outside)), written.checksum(b"1"))
-    (folder / written.RECORD).write_text(json.dumps({"format": 1, "files": beyond}))
+    claims = dict.fromkeys(("../outside", str(outside)), written.checksum(b"1"))
+    (folder / written.RECORD).write_text(json.dumps({"format": 1, "files": claims}))
     written.Folder(folder).update({"a": b"1"})
     assert outside.exists()
-    for record, cause in (
-        ("<<<<<<< HEAD", "lost:\n  a\n"),
-        ("[]", "lost:\n  a\n"),
-        ('{"format": 2}', "A newer"),
-    ):
-        (folder / written.RECORD).write_text(record)
-        with pytest.raises(TfgpuError, match=cause):
-            written.Folder(folder).update({"a": b"2"})
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [("<<<<<<< HEAD", "lost:\n  a\n"), ("[]", "lost:\n  a\n"), ('{"format": 2}', "A newer")],
+)
+def test_a_damaged_record_gives_up_no_file_and_a_newer_one_is_refused(tmp_path, record, cause):
+    written.Folder(tmp_path).update({"a": b"1"})
+    (tmp_path / written.RECORD).write_text(record)
+    with pytest.raises(TfgpuError, match=cause):
+        written.Folder(tmp_path).update({"a": b"2"})

@@ -66,7 +66,7 @@ class Keg(NamedTuple):
                 )
             if _is_sound(plan):
                 return plan
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             pass
         raise TfgpuError(
             f"{self.plan_path} is damaged, so the keg's capability is not known. "

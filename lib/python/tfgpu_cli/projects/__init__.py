@@ -1,1 +1,1 @@
-"""TensorFlow in a project of the user's: an exported package, or an environment that shares a keg."""
+"""What `export` and `venv` write into a project."""

@@ -13,6 +13,7 @@ from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.projects import package, patches, written
 from tfgpu_cli.projects.package import DESCRIPTION, SENTENCES, Package
 from tfgpu_cli.releases import Specifier
+from tfgpu_keg import startup_code
 
 HEADING = "Written by `tfgpu export`. To change the stack, export again."
 # Colleagues on a Mac or on Arm can sync the same project.
@@ -103,7 +104,7 @@ def texts(
 
 def write(contents: Mapping[str, str], folder: Path) -> None:
     """Writes the code and these files into a new folder, or over an earlier export."""
-    files = {**package.code(), **{name: text.encode() for name, text in contents.items()}}
+    files = {**startup_code.files(), **{name: text.encode() for name, text in contents.items()}}
     try:
         if not (written.is_free(folder) or _is_export(folder)):
             raise TfgpuError(SENTENCES["taken"].format(folder=folder))

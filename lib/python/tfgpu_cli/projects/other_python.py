@@ -9,7 +9,12 @@ from tfgpu_cli import process, reader
 from tfgpu_cli.errors import InputError, TfgpuError
 
 # Behind pyenv's shim or a virtual environment stands the Python that will outlive them.
-_QUESTION = "import sys; v = '%d.%d' % sys.version_info[:2]; print(sys.base_prefix + '/bin/python' + v, v, sep='\\n')"
+_PRINT_PATH_AND_VERSION = """
+import sys
+version = "%d.%d" % sys.version_info[:2]
+print(sys.base_prefix + "/bin/python" + version)
+print(version)
+"""
 
 
 class Python(NamedTuple):
@@ -18,32 +23,37 @@ class Python(NamedTuple):
 
 
 def find(wanted: str, plan: Dict[str, Any], versions: List[str]) -> Optional[Python]:
-    """None stands for the keg's own. `versions` are those that the keg's TensorFlow has a wheel for."""
-    found = None
+    """Returns the Python of a version or a path, or None if the keg's own is that version.
+
+    `plan` is the keg's, and `versions` are those that its TensorFlow has a wheel for.
+    """
+    kegs_version = plan["python"]
+    named = None
     if "/" in wanted:
-        found = _ask(os.path.expanduser(wanted))
-        if not found:
+        named = _ask(os.path.abspath(os.path.expanduser(wanted)))
+        if not named:
             raise InputError(
-                f"{wanted} is no Python 3. Give --python a version, such as {plan['python']}."
+                f"{wanted} is no Python 3. Give --python a version, such as {kegs_version}."
             )
-    typed = re.fullmatch(
-        r"(?:python ?)?(\d+\.\d+)(?:\.\d+)?", found.version if found else wanted.strip().lower()
-    )
-    if not typed:
-        raise InputError(f"--python takes a version, such as {plan['python']}, or a path.")
-    version = typed.group(1)
+        version = named.version
+    else:
+        typed = re.fullmatch(r"(?:python ?)?(\d+\.\d+)(?:\.\d+)?", wanted.strip().lower())
+        if not typed:
+            raise InputError(f"--python takes a version, such as {kegs_version}, or a path.")
+        version = typed.group(1)
+
     if version not in versions:
         raise TfgpuError(
             f"{plan['title']} is for Python {', '.join(versions)}, and not for {version}. "
             "Choose one of those with --python."
         )
-    return None if version == plan["python"] else found or _search(version)
+    if version == kegs_version:
+        return None
+    return named or _search(version)
 
 
 def _search(version: str) -> Python:
-    folders = [
-        *reader.search_path().split(os.pathsep),
-    ]
+    folders = reader.search_path().split(os.pathsep)
     if reader.homebrew_prefix():
         folders.append(f"{reader.homebrew_prefix()}/opt/python@{version}/bin")
     for manager in (".local/share/uv/python/cpython-", ".pyenv/versions/"):
@@ -59,5 +69,10 @@ def _search(version: str) -> Python:
 
 
 def _ask(path: str) -> Optional[Python]:
-    answer = process.capture([path, "-I", "-c", _QUESTION], timeout=60).stdout.splitlines()
-    return Python(*answer) if len(answer) == 2 and os.access(answer[0], os.X_OK) else None
+    """Returns the Python behind a program, or None if that is no Python 3."""
+    # A version manager's shim would let a file in the current folder choose the Python.
+    run = process.capture([path, "-I", "-c", _PRINT_PATH_AND_VERSION], timeout=60, cwd="/")
+    answer = run.stdout.splitlines()
+    if len(answer) != 2 or not os.access(answer[0], os.X_OK):
+        return None
+    return Python(*answer)

@@ -1,17 +1,22 @@
-"""The files that Python's own `venv` gives an environment. It would overwrite the user's, so it writes elsewhere."""
+"""The files that Python's own `venv` gives an environment.
+
+It would overwrite the user's changes, so it is made to write them in a scratch folder.
+"""
 
 import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Any, Dict
+from typing import Dict
 
 from tfgpu_cli import process
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.projects import written
+from tfgpu_cli.projects.marker import Marker
 from tfgpu_cli.projects.written import Content, Link
 
 SETTINGS = "pyvenv.cfg"
+# Writes into its first argument the files of an environment that lies at its second.
 _WRITE = """
 import sys, venv
 builder = venv.EnvBuilder()
@@ -22,60 +27,43 @@ if sys.version_info >= (3, 13):
 context.env_dir = sys.argv[2]
 builder.setup_scripts(context)
 """
-_CONSTRAINT = b"""
-# This keeps `uv pip` to a TensorFlow that fits the keg's CUDA.
-_TFGPU_UV_CONSTRAINT="${UV_CONSTRAINT-}"
-export UV_CONSTRAINT="%s${UV_CONSTRAINT:+ $UV_CONSTRAINT}"
-"""
-_UNDO_CONSTRAINT = b"""\
-    if [ -n "${_TFGPU_UV_CONSTRAINT+set}" ]; then
-        UV_CONSTRAINT="$_TFGPU_UV_CONSTRAINT"
-        [ -n "$UV_CONSTRAINT" ] || unset UV_CONSTRAINT
-        unset _TFGPU_UV_CONSTRAINT
-    fi
-
-"""
 _ABOUT_PYTHON = re.compile(rb"(home|version|executable|command) *=")
 
 
-def files(venv: Path, mark: Dict[str, Any], old_settings: bytes) -> Dict[str, Content]:
-    python = mark["interpreter"] or f"{mark['keg']}/libexec/bin/python"
+def files(venv: Path, marker: Marker, old_settings: bytes) -> Dict[str, Content]:
+    """Returns the files by their paths in the environment. The user's old settings are kept."""
+    python = marker.interpreter or f"{marker.keg}/libexec/bin/python"
     with tempfile.TemporaryDirectory(prefix="tfgpu-") as scratch:
+        # The folder's name becomes the shell's prompt.
         folder = Path(scratch, venv.name)
         run = process.capture([python, "-I", "-S", "-B", "-c", _WRITE, folder, venv], timeout=600)
         if run.returncode != 0:
             cause = run.stderr.strip().rpartition("\n")[2]
             raise TfgpuError(
                 f"{python} could not make an environment: {cause}\n"
-                f"Fix that and run this again. If the keg is damaged: brew reinstall {mark['formula']}"
+                "Fix that and run this again. If the keg is damaged: "
+                f"brew reinstall {marker.formula}"
             )
-        made = {
-            str(path.relative_to(folder)): written.read(path)
-            for path in sorted(written.files_in(folder))
-        }
+        made = {name: written.read(folder / name) for name in sorted(written.names_in(folder))}
         settings = (folder / SETTINGS).read_bytes()
-    # Python resolves Homebrew's opt link and writes the Cellar's path, which the next revision removes.
-    settings = settings.replace(
-        os.fsencode(os.path.realpath(mark["keg"])), os.fsencode(mark["keg"])
-    )
-    links = {"bin/python": python, "bin/python3": "python", f"bin/python{mark['python']}": "python"}
-    made.update({name: Link(target) for name, target in links.items()})
-    return {**made, SETTINGS: _merged(settings, old_settings)}
-
-
-def constrain_uv(activate: Content, url: str) -> bytes:
-    """uv reads no setting of an environment's, only a variable, which `deactivate` has to put back."""
-    assert isinstance(activate, bytes)
-    start = b"deactivate () {\n"
-    return activate.replace(start, start + _UNDO_CONSTRAINT, 1) + _CONSTRAINT % url.encode()
+    # Python resolves Homebrew's opt link to the Cellar's path, which the next revision removes.
+    settings = settings.replace(os.fsencode(os.path.realpath(marker.keg)), os.fsencode(marker.keg))
+    return {
+        **made,
+        "bin/python": Link(python),
+        "bin/python3": Link("python"),
+        f"bin/python{marker.python}": Link("python"),
+        SETTINGS: _merged(settings, old_settings),
+    }
 
 
 def _merged(new: bytes, old: bytes) -> bytes:
-    """The lines that say which Python it is are ours, and all others the user's."""
-    lines = [
+    """Returns the new lines that say which Python it is, and all the user's others."""
+    # `command` would name the scratch folder.
+    ours = [
         line
         for line in new.splitlines()
         if _ABOUT_PYTHON.match(line) and not line.startswith(b"command")
     ]
-    lines += [line for line in (old or new).splitlines() if not _ABOUT_PYTHON.match(line)]
-    return b"\n".join([*lines, b""])
+    users = [line for line in (old or new).splitlines() if not _ABOUT_PYTHON.match(line)]
+    return b"\n".join([*ours, *users, b""])

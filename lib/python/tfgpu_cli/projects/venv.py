@@ -1,218 +1,265 @@
-"""A virtual environment that shares a keg's packages; sharing.py says how.
+"""Makes or renews a virtual environment that shares a keg's packages; sharing.py says how.
 
-It reaches the keg through Homebrew's opt link, which outlives a reinstall. Its mark lets the start-up code tell when
-the keg has changed.
+It reaches the keg through Homebrew's opt link, which outlives a reinstall.
 """
 
-import json
 import os
 import re
 import shlex
 import subprocess
-import urllib.parse
+import sys
 from pathlib import Path
-from typing import Any, Dict, List, Optional
+from typing import Dict, List, Optional
 
-from tfgpu_cli import data, process, reader, releases
+from tfgpu_cli import data, process, releases, text
 from tfgpu_cli.errors import TfgpuError
+from tfgpu_cli.keg.environments import VENV_MARKER
 from tfgpu_cli.keg.kegs import Keg
-from tfgpu_cli.projects import other_python, package, patches, sharing, skeleton, written
+from tfgpu_cli.projects import (
+    marker,
+    other_python,
+    package,
+    patches,
+    sharing,
+    skeleton,
+    unrecorded,
+    written,
+)
+from tfgpu_cli.projects.marker import Marker
 from tfgpu_cli.projects.sharing import SHARED
+from tfgpu_cli.projects.written import Content, Link
+from tfgpu_keg import guard
+from tfgpu_keg.guard import tfgpu_guard
 from tfgpu_stack import packages
 
-MARK = "tfgpu-venv.json"
-FORMAT = 2
-CONSTRAINTS = "tfgpu-constraints.txt"
-_SITES = "lib/python*/site-packages"
-_FAULTS = """
+_PRINT_FAULTS = """
 from tfgpu_stack import faults, stack
 for fault in faults.faults(stack.find()):
     print(fault.cause, fault.fix)
 """
-
-
-def read_mark(venv: Path) -> Dict[str, Any]:
-    """What the environment was last made from; empty for a new one. A full disk emptied earlier releases' marks."""
-    try:
-        if not (venv / MARK).exists() and written.is_free(venv):
-            return {}
-        mark = json.loads((venv / MARK).read_bytes() or b'{"format": 2}')
-        if mark["format"] > FORMAT:
-            raise TfgpuError(f"A newer release of the tap made {venv}. Run: brew update")
-        kinds = {"format": int, "pins": dict}
-        return {key: value for key, value in mark.items() if isinstance(value, kinds.get(key, str))}
-    except (OSError, ValueError, LookupError, TypeError):
-        raise TfgpuError(
-            f"{venv} holds something else, and was left alone. Name a new or empty folder. "
-            f"For an environment that you already have, see: {reader.command('help', 'export')}"
-        ) from None
+# pip's variables, each with the one of Homebrew's that stands for it.
+_PIP_VARIABLES = {"PIP_INDEX_URL": "HOMEBREW_PIP_INDEX_URL", "PIP_CERT": "HOMEBREW_TFGPU_CA_BUNDLE"}
 
 
 def make(venv: Path, keg: Keg, python: Optional[str]) -> None:
-    """Makes the environment, or brings one of ours up to date. Without `python` it keeps the Python that it has."""
-    before, plan = read_mark(venv), keg.plan
-    stack, wanted = package.find(plan["stack"]), python or before.get("interpreter")
-    # Only the keg's own wheel is adapted, and not that of another patch or another Python.
-    adapted = plan.get("adapted")
-    other = (
-        other_python.find(wanted, plan, [plan["python"]] if adapted else stack.pythons)
-        if wanted
-        else None
-    )
-    allowed = patches.series(
-        stack, plan["request"]["capabilities"], {} if adapted else releases.load()
-    )
-    mark = {"format": FORMAT, "keg": keg.opt, "formula": plan["formula"], "stack": plan["stack"]}
-    mark.update(
-        python=other.version if other else plan["python"], interpreter=other.path if other else None
-    )
-    try:
-        _write(venv, _own_files(venv, _site(mark), stack, allowed), mark, before)
-    except OSError as error:
-        raise TfgpuError(
-            package.SENTENCES["unwritable"].format(folder=venv, cause=error.strerror)
-        ) from None
-    if before.get("python", mark["python"]) != mark["python"]:
-        old = shlex.quote(str(venv / _site(before)))
-        print(
-            f"Python has changed from {before['python']} to {mark['python']}, so install your packages again."
+    """Makes the environment, or brings one of ours up to date.
+
+    `python` is a version or a path. Without it, the environment keeps the Python that it has.
+    """
+    _Maker(venv, keg, python).make()
+
+
+class _Maker:
+    def __init__(self, venv: Path, keg: Keg, python: Optional[str]) -> None:
+        self._venv = venv
+        self._before = marker.read(venv)
+        self._plan = keg.plan
+        self._stack = package.find(self._plan["stack"])
+        self._tensorflow_name: str = self._stack.description["package"]
+        self._keg_site = packages.keg_site(keg.opt)
+        self._in_keg = packages.in_folder(self._keg_site)
+
+        # Only the keg's own wheel is adapted, and not that of another patch or another Python.
+        cards = self._plan["request"]["capabilities"]
+        if self._plan.get("adapted"):
+            pythons = [self._plan["python"]]
+            self._allowed = patches.series(self._stack, cards, releases={})
+        else:
+            pythons = self._stack.pythons
+            self._allowed = patches.series(self._stack, cards, releases.load())
+
+        self._marker = Marker(
+            keg=keg.opt,
+            formula=self._plan["formula"],
+            stack=self._plan["stack"],
+            python=self._plan["python"],
+            pins=packages.pins(self._keg_site),
         )
-        print(f"This lists them:\n  pip freeze --path {old}")
-    present = packages.in_folder(str(venv / _site(mark)))
-    if "pip" not in present:
-        _install(venv, "pip", ["ensurepip", "--default-pip"])
-    if other:  # The keg's TensorFlow is for the keg's Python.
-        name = stack.description["package"]
-        fits = name in present and present[name].version in releases.Specifier(allowed.specifier)
-        pin = f"{name}=={present[name].version if fits else plan['tensorflow']}"
-        _install(
-            venv,
-            "TensorFlow",
-            ["pip", "install", "--disable-pip-version-check", pin, *allowed.bounds],
+        wanted = python or (self._before and self._before.interpreter)
+        other = wanted and other_python.find(wanted, self._plan, pythons)
+        if other:
+            self._marker = self._marker._replace(python=other.version, interpreter=other.path)
+
+    def make(self) -> None:
+        try:
+            self._write()
+        except OSError as error:
+            message = package.SENTENCES["unwritable"]
+            raise TfgpuError(message.format(folder=self._venv, cause=error.strerror)) from None
+        self._report_change_of_python()
+        if "pip" not in self._installed():
+            self._run_module("pip", ["ensurepip", "--default-pip"])
+        if self._marker.interpreter:
+            self._install_tensorflow()
+        self._require_no_faults()
+
+    def _installed(self) -> Dict[str, packages.Package]:
+        return packages.in_folder(str(self._venv / self._marker.site))
+
+    def _write(self) -> None:
+        # After a change of Python there is more than one site-packages.
+        present = [
+            installed
+            for site in self._venv.glob("lib/python*/site-packages")
+            for installed in packages.in_folder(str(site)).values()
+        ]
+        shared = [installed for installed in present if sharing.is_shared(installed)]
+        users = [installed for installed in present if _is_users(installed)]
+
+        files = self._files(users)
+        scripts = [
+            name
+            for name, content in files.items()
+            if name.startswith("bin/") and not isinstance(content, Link)
+        ]
+        folder = written.Folder(self._venv)
+        if self._before and not folder.recorded:
+            unrecorded.claim(folder, files, self._before, self._marker, shared)
+        folder.claim(VENV_MARKER)
+        folder.claim(skeleton.SETTINGS)
+
+        # A package of the user's may have the very METADATA that we shared, or a script of the same
+        # name as a shared package's.
+        users_paths = {path for installed in users for path in installed.files()}
+        for name in {*folder.ours, *scripts}:
+            path = self._venv / name
+            if str(path) in users_paths and path.exists():
+                folder.ours.pop(name, None)
+                files.pop(name, None)
+        folder.update(files, optional={".gitignore", *scripts})
+        # The user's own copy of one of the keg's packages is protected too.
+        tfgpu_guard.protect(str(self._venv), str(self._venv / self._marker.site))
+
+    def _files(self, users: List[packages.Package]) -> Dict[str, Content]:
+        """Returns all that we want in the environment, by its path there."""
+        site = self._marker.site
+        replaced = {own.name for own in users if Path(own.info).parent == self._venv / site}
+        names = set(self._in_keg) - replaced
+        if self._marker.interpreter:
+            # Only NVIDIA's packages are the same for every Python.
+            names = {name for name in names if name.startswith("nvidia-")}
+        protected = self._protected()
+
+        files = skeleton.files(self._venv, self._marker, self._old_settings())
+        for name, addition in guard.ACTIVATION.items():
+            script = files.get(f"bin/{name}")
+            if isinstance(script, bytes):
+                files[f"bin/{name}"] = script + addition.encode()
+        files.update(
+            sharing.files(self._venv, site, self._keg_site, sorted(names), bool(protected))
         )
-    check = process.capture([venv / "bin/python", "-I", "-B", "-c", _FAULTS], timeout=600)
-    if check.stdout or check.returncode != 0:
-        faults = check.stdout.splitlines() or check.stderr.splitlines()[-1:]
-        raise TfgpuError(
-            "\n  ".join([f"{venv} is up to date, but TensorFlow will not work in it yet:", *faults])
-        )
+        files.update(self._start_up_files())
+        for name, content in guard.files(site, self._constraints(users), protected).items():
+            files[name] = content.encode()
+        if protected:
+            files[f"{site}/{tfgpu_guard.LOCK}"] = b""
+        files[VENV_MARKER] = self._marker.to_bytes()
+        return files
 
+    def _old_settings(self) -> bytes:
+        if self._before and self._before.format == 1:
+            # That format reached the keg through a setting in this file, which has to go.
+            return b""
+        return packages.text(str(self._venv / skeleton.SETTINGS)).encode()
 
-def _site(mark: Dict[str, Any]) -> str:
-    return f"lib/python{mark['python']}/site-packages"
-
-
-def _write(
-    venv: Path, own_files: Dict[str, bytes], mark: Dict[str, Any], before: Dict[str, Any]
-) -> None:
-    site, keg_site = _site(mark), packages.keg_site(mark["keg"])
-    present = [
-        each for path in venv.glob(_SITES) for each in packages.in_folder(str(path)).values()
-    ]
-    shared = [each for each in present if sharing.is_shared(each)]
-    own = [
-        each
-        for each in present
-        if each not in shared and each.text("METADATA") + each.text("PKG-INFO")
-    ]
-    replaced = {each.name for each in own if Path(each.info).parent == venv / site}
-    # NVIDIA's packages are the same for every Python.
-    names = [
-        name
-        for name in packages.in_folder(keg_site)
-        if name.startswith("nvidia-") or not mark["interpreter"]
-    ]
-
-    # Format 1 reached the keg through a setting in this file.
-    settings = "" if before.get("format") == 1 else packages.text(str(venv / skeleton.SETTINGS))
-    files = skeleton.files(venv, mark, settings.encode())
-    files["bin/activate"] = skeleton.constrain_uv(
-        files["bin/activate"], (venv / CONSTRAINTS).as_uri()
-    )
-    files.update(
-        sharing.files(venv, site, keg_site, [name for name in names if name not in replaced])
-    )
-    scripts = [
-        name
-        for name in files
-        if name.startswith("bin/") and not isinstance(files[name], written.Link)
-    ]
-    files.update(own_files)
-    files[MARK] = json.dumps({**mark, "pins": packages.pins(keg_site)}, indent=2).encode() + b"\n"
-
-    folder = written.Folder(venv)
-    if before and not folder.recorded:
-        folder.claim_unrecorded(files, site=f"{SHARED}/")
-        _claim_what_varies(folder, mark, before, shared)
-    folder.claim(MARK)
-    folder.claim(skeleton.SETTINGS)
-    # A package of the user's may have the very METADATA that we shared, or a script of a shared package's name.
-    theirs = {path for each in own for path in each.files()}
-    for name in {*folder.ours, *scripts}:
-        if str(venv / name) in theirs and (venv / name).exists():
-            folder.ours.pop(name, None)
-            files.pop(name, None)
-    folder.update(files, optional={"pip.conf", ".gitignore", *scripts})
-
-
-def _own_files(
-    venv: Path, site: str, stack: package.Package, allowed: patches.Allowed
-) -> Dict[str, bytes]:
-    """No RECORD names these, so `uv sync` leaves them."""
-    start_up = package.site_files({**stack.description, "constraints": allowed.bounds})
-    start_up["tfgpu_venv/__init__.py"] = (
-        data.ROOT / "lib/python/tfgpu_venv/__init__.py"
-    ).read_bytes()
-    texts = {
+    def _start_up_files(self) -> Dict[str, bytes]:
+        """No RECORD names these, so `uv sync` leaves them."""
+        description = {**self._stack.description, "constraints": self._allowed.bounds}
+        modules = package.site_files(description)
+        share = "tfgpu_venv/__init__.py"
+        modules[share] = (data.ROOT / "lib/python" / share).read_bytes()
+        files = {f"{SHARED}/{name}": content for name, content in modules.items()}
+        site = self._marker.site
         # Editors and type checkers read the first line.
-        f"{site}/00-tfgpu.pth": f"{os.path.relpath(SHARED, site)}\nimport tfgpu_venv; tfgpu_venv.share()\n",
-        "pip.conf": _pip_settings(venv),
-        CONSTRAINTS: "\n".join(patches.constraints(stack, allowed)) + "\n",
-    }
-    shared = {f"{SHARED}/{name}": content for name, content in start_up.items()}
-    return {**shared, **{name: text.encode() for name, text in texts.items()}}
+        lines = [os.path.relpath(SHARED, site), "import tfgpu_venv; tfgpu_venv.share()", ""]
+        files[f"{site}/00-tfgpu.pth"] = "\n".join(lines).encode()
+        return files
 
+    def _constraints(self, users: List[packages.Package]) -> List[str]:
+        """Returns the constraints: a TensorFlow that fits the keg's CUDA, and all that it needs.
 
-def _pip_settings(venv: Path) -> str:
-    """pip upgrades a package even where that breaks another. It splits this setting at spaces, hence the URL."""
-    return f"[install]\nconstraint = {(venv / CONSTRAINTS).as_uri()}\n\n"
+        NVIDIA's packages are left free, since TensorFlow takes its CUDA from the keg.
+        """
+        lines = patches.constraints(self._stack, self._allowed)
+        # Another patch, which the user may have installed, can have other requirements.
+        copies = [own for own in users if self._is_fitting_tensorflow(own)]
+        tensorflow = next(iter(copies), self._in_keg.get(self._tensorflow_name))
+        if tensorflow:
+            # The guard would allow only this one patch, under this one name.
+            needs = guard.constraints(tensorflow, cuda={}, bounds=[])
+            lines += [line for line in needs if not re.match(r"tensorflow(-gpu)?[<=]", line)]
+        return lines
 
+    def _protected(self) -> List[str]:
+        """Returns the packages that uv may replace only where it is given the constraints.
 
-def _claim_what_varies(
-    folder: written.Folder,
-    mark: Dict[str, Any],
-    before: Dict[str, Any],
-    shared: List[packages.Package],
-) -> None:
-    """What the releases that kept no record wrote for one environment, which may have been moved since."""
-    venv = folder.path
-    url = re.search(f"file://(/.*)/{CONSTRAINTS}", packages.text(str(venv / "pip.conf")))
-    made_at = Path(urllib.parse.unquote(url.group(1))) if url else venv
-    pins = "".join(
-        f"{name}=={version}\n" for name, version in before.get("pins", {}).items()
-    )  # in format 1
-    texts = {"pip.conf": _pip_settings(made_at).encode(), CONSTRAINTS: pins.encode()}
-    for name, content in {**skeleton.files(made_at, mark, b""), **texts}.items():
-        folder.ours[name].add(written.checksum(content))
-    paths = [path for each in shared for path in sharing.unchanged_files(each, made_at)]
-    paths += [venv / f"bin/python{version}" for version in ("", "3", before.get("python", ""))]
-    for path in [*paths, *venv.glob(f"{_SITES}/00-tfgpu.pth")]:
-        folder.claim(os.path.relpath(path, venv))
+        In a project, uv's lock already fits the packages to TensorFlow, and `uv sync` must be free
+        to replace them.
+        """
+        project = text.read_if_any(str(self._venv.parent), "pyproject.toml")
+        if re.search(r"^\s*\[(project|tool\.uv)[].]", project, re.MULTILINE):
+            return []
+        return list(self._in_keg)
 
+    def _is_fitting_tensorflow(self, installed: packages.Package) -> bool:
+        allowed = releases.Specifier(self._allowed.specifier)
+        return installed.name == self._tensorflow_name and installed.version in allowed
 
-def _install(venv: Path, what: str, arguments: List[str]) -> None:
-    """pip prints its own progress."""
-    names = {"PIP_INDEX_URL": "HOMEBREW_PIP_INDEX_URL", "PIP_CERT": "HOMEBREW_TFGPU_CA_BUNDLE"}
-    env = {
-        **os.environ,
-        **{name: os.environ[brews] for name, brews in names.items() if os.environ.get(brews)},
-    }
-    if subprocess.call(
-        [str(venv / "bin/python"), "-I", "-m", *arguments],
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=2,
-    ):
-        raise TfgpuError(
-            f"{what} could not be installed, for the reason above. Run this again once it can."
+    def _report_change_of_python(self) -> None:
+        before = self._before
+        if not before or before.python in ("", self._marker.python):
+            return
+        print(
+            f"Python has changed from {before.python} to {self._marker.python}, "
+            "so install your packages again."
         )
+        print(f"This lists them:\n  pip freeze --path {shlex.quote(str(self._venv / before.site))}")
+
+    def _install_tensorflow(self) -> None:
+        """Downloads the wheel for another Python than the keg's. A patch that fits is kept."""
+        version = self._plan["tensorflow"]
+        installed = self._installed().get(self._tensorflow_name)
+        if installed and self._is_fitting_tensorflow(installed):
+            version = installed.version
+        requirements = [f"{self._tensorflow_name}=={version}", *self._allowed.bounds]
+        self._run_module(
+            "TensorFlow", ["pip", "install", "--disable-pip-version-check", *requirements]
+        )
+
+    def _run_module(self, installs: str, arguments: List[str]) -> None:
+        """Runs an installer on the environment's Python, and passes on what it prints."""
+        env = dict(os.environ)
+        for name, homebrews_name in _PIP_VARIABLES.items():
+            if env.get(homebrews_name):
+                env[name] = env[homebrews_name]
+        with subprocess.Popen(
+            [str(self._venv / "bin/python"), "-I", "-m", *arguments],
+            env=env,
+            # Some releases of ensurepip start a Python that imports from its current folder.
+            cwd=str(self._venv),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as installer:
+            for line in installer.stdout or []:
+                print(text.decode(line), end="", file=sys.stderr, flush=True)
+        if installer.returncode != 0:
+            raise TfgpuError(
+                f"{installs} could not be installed, for the reason above. "
+                "Run this again once it can."
+            )
+
+    def _require_no_faults(self) -> None:
+        python = self._venv / "bin/python"
+        check = process.capture([python, "-I", "-B", "-c", _PRINT_FAULTS], timeout=600)
+        if check.returncode == 0 and not check.stdout:
+            return
+        faults = check.stdout.splitlines() or check.stderr.splitlines()[-1:]
+        heading = f"{self._venv} is up to date, but TensorFlow will not work in it yet:"
+        raise TfgpuError("\n  ".join([heading, *faults]))
+
+
+def _is_users(installed: packages.Package) -> bool:
+    """Whether the user installed it. A folder without metadata is what an uninstall has left."""
+    has_metadata = installed.text("METADATA") or installed.text("PKG-INFO")
+    return bool(has_metadata) and not sharing.is_shared(installed)
