@@ -27,7 +27,9 @@ class SourceTest < Minitest::Test
   end
 
   def plan(cards = ["3.0"], **changes)
-    request = TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: cards, source: true, avx: true)
+    request = TFGPU::Request.new(
+      formula: "tensorflow-gpu", os: "linux", capabilities: cards, source: true, avx: true,
+    )
     TFGPU::Choice.new(TFGPU::Table.default, request.with(**changes)).plan
   end
 
@@ -44,7 +46,8 @@ class SourceTest < Minitest::Test
   # The stack asks for `disk` GB, so that the real disk can be asked.
   def problems(plan, env = {}, cache = @folder, disk: 0, **figures)
     plan = edited(plan, "disk_gb" => disk)
-    Source::Readiness.new(plan, parts(plan, env), cache, machine: machine(**figures)).problems.join("\n")
+    readiness = Source::Readiness.new(plan, parts(plan, env), cache, machine: machine(**figures))
+    readiness.problems.join("\n")
   end
 
   def edited(plan, build)
@@ -53,6 +56,11 @@ class SourceTest < Minitest::Test
 
   def store(plan, env = {}, **figures)
     Source::Store.new(plan, parts(plan, env), @folder, machine: machine(**figures))
+  end
+
+  def gcc(name, major, minor)
+    macros = "#define __GNUC__ #{major}\\n#define __GNUC_MINOR__ #{minor}\\n"
+    write("bin/#{name}", "#!/bin/sh\nprintf '#{macros}'")
   end
 
   def failure(text, signal = nil)
@@ -79,7 +87,8 @@ class SourceTest < Minitest::Test
 
   def test_too_little_memory_and_disk_are_reported_together
     said = problems(plan, {}, "#{@folder}/not/yet", memory: 3.8, disk: 10**9)
-    assert_match(/3.8 GB of memory, and the compile needs 5.*\n.*about 1000000000 GB.*where \d+ GB are free/, said)
+    assert_includes said, "3.8 GB of memory, and the compile needs 5"
+    assert_match(/about 1000000000 GB.*where \d+ GB are free/, said)
   end
 
   def test_naming_the_jobs_lets_a_small_machine_try
@@ -102,12 +111,12 @@ class SourceTest < Minitest::Test
 
   def test_cuda_8_asks_for_a_gcc_unless_the_system_has_one_that_fits
     old = plan(release: "1.4")
-    write("bin/gcc", "#!/bin/sh\nprintf '#define __GNUC__ 12\\n#define __GNUC_MINOR__ 2\\n'")
+    gcc("gcc", 12, 2)
     assert_match(/needs GCC 4.8 to 5\..*HOMEBREW_TFGPU_HOST_COMPILER=/, problems(old))
-    gcc = write("bin/gcc-4.9", "#!/bin/sh\nprintf '#define __GNUC__ 4\\n#define __GNUC_MINOR__ 9\\n'")
-    write("bin/gcc-4.8", "#!/bin/sh\nprintf '#define __GNUC__ 4\\n#define __GNUC_MINOR__ 8\\n'")
+    newest = gcc("gcc-4.9", 4, 9)
+    gcc("gcc-4.8", 4, 8)
     assert_empty problems(old)
-    assert_equal gcc, Source::HostCompiler.new(old, parts(old), machine).outside_the_lock
+    assert_equal newest, Source::HostCompiler.new(old, parts(old), machine).outside_the_lock
   end
 
   def test_a_cpu_without_avx_gets_an_old_wheel_or_a_source_build
@@ -116,11 +125,22 @@ class SourceTest < Minitest::Test
   end
 
   def test_whatever_changes_the_result_changes_the_key
-    edited = edited(plan, "flags" => ["--config=mkl"])
-    keys = [plan, plan(["3.0", "3.5"], release: "2.3"), plan(cuda: "10.2"), plan(formula: "libtensorflow"), edited]
-           .map { |each| store(each).key }
-    keys += [{ "OPT_FLAGS" => "-O2" }, { "HOST_COMPILER" => "/usr/bin/gcc-8" }, { "CUDA_HOME" => @folder },
-             { "BAZELRC" => write("a", "a") }, { "BAZELRC" => write("b", "b") }].map { |env| store(plan, env).key }
+    plans = [
+      plan,
+      plan(["3.0", "3.5"], release: "2.3"),
+      plan(cuda: "10.2"),
+      plan(formula: "libtensorflow"),
+      edited(plan, "flags" => ["--config=mkl"]),
+    ]
+    settings = [
+      { "OPT_FLAGS" => "-O2" },
+      { "HOST_COMPILER" => "/usr/bin/gcc-8" },
+      { "CUDA_HOME" => @folder },
+      { "BAZELRC" => write("a", "a") },
+      { "BAZELRC" => write("b", "b") },
+    ]
+    keys = plans.map { |variant| store(variant).key }
+    keys += settings.map { |env| store(plan, env).key }
     keys << store(plan, flags: "avx avx2").key
     assert_equal keys, keys.uniq
   end
@@ -132,7 +152,9 @@ class SourceTest < Minitest::Test
       TFGPU::Settings.new(edited(plan(cards, formula: "libtensorflow", release: "2.3"), build))
     end
     assert_equal [build["flags"], { "TF_CUDA_VERSION" => "v10.1" }], [gpu.flags, gpu.configure]
-    assert_equal [["--config=mkl"], nil, {}], [cpu.flags, cpu.configure["TF_CUDA_VERSION"], cpu.proof]
+    assert_equal ["--config=mkl"], cpu.flags
+    assert_nil cpu.configure["TF_CUDA_VERSION"]
+    assert_empty cpu.proof
   end
 
   def test_the_jobs_and_the_driver_do_not_change_the_key
@@ -156,14 +178,21 @@ class SourceTest < Minitest::Test
   end
 
   def test_a_failure_shows_the_first_error_and_not_the_last
-    said = failure("WARNING: error: no matter\nERROR: rule failed\n\xFFa.cc:1: error: first\nb.c: error: second\n")
+    said = failure(<<~LOG)
+      WARNING: error: no matter
+      ERROR: rule failed
+      \xFFa.cc:1: error: first
+      b.c: error: second
+    LOG
     assert_match(/ERROR: rule failed\n.*error: first\nIts log is /, said)
     refute_match(/second|no matter/, said)
   end
 
   def test_known_failures_get_their_cure
-    assert_includes failure("gcc: internal compiler error: Killed (program cc1plus)\n"), "HOMEBREW_TFGPU_JOBS"
+    killed = "gcc: internal compiler error: Killed (program cc1plus)\n"
+    assert_includes failure(killed), "HOMEBREW_TFGPU_JOBS"
     assert_includes failure("[1 / 2] a\n", 9), "Memory ran out"
-    assert_includes failure("ERROR: java.io.IOException: Error downloading [a.tar.gz]\n"), "--distdir"
+    offline = "ERROR: java.io.IOException: Error downloading [a.tar.gz]\n"
+    assert_includes failure(offline), "--distdir"
   end
 end

@@ -23,7 +23,8 @@ class UserInputsTest < Minitest::Test
     table = TFGPU::Table.default
     request = TFGPU::Request.new(formula: "libtensorflow", capabilities: ["6.1"])
     plan = TFGPU::Plan.new(table, table.stack(stack), request)
-    TFGPU::UserInputs.from_env(plan, env.transform_keys { |name| "HOMEBREW_#{"TFGPU_" if name != "PATH"}#{name}" })
+    variables = env.transform_keys { |name| "HOMEBREW_TFGPU_#{name}" }
+    TFGPU::UserInputs.from_env(plan, variables.merge("HOMEBREW_PATH" => env["PATH"]))
   end
 
   def problem(name, value)
@@ -31,7 +32,8 @@ class UserInputsTest < Minitest::Test
   end
 
   def gcc(major, more = "", name = "gcc")
-    write(name, "#!/bin/sh\nprintf '#define __GNUC__ #{major}\\n#define __GNUC_MINOR__ 2\\n#{more}'")
+    macros = "#define __GNUC__ #{major}\\n#define __GNUC_MINOR__ 2\\n#{more}"
+    write(name, "#!/bin/sh\nprintf '#{macros}'")
   end
 
   def cudnn(major, minor)
@@ -66,7 +68,8 @@ class UserInputsTest < Minitest::Test
     assert_includes problem("HOST_COMPILER", gcc(9)), "is GCC 9.2, and the plan needs GCC 5 to 8"
     assert_includes problem("HOST_COMPILER", gcc(4)), "is GCC 4.2"
     assert_includes problem("HOST_COMPILER", gcc(4, "#define __clang__ 1")), "is Clang"
-    assert_includes problem("HOST_COMPILER", write("gcc", "#!/bin/sh\nexit 1")), "is its g++ installed?"
+    without_cxx = write("gcc", "#!/bin/sh\nexit 1")
+    assert_includes problem("HOST_COMPILER", without_cxx), "is its g++ installed?"
     assert_includes problem("HOST_COMPILER", gcc(8, "", "Homebrew/shims/gcc")), "Homebrew's shims"
     assert_includes problem("HOST_COMPILER", @folder), "is not a program"
     assert_includes problem("HOST_COMPILER", "#{@folder}/none"), "does not exist"
@@ -74,28 +77,45 @@ class UserInputsTest < Minitest::Test
 
   def test_a_compiler_may_be_named_as_a_command
     path = gcc(8, "", "my-gcc")
-    assert_equal path, parts({ "HOST_COMPILER" => "my-gcc", "PATH" => "/none:#{@folder}" }).path("compiler")
+    named = parts({ "HOST_COMPILER" => "my-gcc", "PATH" => "/none:#{@folder}" })
+    assert_equal path, named.path("compiler")
+  end
+
+  def test_a_command_is_not_taken_from_a_relative_folder_on_the_path
+    gcc(8, "", "bin/my-gcc")
+    path = gcc(8, "", "mine/my-gcc")
+    Dir.chdir(@folder) do
+      named = parts({ "HOST_COMPILER" => "my-gcc", "PATH" => "bin:#{@folder}/mine" })
+      assert_equal path, named.path("compiler")
+    end
   end
 
   def test_flags_and_jobs_are_read_strictly
     assert_empty problem("OPT_FLAGS", "-march=x86-64-v3  -O2") + problem("JOBS", " 12 ")
-    ["native", "-O2\nbuild --x", "-O2; ls"].each { |text| assert_includes problem("OPT_FLAGS", text), "not a list" }
-    ["0", "-1", "two", "\xFF"].each { |text| assert_includes problem("JOBS", text), "not a number of jobs" }
+    ["native", "-O2\nbuild --x", "-O2; ls"].each do |text|
+      assert_includes problem("OPT_FLAGS", text), "not a list"
+    end
+    ["0", "-1", "two", "\xFF"].each do |text|
+      assert_includes problem("JOBS", text), "not a number of jobs"
+    end
   end
 
   def test_a_part_that_the_plan_cannot_use_is_a_warning
-    hermetic = parts({ "HOST_COMPILER" => "/none", "CUDA_HOME" => "/none" }, "2.21.0-cuda12.9-source")
+    given = { "HOST_COMPILER" => "/none", "CUDA_HOME" => "/none" }
+    hermetic = parts(given, "2.21.0-cuda12.9-source")
     assert_empty hermetic.problems
     assert_match(/brings its own CUDA.*Clang that Bazel downloads/, hermetic.warnings.join)
-    assert_match(/compiles nothing/, parts({ "BAZELRC" => "/none" }, "2.22.0-cuda12.5").warnings.join)
+    wheel = parts({ "BAZELRC" => "/none" }, "2.22.0-cuda12.5")
+    assert_match(/compiles nothing/, wheel.warnings.join)
   end
 
   def test_a_bazelrc_is_staged_privately_and_keeps_its_fingerprint
     own = parts({ "BAZELRC" => write("rc", "build --remote_header=secret") })
     before = own.fingerprint
     own.stage("#{@folder}/cache")
-    assert_equal [before, "#{@folder}/cache", 0o600],
-                 [own.fingerprint, File.dirname(own.path("bazelrc")), File.stat(own.path("bazelrc")).mode & 0o777]
+    assert_equal before, own.fingerprint
+    assert_equal "#{@folder}/cache", File.dirname(own.path("bazelrc"))
+    assert_equal 0o600, File.stat(own.path("bazelrc")).mode & 0o777
   end
 
   def test_a_hidden_folder_is_explained_but_an_archive_is_copied_for_the_build
@@ -107,12 +127,16 @@ class UserInputsTest < Minitest::Test
   end
 
   def test_a_channel_is_a_folder_however_it_is_written
-    FileUtils.mkdir_p("#{@folder}/my channel")
+    channel = "#{@folder}/my channel"
+    FileUtils.mkdir_p(channel)
     Dir.chdir(@folder) do
-      ["my channel", "./my channel/", " #{@folder}/my channel\r", "file://#{@folder}/my%20channel"].each do |text|
-        assert_equal "#{@folder}/my channel", parts({ "CONDA_CHANNEL" => text }).path("channel"), text
+      spellings = ["my channel", "./my channel/", " #{channel}\r", "file://#{@folder}/my%20channel"]
+      spellings.each do |text|
+        assert_equal channel, parts({ "CONDA_CHANNEL" => text }).path("channel"), text
       end
-      ["conda-forge", "https://mirror.invalid/x"].each { |text| assert_empty parts({ "CONDA_CHANNEL" => text }).parts }
+      ["conda-forge", "https://mirror.invalid/x"].each do |text|
+        assert_empty parts({ "CONDA_CHANNEL" => text }).parts
+      end
     end
     assert_equal "#{Dir.home}/channel", parts({ "CONDA_CHANNEL" => "~/channel" }).path("channel")
     assert_match(%r{lacks \S+/\S+ and \d+ more files}, problem("CONDA_CHANNEL", @folder))

@@ -24,13 +24,17 @@ module TFGPU
         @patches = Patches.new(@plan)
       end
 
-      # The wheel for tensorflow-gpu; for libtensorflow, a tar archive of lib/ and include/.
+      # Returns the wheel or, for libtensorflow, a tar archive of lib/ and include/.
       def result
-        if (finished = @store.result)
+        finished = @store.result
+        if finished
           @job.step "Using the finished build in #{File.dirname(finished)}"
           return finished
         end
-        raise Error, "A compile starts only if you ask for it. To go ahead:\n  #{@plan.command}" unless @job.compile?
+        unless @job.compile?
+          raise Error, "A compile starts only if you ask for it. " \
+                       "To go ahead:\n  #{@plan.command}"
+        end
 
         prepare
         configure
@@ -57,12 +61,15 @@ module TFGPU
 
       # Downloads and analysis come first, so that they fail first.
       def compile
-        jobs = @job.user_inputs.jobs || Resources.new.jobs(@plan.stack.build["needs"]["job_memory_gb"])
+        gb_per_job = @plan.stack.build["needs"]["job_memory_gb"]
+        jobs = @job.user_inputs.jobs || Resources.new.jobs(gb_per_job)
         @bazel.write_bazelrc(jobs: jobs, cpu: @store.cpu)
         arguments = [*settings.flags, *settings.targets]
+
         @job.step "Fetching what Bazel needs"
         @bazel.build("--nobuild", *arguments, env: environment)
         @patches.apply("dependencies", @bazel.dependencies, settings)
+
         @job.step "bazel build #{arguments.join(" ")}"
         puts "#{jobs} #{(jobs == 1) ? "job" : "jobs"} at a time. #{TFGPU.say(:hours)}",
              "If it is stopped, the same command goes on from where it was."
@@ -75,8 +82,8 @@ module TFGPU
         @job.workspace.folder("bin")
       end
 
-      # The lock's Python, by a path that is the same in every build, so that Bazel's earlier work still counts.
-      # Its folder goes on PATH, since TensorFlow's wrapper of nvcc runs `python`.
+      # The lock's Python, by a path that is the same in every build, so that Bazel's earlier work
+      # still counts.
       def python
         @python ||= begin
           link = File.join(File.dirname(bin), "python")
@@ -87,19 +94,27 @@ module TFGPU
       end
 
       def settings
-        @settings ||= Settings.new(
-          @plan, @toolchain.paths.merge("python" => python, "opt_flags" => @job.user_inputs.opt_flags,
-                                        "targets" => Settings.new(@plan).targets.join(" "),
-                                        "out" => @job.scratch("out"), "bazel_env" => @bazel.environment_file)
-        )
+        @settings ||= begin
+          placeholders = @toolchain.paths.merge(
+            "python"    => python,
+            "opt_flags" => @job.user_inputs.opt_flags,
+            "targets"   => Settings.new(@plan).targets.join(" "),
+            "out"       => @job.scratch("out"),
+            "bazel_env" => @bazel.environment_file,
+          )
+          Settings.new(@plan, placeholders)
+        end
       end
 
-      # Configure's variables stay set for Bazel: the oldest releases write no bazelrc, and Bazel reads them itself.
+      # Configure's variables stay set for Bazel: the oldest releases write no bazelrc, and Bazel
+      # reads them itself.
       def environment
         @environment ||= begin
+          removed = ENV.keys.grep_v(INHERITED).to_h { |name| [name, nil] }
+          # TensorFlow's wrapper of nvcc runs `python`.
           path = [bin, File.dirname(python), *@toolchain.folders, *Paths::SYSTEM]
-          ENV.keys.grep_v(INHERITED).to_h { |name| [name, nil] }
-             .merge(@toolchain.environment, settings.configure, "PATH" => path.join(":"), "PYTHONNOUSERSITE" => "1")
+          own = { "PATH" => path.join(":"), "PYTHONNOUSERSITE" => "1" }
+          removed.merge(@toolchain.environment, settings.configure, own)
         end
       end
     end

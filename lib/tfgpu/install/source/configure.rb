@@ -4,11 +4,12 @@ require_relative "../job"
 
 module TFGPU
   module Source
-    # Runs ./configure so that it cannot choose anything itself. Left alone, it answers a question with a default,
-    # exits 0, and the build is for other cards.
+    # Runs ./configure so that it cannot choose anything itself. Left alone, it answers a question
+    # with a default, exits 0, and the build is for other cards.
     class Configure
-      # How configure's prompts begin. "read error" is bash's, where the script goes on without an answer.
-      QUESTION = /^.*(Please (specify|input)|Do you (wish|want)|Would you like|read error).*$/.freeze
+      # How configure's prompts begin. "read error" is bash's, where the script goes on unanswered.
+      QUESTION =
+        /^.*(Please (specify|input)|Do you (wish|want)|Would you like|read error).*$/.freeze
 
       def initialize(job, settings)
         @job = job
@@ -17,14 +18,18 @@ module TFGPU
 
       def run(env)
         @job.step "./configure"
-        puts(@settings.configure.map { |name, value| "  #{name}=#{value}" })
-        refuse_question(closed(env))
-        @settings.proof.each { |file, lines| require_lines(File.expand_path(file, @job.buildpath), lines) }
+        @settings.configure.each { |name, value| puts "  #{name}=#{value}" }
+        output = run_without_input(env)
+        refuse_question(output)
+        @settings.proof.each do |file, lines|
+          require_lines(File.expand_path(file, @job.buildpath), lines)
+        end
       end
 
       private
 
-      def closed(env)
+      # Returns what configure printed. With standard input closed, a question makes it fail.
+      def run_without_input(env)
         @job.run("sh", "-c", "exec ./configure <&-", env: env, name: "configure")
       rescue Job::Failed => e
         refuse_question(e.output, e.message)
@@ -44,12 +49,18 @@ module TFGPU
       end
 
       # A line has to end where the expected one does: 3.0 is no proof of 3.0,3.5.
-      def require_lines(file, lines)
-        missing = lines.reject { |line| Text.read_if_any(file).lines.any? { |each| each.rstrip.end_with?(line) } }
+      def require_lines(file, expected_lines)
+        written = Text.read_if_any(file).lines.map(&:rstrip)
+        missing = expected_lines.reject do |expected|
+          written.any? { |line| line.end_with?(expected) }
+        end
         return if missing.empty?
 
-        raise Error, "configure did not take the plan's settings, so nothing was compiled. #{file} lacks:\n  " \
-                     "#{missing.join("\n  ")}\nCheck `configure` in `brew edit #{@job.plan.request.name}`."
+        raise Error, [
+          "configure did not take the plan's settings, so nothing was compiled. #{file} lacks:",
+          *missing.map { |line| "  #{line}" },
+          "Check `configure` in `brew edit #{@job.plan.request.name}`.",
+        ].join("\n")
       end
     end
   end

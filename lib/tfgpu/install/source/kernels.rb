@@ -11,22 +11,22 @@ module TFGPU
         @cuobjdump = cuobjdump
       end
 
-      # Only the library with the most kernels counts: a small one beside it proves nothing.
+      # Raises unless the libraries in `folder` have kernels for all the plan's cards.
       def require_in(folder)
         @job.step "Reading the kernels"
-        files = Dir.glob("**/*.{so,so.*,dylib}", base: folder).sort.map { |name| File.join(folder, name) }
-        files.select! { |file| File.lstat(file).file? }
-        found = Version.in_order(files.map { |file| of(file) }.max_by(&:size).to_a)
-        runs = @job.plan.stack.build["machine_code"]
-        missing = @job.plan.capabilities.select { |card| (runs.fetch(card, [card]) & found).empty? }
+        # Only the library with the most kernels counts: a small one beside it proves nothing.
+        most = libraries_in(folder).map { |file| of(file) }.max_by(&:size)
+        found = Version.in_order(most || [])
+        missing = @job.plan.capabilities.select { |card| (code_for(card) & found).empty? }
         return if missing.empty?
 
         has = found.empty? ? "none at all" : "them for #{found.join(", ")}"
-        raise Error, "The build has no kernels for #{missing.join(", ")}, so it was not installed: it has #{has}. " \
-                     "Look for other capabilities in HOMEBREW_TFGPU_BAZELRC and in an edited formula."
+        raise Error, "The build has no kernels for #{missing.join(", ")}, so it was not " \
+                     "installed: it has #{has}. Look for other capabilities in " \
+                     "HOMEBREW_TFGPU_BAZELRC and in an edited formula."
       end
 
-      # The capability of each piece of machine code.
+      # Returns the capability of each piece of machine code in a file.
       def of(file)
         listing = Subprocess.capture([@cuobjdump, "--list-elf", file], timeout: 600)
         unless listing.success? || listing.stderr.include?("does not contain device code")
@@ -34,6 +34,19 @@ module TFGPU
         end
 
         listing.stdout.scan(/\.sm_(\d+)(\d)\.cubin$/).map { |numbers| numbers.join(".") }
+      end
+
+      private
+
+      # Returns the shared libraries, without the links to them.
+      def libraries_in(folder)
+        names = Dir.glob("**/*.{so,so.*,dylib}", base: folder).sort
+        names.map { |name| File.join(folder, name) }.select { |path| File.lstat(path).file? }
+      end
+
+      # Returns the capabilities whose machine code runs on a card.
+      def code_for(card)
+        @job.plan.stack.build["machine_code"].fetch(card, [card])
       end
     end
   end

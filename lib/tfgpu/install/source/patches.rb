@@ -5,7 +5,7 @@ require_relative "../../support/tap"
 
 module TFGPU
   module Source
-    # A recipe's files of lib/patches/. Each gives its reason, where it applies, and text to replace there.
+    # A recipe's files of lib/patches/. Each gives its reason, its place, and text to replace there.
     class Patches
       def initialize(plan)
         @plan = plan
@@ -19,32 +19,44 @@ module TFGPU
         end
       end
 
-      # `place` is "source", "cuda" or "dependencies". A resumed build finds the last two already patched.
+      # Applies the patches for one place: "source", "cuda" or "dependencies".
       def apply(place, folder, settings)
-        to_a.select { |patch| patch["in"] == place }.each do |patch|
+        patches = to_a.select { |patch| patch["in"] == place }
+        patches.each do |patch|
           patch["edits"].each do |edit|
-            files = Dir.glob(edit["file"], base: folder).map { |name| File.join(folder, name) }
-            patched = files.count { |file| replace(file, edit["replace"].b, settings.fill(edit["with"]).b) }
+            next if apply_edit(edit, folder, settings).positive?
             # Which dependencies Bazel fetches depends on the target.
-            next if patched.positive? || place == "dependencies"
+            next if place == "dependencies"
 
-            raise Error, "The patch #{patch["name"]} does not fit #{edit["file"]} in #{folder}. If the formula's " \
-                         "`url` was changed, change its `patches` too."
+            raise Error, "The patch #{patch["name"]} does not fit #{edit["file"]} in #{folder}. " \
+                         "If the formula's `url` was changed, change its `patches` too."
           end
         end
       end
 
       private
 
-      # The file is replaced and not written to, since it may be read-only or a hard link into a cache.
-      def replace(file, old, new)
-        text = File.binread(file)
-        return true if new.include?(old) && text.include?(new)
-        return false unless text.include?(old)
+      # Returns the number of files that have the new text afterwards.
+      def apply_edit(edit, folder, settings)
+        old_text = edit["replace"].b
+        new_text = settings.fill(edit["with"]).b
+        Dir.glob(edit["file"], base: folder).count do |name|
+          replace(File.join(folder, name), old_text, new_text)
+        end
+      end
 
-        File.binwrite("#{file}.patched", text.gsub(old) { new })
-        File.chmod(File.stat(file).mode, "#{file}.patched")
-        File.rename("#{file}.patched", file)
+      # Returns whether the file has the new text afterwards.
+      def replace(file, old_text, new_text)
+        content = File.binread(file)
+        # A resumed build finds CUDA and the dependencies already patched.
+        return true if new_text.include?(old_text) && content.include?(new_text)
+        return false unless content.include?(old_text)
+
+        # The file may be read-only or a hard link into a cache, so another takes its place.
+        patched = "#{file}.patched"
+        File.binwrite(patched, content.gsub(old_text) { new_text })
+        File.chmod(File.stat(file).mode, patched)
+        File.rename(patched, file)
         true
       end
     end

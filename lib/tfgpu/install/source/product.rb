@@ -15,6 +15,7 @@ module TFGPU
         @contents = job.scratch("contents")
       end
 
+      # Fills `file` and `contents`, and returns itself.
       def make(python, env)
         @job.run(*@package, env: env) if @package.any?
         files = @patterns.map { |pattern| find(pattern) }
@@ -26,9 +27,9 @@ module TFGPU
 
       def find(pattern)
         found = Dir.glob(pattern, base: @job.buildpath).max
-        raise Error, "Bazel finished, but made no #{pattern}. Its logs are in #{@job.logs}" unless found
+        return File.expand_path(found, @job.buildpath) if found
 
-        File.expand_path(found, @job.buildpath)
+        raise Error, "Bazel finished, but made no #{pattern}. Its logs are in #{@job.logs}"
       end
 
       def wheel(file, python)
@@ -40,16 +41,20 @@ module TFGPU
         archives, loose = files.partition { |file| file.end_with?(".tar", ".tar.gz") }
         archives.each { |archive| @job.run("tar", "-xf", archive, "-C", contents) }
         loose.each { |file| place(file) }
-        File.join(@job.scratch("out"), "libtensorflow.tar").tap do |file|
-          @job.run("tar", "-cf", file, "-C", contents, *Dir.children(contents).sort)
-        end
+        joined = File.join(@job.scratch("out"), "libtensorflow.tar")
+        @job.run("tar", "-cf", joined, "-C", contents, *Dir.children(contents).sort)
+        joined
       end
 
       # The earliest releases build no archive, only the library and its header.
       def place(file)
-        name = file.end_with?(".h") ? "include#{file.delete_prefix(@job.buildpath)}" : "lib/#{File.basename(file)}"
-        FileUtils.mkdir_p(File.dirname(File.join(contents, name)))
-        FileUtils.cp(file, File.join(contents, name))
+        copy = if file.end_with?(".h")
+          File.join(contents, "include", file.delete_prefix(@job.buildpath))
+        else
+          File.join(contents, "lib", File.basename(file))
+        end
+        FileUtils.mkdir_p(File.dirname(copy))
+        FileUtils.cp(file, copy)
       end
     end
   end

@@ -15,42 +15,49 @@ module TFGPU
         @needs = plan.stack.build["needs"]
       end
 
+      # Returns a sentence for each obstacle. A finished build needs nothing of the machine.
       def problems
         return [] if Store.new(@plan, @user_inputs, @cache, machine: @machine).result
 
-        [HostCompiler.new(@plan, @user_inputs, @machine).problem, memory, disk, cache_path, programs].compact
+        compiler = HostCompiler.new(@plan, @user_inputs, @machine)
+        [compiler.problem, memory_problem, disk_problem, path_problem, programs_problem].compact
       end
 
       private
 
-      def memory
-        return if @user_inputs.jobs || @machine.memory.nil? || @machine.memory >= @needs["memory_gb"]
+      def memory_problem
+        memory = @machine.memory
+        needed = @needs["memory_gb"]
+        return if @user_inputs.jobs || memory.nil? || memory >= needed
 
-        "This machine has #{@machine.memory.round(1)} GB of memory, and the compile needs #{@needs["memory_gb"]}. " \
+        "This machine has #{memory.round(1)} GB of memory, and the compile needs #{needed}. " \
           "To try it with swap or with remote execution, set HOMEBREW_TFGPU_JOBS=1."
       end
 
-      # A build that is resumed has already taken an unknown part of its room.
-      def disk
+      def disk_problem
+        # A build that is resumed has already taken an unknown part of its room.
+        return if File.exist?(File.join(@cache, "tfgpu--work-#{@plan.stack.id}/bazel"))
+
         needed = @plan.stack.build["disk_gb"]
         free = Paths.free_bytes(@cache)&.fdiv(Resources::GB)
-        begun = File.exist?(File.join(@cache, "tfgpu--work-#{@plan.stack.id}/bazel"))
-        return if free.nil? || free >= needed || begun
+        return if free.nil? || free >= needed
 
         "The compile needs about #{needed} GB in #{@cache}, where #{free.floor} GB are free. " \
           "Make room, or set HOMEBREW_CACHE to a folder on a larger disk."
       end
 
-      def cache_path
+      def path_problem
         return unless @cache.match?(/[\s,:"'$\\]/)
 
-        "The compile runs in #{@cache}, and TensorFlow's build breaks on a path with a space, a comma, a colon or " \
-          "a quote. Set HOMEBREW_CACHE to a plainer one."
+        "The compile runs in #{@cache}, and TensorFlow's build breaks on a path with a space, " \
+          "a comma, a colon or a quote. Set HOMEBREW_CACHE to a plainer one."
       end
 
-      def programs
+      def programs_problem
         missing = @needs["programs"].select { |name| @machine.programs(name).empty? }
-        "The compile needs #{missing.join(", ")}. Install that with the system's package manager." if missing.any?
+        return if missing.empty?
+
+        "The compile needs #{missing.join(", ")}. Install that with the system's package manager."
       end
     end
   end

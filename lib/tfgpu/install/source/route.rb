@@ -6,15 +6,18 @@ module TFGPU
   module Source
     # TensorFlow compiled here. It has the same methods as Wheel::Route.
     class Route
-      # `needs_flag`: the command would compile, and lacks --build-from-source. That is the first thing to report.
+      # Returns why the install cannot start. `needs_flag` says that the command lacks
+      # --build-from-source, which is then the only thing to report.
       def self.problems(plan, user_inputs, cache, needs_flag:, passed_over:)
         unasked = needs_flag && !Store.new(plan, user_inputs, cache).result
         return Readiness.new(plan, user_inputs, cache).problems unless unasked
 
-        reported = passed_over.select { |each| ["reported", "virtual"].include?(each["code"]) }
-        ["The plan is #{plan.title}, and a compile starts only if you ask for it.",
-         *reported.map { |each| "#{each["stack"]} was passed over: #{each["why"]}." },
-         "#{TFGPU.say(:hours)} To go ahead:\n  #{plan.command}"]
+        failing = passed_over.select { |reason| ["reported", "virtual"].include?(reason["code"]) }
+        [
+          "The plan is #{plan.title}, and a compile starts only if you ask for it.",
+          *failing.map { |reason| "#{reason["stack"]} was passed over: #{reason["why"]}." },
+          "#{TFGPU.say(:hours)} To go ahead:\n  #{plan.command}",
+        ]
       end
 
       def initialize(job)
@@ -27,14 +30,11 @@ module TFGPU
         @job.cache("work-#{@plan.stack.id}")
       end
 
-      def late_packages
-        []
-      end
-
       def built_wheel(nvidia, python)
         build(nvidia, python)
       end
 
+      # Builds the library into the keg, and returns the site-packages that the build used.
       def unpack_library(keg)
         keg.clients.pip(@plan.packages("pip"), python: keg.python)
         archive = build(keg.nvidia, keg.python)

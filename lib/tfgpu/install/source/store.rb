@@ -18,12 +18,12 @@ module TFGPU
         @machine = machine
       end
 
-      # Changes with everything that could change the result.
+      # A short text that changes with everything that could change the result.
       def key
         @key ||= Digest::SHA256.hexdigest(JSON.generate(inputs))[0, 16]
       end
 
-      # The wheel or the archive; nil if there is none, or if it is damaged.
+      # Returns the wheel or the archive; nil if there is none, or if it is damaged.
       def result
         checksum, name = File.binread(File.join(folder, CHECKSUM)).chomp.split("  ", 2)
         file = File.join(folder, name.to_s)
@@ -32,17 +32,19 @@ module TFGPU
         nil
       end
 
-      # The checksum is written last, so a copy that was cut short never counts.
+      # Stores a finished build, and returns the path of the copy.
       def keep(file)
         FileUtils.rm_rf(folder)
         FileUtils.mkdir_p(folder)
         copy = File.join(folder, File.basename(file))
         FileUtils.install(file, copy, mode: 0o644)
-        File.write(File.join(folder, CHECKSUM), "#{Digest::SHA256.file(file).hexdigest}  #{File.basename(file)}\n")
+        # The checksum is written last, so a copy that was cut short never counts.
+        checksum = Digest::SHA256.file(file).hexdigest
+        File.write(File.join(folder, CHECKSUM), "#{checksum}  #{File.basename(file)}\n")
         copy
       end
 
-      # Identifies the processor if the flags are -march=native, whose result depends on it; else nil.
+      # Identifies the processor if the result depends on it, as with -march=native; else nil.
       def cpu
         @machine.cpu if @user_inputs.opt_flags.include?("native")
       end
@@ -55,8 +57,15 @@ module TFGPU
 
       def inputs
         settings = Settings.new(@plan)
-        [[@plan.stack.id, @plan.stack.revision], settings.to_h, settings.targets, settings.product["package"],
-         Patches.new(@plan).to_a, @user_inputs.fingerprint, cpu]
+        [
+          [@plan.stack.id, @plan.stack.revision],
+          settings.to_h,
+          settings.targets,
+          settings.product["package"],
+          Patches.new(@plan).to_a,
+          @user_inputs.fingerprint,
+          cpu,
+        ]
       end
     end
   end

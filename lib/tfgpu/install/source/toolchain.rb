@@ -20,30 +20,35 @@ module TFGPU
 
       def install
         @job.step "Installing the toolchain"
+        packages = @plan.packages("toolchain")
         # NvidiaArchives lays NVIDIA's packages out as a toolkit, in a folder of its own.
-        packages = @plan.packages("toolchain").reject { |each| local_cuda? && each["name"].match?(NVIDIA) }
-        @prefix = @job.workspace.once("toolchain", packages) { |folder| Clients.new(@job).conda(packages, folder) }
+        packages = packages.reject { |package| package["name"].match?(NVIDIA) } if local_cuda?
+        @prefix = @job.workspace.once("toolchain", packages) do |folder|
+          Clients.new(@job).conda(packages, folder)
+        end
       end
 
       # What a recipe's <gcc>, <binutils>, <cuda> and <cudnn> stand for.
       def paths
-        @paths ||= {
-          "gcc"      => @own_gcc || File.realpath(File.join(@prefix, "bin/#{TRIPLE}-gcc")),
-          "binutils" => @own_gcc ? "/usr/bin" : File.join(@prefix, "#{TRIPLE}/bin"),
-        }.merge(local_cuda? ? { "cuda" => @nvidia.cuda, "cudnn" => @nvidia.cudnn } : {})
+        @paths ||= compiler_paths.merge(cuda_paths)
       end
 
       # The folders that come first on the build's PATH.
       def folders
-        [(paths["binutils"] unless @own_gcc), File.join(@prefix, "bin")].compact
+        programs = File.join(@prefix, "bin")
+        return [programs] if @own_gcc
+
+        [paths["binutils"], programs]
       end
 
       # What configure and Bazel need beside the recipe's variables.
       def environment
-        jdk = Dir.glob("{lib/jvm/,}bin/javac", base: @prefix).max_by(&:size)
-        { "CC"              => (paths["gcc"] unless hermetic?),
-          "JAVA_HOME"       => (File.expand_path("#{jdk}/../..", @prefix) if jdk),
-          "LD_LIBRARY_PATH" => (library_path if local_cuda?) }.compact
+        variables = {}
+        variables["CC"] = paths["gcc"] unless hermetic?
+        javac = Dir.glob("{lib/jvm/,}bin/javac", base: @prefix).max_by(&:size)
+        variables["JAVA_HOME"] = File.expand_path("#{javac}/../..", @prefix) if javac
+        variables["LD_LIBRARY_PATH"] = library_path if local_cuda?
+        variables
       end
 
       # Bazel, where it is a package and not an archive.
@@ -55,21 +60,25 @@ module TFGPU
         File.join(paths["cuda"] || @prefix, "bin/cuobjdump")
       end
 
-      # Compiles one kernel for each capability, or one C++ program.
+      # Compiles one kernel for each capability, or one C++ program, and raises if that fails.
       def check(env)
         if hermetic?
-          return puts "This release compiles with a Clang that Bazel downloads. Configure records #{paths["gcc"]}, " \
-                      "which is then not used."
+          puts "This release compiles with a Clang that Bazel downloads. " \
+               "Configure records #{paths["gcc"]}, which is then not used."
+          return
         end
 
         @job.step "Trying #{File.basename(paths["gcc"])}#{" with nvcc" if @plan.gpu?}"
-        @job.run(*compiler, SAMPLE, *linking, File.join(@job.scratch("sample"), "sample"), env: env)
+        command = @plan.gpu? ? nvcc_command : gcc_command
+        @job.run(*command, "-o", File.join(@job.scratch("sample"), "sample"), env: env)
       rescue Job::Failed => e
-        raise Error, "#{e.message}\nA small sample does not compile, so TensorFlow was not started. #{cure}"
+        raise Error, "#{e.message}\nA small sample does not compile, so TensorFlow was not " \
+                     "started. #{advice}"
       end
 
       private
 
+      # Whether Bazel downloads the compiler and CUDA itself.
       def hermetic?
         @plan.stack.build.key?("hermetic")
       end
@@ -78,32 +87,63 @@ module TFGPU
         @plan.gpu? && !hermetic?
       end
 
-      def compiler
-        return [paths["gcc"], "-std=c++11", *@job.user_inputs.opt_flags.split, "-x", "c++"] unless @plan.gpu?
+      def compiler_paths
+        return { "gcc" => @own_gcc, "binutils" => "/usr/bin" } if @own_gcc
 
-        [File.join(paths["cuda"], "bin/nvcc"), "-std=c++11", "--compiler-bindir=#{paths["gcc"]}",
-         *@job.user_inputs.opt_flags.split.flat_map { |flag| ["--compiler-options", flag] },
-         *@plan.capabilities.map { |card| card.delete(".") }.map { |n| "-gencode=arch=compute_#{n},code=sm_#{n}" }]
+        {
+          "gcc"      => File.realpath(File.join(@prefix, "bin/#{TRIPLE}-gcc")),
+          "binutils" => File.join(@prefix, "#{TRIPLE}/bin"),
+        }
       end
 
-      def linking
-        @plan.gpu? ? ["-c", "-o"] : ["-lstdc++", "-lm", "-o"]
+      def cuda_paths
+        return {} unless local_cuda?
+
+        { "cuda" => @nvidia.cuda, "cudnn" => @nvidia.cudnn }
       end
 
-      def cure
-        return "Check HOMEBREW_TFGPU_OPT_FLAGS and HOMEBREW_TFGPU_CUDA_HOME, if you set them." unless @own_gcc
+      def opt_flags
+        @job.user_inputs.opt_flags.split
+      end
 
-        "#{@own_gcc} uses this machine's C headers, which may be too new for that nvcc. Unset or change " \
-          "#{HostCompiler::VARIABLE}, or build in a container of an older system."
+      def gcc_command
+        [paths["gcc"], "-std=c++11", *opt_flags, "-x", "c++", SAMPLE, "-lstdc++", "-lm"]
+      end
+
+      def nvcc_command
+        architectures = @plan.capabilities.map { |card| card.delete(".") }
+        [
+          File.join(paths["cuda"], "bin/nvcc"),
+          "-std=c++11",
+          "--compiler-bindir=#{paths["gcc"]}",
+          *opt_flags.flat_map { |flag| ["--compiler-options", flag] },
+          *architectures.map { |number| "-gencode=arch=compute_#{number},code=sm_#{number}" },
+          SAMPLE,
+          "-c",
+        ]
+      end
+
+      def advice
+        if @own_gcc
+          "#{@own_gcc} uses this machine's C headers, which may be too new for that nvcc. Unset " \
+            "or change #{HostCompiler::VARIABLE}, or build in a container of an older system."
+        else
+          "Check HOMEBREW_TFGPU_OPT_FLAGS and HOMEBREW_TFGPU_CUDA_HOME, if you set them."
+        end
+      end
+
+      def library_path
+        roots = paths.values_at("cuda", "cudnn").uniq
+        folders = roots.flat_map { |root| ["#{root}/lib64", "#{root}/lib"] }
+        [*folders, driver_stub_folder].select { |folder| File.directory?(folder) }.join(":")
       end
 
       # The build runs programs that link to the driver's library, which the machine need not have.
-      def library_path
+      def driver_stub_folder
         stub = File.join(paths["cuda"], "lib64/stubs/libcuda.so")
-        driver = @job.workspace.folder("driver")
-        FileUtils.ln_sf(stub, File.join(driver, "libcuda.so.1")) if File.exist?(stub)
-        [*paths.values_at("cuda", "cudnn").uniq.flat_map { |root| ["#{root}/lib64", "#{root}/lib"] }, driver]
-          .select { |folder| File.directory?(folder) }.join(":")
+        folder = @job.workspace.folder("driver")
+        FileUtils.ln_sf(stub, File.join(folder, "libcuda.so.1")) if File.exist?(stub)
+        folder
       end
     end
   end

@@ -4,11 +4,13 @@ require_relative "../../support/subprocess"
 
 module TFGPU
   module Source
-    # Runs a program for hours, and leaves neither it nor a half-made keg behind, even if this process is killed.
+    # Runs a program for hours. Even if this process is killed, it leaves neither that program nor
+    # a half-made keg behind.
     class Watchdog
       POLL_SECONDS = 0.5
-      # Waits for a line from this process. If the pipe closes without one, this process was killed, and the script
-      # removes the keg ($2). Either way it stops Bazel ($1), which ends its compilers on SIGTERM.
+      # Waits for a line from this process. If the pipe closes without one, this process was killed,
+      # and the script removes the keg ($2). Either way it stops Bazel ($1), which ends its
+      # compilers on SIGTERM.
       SCRIPT = <<~SH
         trap '' HUP INT TERM
         read -r alive || { rm -rf "$2"; rmdir "${2%/*}"; }
@@ -31,16 +33,20 @@ module TFGPU
         wait(child, &block)
       ensure
         # Homebrew removes the keg of a failed install itself, if it is still there to do so.
-        writer.puts if guard && Process.ppid == @parent
+        writer.puts if guard && homebrew_alive?
         [reader, writer].each(&:close)
         guard&.wait
       end
 
       private
 
+      def homebrew_alive?
+        Process.ppid == @parent
+      end
+
       def wait(child)
         until child.wait(POLL_SECONDS)
-          raise Interrupt if Process.ppid != @parent
+          raise Interrupt unless homebrew_alive?
 
           yield
         end

@@ -10,15 +10,24 @@ module TFGPU
       extend Forwardable
 
       HEADERS = ["include/cudnn_version.h", "include/cudnn.h", "cudnn.h"].freeze
+      TOOLS = ["bin/nvcc", "bin/cuobjdump"].freeze
 
       def initialize(plan, user_inputs)
         @plan = plan
         @user_inputs = user_inputs
       end
 
-      # The end of a sentence that starts "The variable names it, which"; nil if the part will do.
+      # Returns the end of the sentence "The variable names it, which ..."; nil if the part will do.
       def problem(part)
-        send("#{part}_problem")
+        case part
+        when "compiler" then compiler_problem
+        when "bazelrc" then bazelrc_problem
+        when "opt_flags" then opt_flags_problem
+        when "jobs" then jobs_problem
+        when "ca_bundle" then ca_bundle_problem
+        when "cuda" then cuda_problem
+        when "cudnn" then cudnn_problem
+        end
       end
 
       private
@@ -49,47 +58,75 @@ module TFGPU
         "holds no PEM certificate" unless Text.read_if_any(path("ca_bundle")).include?("BEGIN CERT")
       end
 
-      # A file has to be the very installer that the tap would have downloaded, since it is run.
       def cuda_problem
-        wanted = @plan.stack.cuda
-        unless folder("cuda")
-          pinned = @plan.archives["cuda"]
-          return "is a file; name the folder of CUDA #{wanted}" unless pinned
-          return if archives["cuda"]["sha256"] == pinned["sha256"]
+        folder("cuda") ? toolkit_problem : installer_problem
+      end
 
-          return "is not NVIDIA's #{File.basename(pinned["url"])}: the checksum differs"
-        end
-        number = Text.read_if_any(path("cuda"), "include/cuda.h")[/^#define\s+CUDA_VERSION\s+(\d+)/, 1]&.to_i
+      # A file has to be the very installer that the tap would have downloaded, since it is run.
+      def installer_problem
+        pinned = @plan.archives["cuda"]
+        return "is a file; name the folder of CUDA #{@plan.stack.cuda}" unless pinned
+        return if archives["cuda"]["sha256"] == pinned["sha256"]
+
+        "is not NVIDIA's #{File.basename(pinned["url"])}: the checksum differs"
+      end
+
+      def toolkit_problem
+        number = macro(Text.read_if_any(path("cuda"), "include/cuda.h"), "CUDA_VERSION")
         return "is not a CUDA toolkit: it has no include/cuda.h" unless number
 
+        # 10020 stands for 10.2.
         found = "#{number / 1000}.#{number % 1000 / 10}"
+        wanted = @plan.stack.cuda
         return "is CUDA #{found}, and the plan needs #{wanted}" if found != wanted
+        return unless @plan.source?
 
-        missing = ["bin/nvcc", "bin/cuobjdump"].find { |tool| !File.executable?(File.join(path("cuda"), tool)) }
-        "has no #{missing}, and a compile needs the whole toolkit" if missing && @plan.source?
+        missing = TOOLS.find { |tool| !File.executable?(File.join(path("cuda"), tool)) }
+        "has no #{missing}, and a compile needs the whole toolkit" if missing
       end
 
       def cudnn_problem
-        header = cudnn_headers
-        found = %w[MAJOR MINOR].map { |name| header[/^#define\s+CUDNN_#{name}\s+(\d+)/, 1]&.to_i }
-        found = [header[/^#define\s+CUDNN_VERSION\s+(\d)000\b/, 1]&.to_i, 0] unless found.all?
-        unless found.all?
-          return "is not NVIDIA's cuDNN archive: it has no cudnn.h (a saved login page looks like that)"
+        major, minor = cudnn_version(cudnn_headers)
+        unless major
+          return "is not NVIDIA's cuDNN archive: it has no cudnn.h " \
+                 "(a saved login page looks like that)"
         end
 
-        major, minor = Version[@plan.stack.cudnn].numbers
-        return if found.first == major && found.last >= minor.to_i
+        wanted_major, wanted_minor = Version[@plan.stack.cudnn].numbers
+        return if major == wanted_major && minor >= wanted_minor.to_i
 
-        "is cuDNN #{found.join(".")}, and the plan needs #{@plan.stack.cudnn}"
+        "is cuDNN #{major}.#{minor}, and the plan needs #{@plan.stack.cudnn}"
       end
 
-      def cudnn_headers
-        found = Dir.glob("{,*/}{#{HEADERS.join(",")}}", base: path("cudnn")) if folder("cudnn")
-        return found.map { |header| Text.read_if_any(path("cudnn"), header) }.join if found
+      # Returns the major and the minor number, or nil.
+      def cudnn_version(headers)
+        numbers = [macro(headers, "CUDNN_MAJOR"), macro(headers, "CUDNN_MINOR")]
+        return numbers if numbers.all?
 
-        members = Subprocess.capture(["tar", "-tf", path("cudnn")], timeout: 600).stdout.lines.map(&:chomp)
-        headers = members.grep(%r{(\A|/)cudnn(_version)?(_v\d+)?\.h\z})
-        headers.empty? ? "" : Subprocess.capture(["tar", "-xOf", path("cudnn"), "--", *headers], timeout: 600).stdout
+        # The earliest releases have only one number, such as 2000.
+        major = headers[/^#define\s+CUDNN_VERSION\s+(\d)000\b/, 1]
+        [major.to_i, 0] if major
+      end
+
+      def macro(header, name)
+        header[/^#define\s+#{name}\s+(\d+)/, 1]&.to_i
+      end
+
+      # Returns the text of the headers that state cuDNN's version, from a folder or an archive.
+      def cudnn_headers
+        cudnn = path("cudnn")
+        if folder("cudnn")
+          names = Dir.glob("{,*/}{#{HEADERS.join(",")}}", base: cudnn)
+          return names.map { |name| Text.read_if_any(cudnn, name) }.join
+        end
+
+        members = tar("-tf", cudnn).lines.map(&:chomp)
+        names = members.grep(%r{(\A|/)cudnn(_version)?(_v\d+)?\.h\z})
+        names.empty? ? "" : tar("-xOf", cudnn, "--", *names)
+      end
+
+      def tar(*arguments)
+        Subprocess.capture(["tar", *arguments], timeout: 600).stdout
       end
     end
   end
