@@ -1,4 +1,7 @@
-"""cmd/brew-tfgpu finds a Python, has Homebrew supply one, or does without. Homebrew is a stand-in script here."""
+"""cmd/brew-tfgpu finds a Python, has Homebrew supply one, or does without.
+
+Homebrew is a stand-in script here.
+"""
 
 import json
 import subprocess
@@ -40,8 +43,9 @@ def launch(prefix, tmp_path):
             "PATH": f"{tmp_path}/old:{tmp_path}/new",
             "HOMEBREW_PREFIX": prefix,
             "HOMEBREW_RUBY_PATH": ruby,
+            "HOMEBREW_BREW_FILE": prefix / "bin/brew",
+            "HOMEBREW_SYSTEM": system,
         }
-        env |= {"HOMEBREW_BREW_FILE": prefix / "bin/brew", "HOMEBREW_SYSTEM": system}
         return subprocess.run(
             [ROOT / "cmd/brew-tfgpu", *words], env=env, input=stdin, capture_output=True, text=True
         )
@@ -58,33 +62,27 @@ def test_a_python_that_is_there_is_used_and_one_that_fails_is_passed_over(
     launch, prefix, tmp_path, place
 ):
     python_at(tmp_path / place)
-    assert launch("detect", "--from", "-", stdin="Tesla K80").stdout.endswith(
-        "Next: brew tfgpu plan --with-cc=3.7\n"
-    )
+    run = launch("detect", "--from", "-", stdin="Tesla K80")
+    assert run.stdout.endswith("Next: brew tfgpu plan --with-cc=3.7\n")
     assert not (prefix / "asked").read_text()
 
 
 def test_homebrew_supplies_a_python_once_and_the_answer_stays_clean(launch, prefix):
     python_at(prefix / "bottles/python3/bin/python3")
     for _ in range(2):
-        assert json.loads(launch("detect", "--from", "-", "--json", stdin="Tesla K80").stdout)[
-            "capabilities"
-        ] == ["3.7"]
+        run = launch("detect", "--from", "-", "--json", stdin="Tesla K80")
+        assert json.loads(run.stdout)["capabilities"] == ["3.7"]
     assert (prefix / "asked").read_text() == "install python3\n"
 
 
 @on_every_ruby
 def test_plan_and_detect_answer_with_no_python_and_install_nothing(launch, prefix, ruby):
-    assert (
-        "brew install org/tfgpu/tensorflow-gpu --with-cc=8.9\n"
-        in launch("plan", "--with-cc=RTX 4090", ruby=ruby).stdout
-    )
+    plan = launch("plan", "--with-cc=RTX 4090", ruby=ruby).stdout
+    assert "brew install org/tfgpu/tensorflow-gpu --with-cc=8.9\n" in plan
     assert "Driver:" in launch("detect", ruby=ruby).stdout
     assert "gpus" in json.loads(launch("detect", "--json", ruby=ruby).stdout)
-    assert [launch("plan", word, ruby=ruby).returncode for word in ("--with-cc=4.0", "--frob")] == [
-        1,
-        2,
-    ]
+    assert launch("plan", "--with-cc=4.0", ruby=ruby).returncode == 1
+    assert launch("plan", "--frob", ruby=ruby).returncode == 2
     assert "Usage: brew tfgpu" in launch().stdout
     assert not (prefix / "asked").read_text()
 
@@ -93,11 +91,9 @@ def test_plan_and_detect_answer_with_no_python_and_install_nothing(launch, prefi
 def test_the_rest_say_how_to_get_a_python_where_homebrew_has_none(launch, prefix, system, asked):
     run = launch("doctor", "--json", system=system)
     assert (prefix / "asked").read_text() == asked
-    assert (
-        run.returncode == 1
-        and "python.org" in json.loads(run.stdout)["error"]
-        and "python.org" in run.stderr
-    )
+    assert run.returncode == 1
+    assert "python.org" in json.loads(run.stdout)["error"]
+    assert "python.org" in run.stderr
 
 
 def test_setup_gets_homebrews_uv(launch, prefix, tmp_path):

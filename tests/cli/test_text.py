@@ -35,10 +35,8 @@ def test_utf_32_and_a_cut_off_utf_16_file_are_read(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_letters_beyond_ascii_stay_whole(read, encoding):
-    assert (
-        read("\ufeff/home/jos\xe9/\u6a21\u578b.py".encode(encoding))
-        == "/home/jos\xe9/\u6a21\u578b.py"
-    )
+    path = "/home/jos\xe9/\u6a21\u578b.py"
+    assert read(f"\ufeff{path}".encode(encoding)) == path
 
 
 def test_window_titles_and_spelt_out_colour_codes_are_dropped(read):
@@ -78,18 +76,16 @@ def test_a_program_gives_both_streams_as_text_and_its_code():
 
 def test_a_lone_argument_is_a_program_and_never_a_shell_line():
     result = process.capture(["echo a; echo b"], 30)
-    assert (result.stdout, result.returncode, result.timed_out) == (
-        "",
-        None,
-        False,
-    ) and "No such" in result.stderr
+    assert (result.stdout, result.returncode, result.timed_out) == ("", None, False)
+    assert "No such" in result.stderr
 
 
 def test_a_time_out_ends_the_programs_children_too(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         assert sh(f"sleep 600 > {tmp_path}/pipe & wait", timeout=1)[2:] == (None, True)
-        assert select.select([pipe], [], [], 30)[0] and pipe.read() == b""
+        assert select.select([pipe], [], [], 30)[0]
+        assert pipe.read() == b""
 
 
 def test_a_child_that_keeps_the_pipes_open_does_not_hold_up_the_answer():
@@ -100,8 +96,6 @@ def test_a_child_that_keeps_the_pipes_open_does_not_hold_up_the_answer():
 
 def test_a_flood_on_both_streams_is_cut_and_does_not_block():
     result = sh("head -c 200000 /dev/zero >&2; head -c 17000000 /dev/zero")
-    assert (len(result.stdout), len(result.stderr), result.returncode) == (
-        16 * 1024 * 1024,
-        200_000,
-        0,
-    )
+    assert len(result.stdout) == 16 * 1024 * 1024
+    assert len(result.stderr) == 200_000
+    assert result.returncode == 0

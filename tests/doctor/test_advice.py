@@ -38,10 +38,11 @@ def fix(content):
 
 
 def fixes(*readers):
+    """Returns the fix for every finding, for an unknown card, a new one and an old driver."""
     requests = (None, Request(("8.6",)), Request(("6.1",), driver="418.39"))
     return [
-        Report([each], [], readers, request).causes[0].fix
-        for each in EVERY_FINDING
+        Report([finding], readers=readers, request=request).causes[0].fix
+        for finding in EVERY_FINDING
         for request in requests
     ]
 
@@ -65,13 +66,15 @@ def test_the_fix_suits_the_reader(name, words):
 
 
 def test_a_container_is_not_told_to_use_the_hosts_homebrew():
-    said = fix(f"$ docker run --gpus all trainer\n{sample('tf2.12-empty-device-list')}")
-    assert "tfgpu export" in said and "brew reinstall" not in said
+    advice = fix(f"$ docker run --gpus all trainer\n{sample('tf2.12-empty-device-list')}")
+    assert "tfgpu export" in advice
+    assert "brew reinstall" not in advice
 
 
 def test_a_dnn_library_that_is_not_found_may_be_old_or_missing():
     (cause,) = log.diagnose(sample("tf2.9-colab-fit")).causes
-    assert "too old" in cause.why and "missing" in cause.title
+    assert "too old" in cause.why
+    assert "missing" in cause.title
 
 
 def test_wsl2_is_not_windows():
@@ -88,14 +91,13 @@ def test_wsl2_is_not_windows():
     ],
 )
 def test_no_fix_names_a_program_that_the_reader_lacks(reader, lacked):
-    assert not [each for each in fixes(reader) if re.search(lacked, each)]
+    assert not [advice for advice in fixes(reader) if re.search(lacked, advice)]
 
 
 def test_someone_without_homebrew_is_given_commands_that_exist(without_homebrew):
-    assert not [each for each in fixes() if re.search(r"tf-python|brew |\{", each)]
-    assert {command for each in fixes() for command in re.findall(r"`tfgpu (\w+)", each)} <= set(
-        FOR_USERS
-    ) - {"venv"}
+    all_advice = "\n".join(fixes())
+    assert not re.findall(r"tf-python|brew |\{", all_advice)
+    assert set(re.findall(r"`tfgpu (\w+)", all_advice)) <= set(FOR_USERS) - {"venv"}
 
 
 def test_someone_without_homebrew_reads_none_of_its_words(without_homebrew):
@@ -105,35 +107,35 @@ def test_someone_without_homebrew_reads_none_of_its_words(without_homebrew):
 
 
 def test_an_rtx_5080_is_told_of_the_wheel():
-    said = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
-    assert (
-        "2.22.0 (CUDA 12.9" in said
-        and "`brew reinstall org/tfgpu/tensorflow-gpu --with-cc=12.0`" in said
-    )
-    assert "from-source" not in said + fix(sample("tf2.20-rtx5080"))
+    advice = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
+    assert "2.22.0 (CUDA 12.9" in advice
+    assert "`brew reinstall org/tfgpu/tensorflow-gpu --with-cc=12.0`" in advice
+    assert "from-source" not in advice + fix(sample("tf2.20-rtx5080"))
 
 
 def test_without_homebrew_it_is_told_to_export_that_wheel(without_homebrew):
-    said = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
-    assert (
-        "`tfgpu export tfgpu-stack --with-cc=12.0`" in said
-        and "`tfgpu setup --with-cc=12.0`" in said
-    )
+    advice = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
+    assert "`tfgpu export tfgpu-stack --with-cc=12.0`" in advice
+    assert "`tfgpu setup --with-cc=12.0`" in advice
 
 
 def test_a_stack_that_cannot_be_exported_is_not_offered_so(without_homebrew):
-    said = fix(
-        "| NVIDIA-SMI 418.67  Driver Version: 418.67 |\nGTX 1080\nCUDA driver version is insufficient"
+    advice = fix(
+        "| NVIDIA-SMI 418.67  Driver Version: 418.67 |\nGTX 1080\n"
+        "CUDA driver version is insufficient"
     )
-    assert "2.3.4" in said and "`tfgpu setup " in said and "export" not in said
+    assert "2.3.4" in advice
+    assert "`tfgpu setup " in advice
+    assert "export" not in advice
 
 
 @pytest.mark.parametrize(
     ("card", "release"), [("GTX 680", "2.2.3 .*adapted"), ("GTX 750 Ti", "2.16.2 .*wheel")]
 )
 def test_an_old_card_is_told_of_a_wheel(card, release):
-    said = fix(f"GPU 0: GeForce {card} (UUID: GPU-1)\ninvalid device function")
-    assert re.search(release, said) and "from-source" not in said
+    advice = fix(f"GPU 0: GeForce {card} (UUID: GPU-1)\ninvalid device function")
+    assert re.search(release, advice)
+    assert "from-source" not in advice
 
 
 @pytest.mark.parametrize(
@@ -143,20 +145,20 @@ def test_a_stack_that_has_failed_is_not_offered_again(formula, command):
     facts = {"stack": "2.22.0-cuda12.5", "formula": formula, "libraries": [], "devices": [{}]}
     outcome = Outcome(facts, [], ["MatMul failed: no kernel image is available"])
     machine = Machine("linux", "x86_64", True, Detection.of_text("NVIDIA L4, 8.9, 535.183.01"))
-    said = " ".join(next_steps.after_failure(outcome, in_keg=True, machine=machine, variables={}))
-    assert (
-        "no kernels for the card" in said
-        and said.count(command) == 1
-        and "2.22.0 (CUDA 12.5" not in said
-    )
+    advice = " ".join(next_steps.after_failure(outcome, in_keg=True, machine=machine, variables={}))
+    assert "no kernels for the card" in advice
+    assert advice.count(command) == 1
+    assert "2.22.0 (CUDA 12.5" not in advice
 
 
 def test_a_virtual_gpu_is_planned_for():
-    said = fix(sample("tf2.22-vgpu-first-op") + "\nGPU 0: NVIDIA A10 (UUID: GPU-1)")
-    assert "2.21.0" in said and "HOMEBREW_TFGPU_VIRTUAL=vgpu brew reinstall" in said
+    advice = fix(sample("tf2.22-vgpu-first-op") + "\nGPU 0: NVIDIA A10 (UUID: GPU-1)")
+    assert "2.21.0" in advice
+    assert "HOMEBREW_TFGPU_VIRTUAL=vgpu brew reinstall" in advice
     assert "HOMEBREW_TFGPU_VIRTUAL=vgpu brew reinstall" in fix("VMM is required")
 
 
 def test_a_card_that_no_stack_serves_is_told_why():
-    said = fix("GPU 0: GeForce GTX 580 (UUID: GPU-1)\ninvalid device function")
-    assert "No stack serves" in said and "Fermi" in said
+    advice = fix("GPU 0: GeForce GTX 580 (UUID: GPU-1)\ninvalid device function")
+    assert "No stack serves" in advice
+    assert "Fermi" in advice

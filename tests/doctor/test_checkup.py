@@ -15,12 +15,13 @@ from tfgpu_cli.machine.machine import Machine
 GTX_1080 = "NVIDIA GeForce GTX 1080, 6.1, 535.183.01\n"
 PLAN = json.loads((ROOT / "tests/released/425d03c/tfgpu-plan.json").read_text())
 PLAN |= {
+    "libraries": ["libcudnn.so.9"],
+    "revision": 99,
     "cuda": "12.5",
     "capabilities": ["6.1"],
     "driver": "535.183.01",
     "oldest_driver": "525.60.13",
 }
-PLAN |= {"libraries": ["libcudnn.so.9"], "revision": 99}
 KEG = "Cellar/tensorflow-gpu/2.22.0"
 
 
@@ -55,12 +56,15 @@ def evidence(report):
 
 def test_an_unchanged_machine_is_healthy(install, examine):
     install()
-    assert (ids(examine()), examine().notes) == (["healthy"], [])
+    report = examine()
+    assert ids(report) == ["healthy"]
+    assert report.notes == []
 
 
 def test_no_card_is_a_fault_and_no_keg_only_a_note(examine):
     assert ids(examine("nothing")) == ["no-gpu"]
-    assert ids(examine()) == ["healthy"] and "No TensorFlow of this tap" in examine().notes[0]
+    assert ids(examine()) == ["healthy"]
+    assert "No TensorFlow of this tap" in examine().notes[0]
 
 
 def test_a_card_without_a_driver_is_told_its_last_driver(install, examine):
@@ -86,20 +90,23 @@ def test_a_mismatch_is_named_alone(examine):
 def test_a_new_card_names_the_formula_that_serves_it(install, examine, card, command):
     install("Cellar/libtensorflow@2.14/2.14.1")
     (cause,) = examine(f"NVIDIA GeForce {card}, 580.95.05").causes
-    assert cause.id == "card-changed" and f"`brew reinstall org/tfgpu/{command}`" in cause.fix
+    assert cause.id == "card-changed"
+    assert f"`brew reinstall org/tfgpu/{command}`" in cause.fix
 
 
 def test_a_second_card_is_only_a_note(install, examine):
     install()
     report = examine(f"{GTX_1080}NVIDIA L4, 8.9, 535.183.01")
-    assert ids(report) == ["healthy"] and "NVIDIA L4 is 8.9" in report.notes[0]
+    assert ids(report) == ["healthy"]
+    assert "NVIDIA L4 is 8.9" in report.notes[0]
 
 
 def test_a_changed_driver_is_a_fault_only_below_the_oldest(install, examine):
     install()
     assert ids(examine("NVIDIA GeForce GTX 1080, 6.1, 525.60.11")) == ["driver-too-old"]
     newer = examine("NVIDIA GeForce GTX 1080, 6.1, 525.105.17")
-    assert ids(newer) == ["healthy"] and "was 535.183.01" in newer.notes[0]
+    assert ids(newer) == ["healthy"]
+    assert "was 535.183.01" in newer.notes[0]
 
 
 def test_a_keg_without_cuda_fits_any_card(install, examine):
@@ -131,11 +138,9 @@ def test_an_environment_is_examined_in_place_of_the_kegs(install, examine):
     assert ids(examine("NVIDIA L4, 8.9, 580.95.05", environment=whole)) == ["healthy"]
     for machine in ("Tesla K80, 3.7, 470.256.02", "NVIDIA A10, 8.6, 470.256.02"):
         (cause,) = examine(machine, environment=whole).causes
-        assert (
-            cause.id == "environment-changed"
-            and "2.14.1" in cause.fix
-            and "tfgpu export" in cause.fix
-        )
+        assert cause.id == "environment-changed"
+        assert "2.14.1" in cause.fix
+        assert "tfgpu export" in cause.fix
     foreign = Outcome({"libraries": []}, ["env"], ["libcudnn.so.9 is missing"])
     assert re.search("brew tfgpu export.*uv add", examine(environment=foreign).causes[0].fix)
 
@@ -218,7 +223,8 @@ def test_what_a_killed_install_has_left_is_named(install, write, examine, left):
     install()
     write(left)
     (cause,) = examine().causes
-    assert cause.id == "install-interrupted" and left.removesuffix("/file") in cause.evidence[0]
+    assert cause.id == "install-interrupted"
+    assert left.removesuffix("/file") in cause.evidence[0]
 
 
 def test_a_keg_that_was_moved_aside_names_its_own_formula(install, examine):
@@ -237,4 +243,6 @@ def test_an_import_that_fails_on_numpy_is_not_blamed_on_the_keg(install, examine
         keg=tmp_path / KEG,
     )
     (cause,) = examine(environment=failed).causes
-    assert cause.id == "numpy-abi" and "pip install" in cause.fix and "reinstall" not in cause.fix
+    assert cause.id == "numpy-abi"
+    assert "pip install" in cause.fix
+    assert "reinstall" not in cause.fix

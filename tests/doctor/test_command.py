@@ -30,10 +30,8 @@ def test_standard_input_and_json():
     answer = json.loads(doctor("-", "--json", stdin=LOG.read_text()).stdout)
     assert list(answer) == ["causes", "notes"]
     (cause,) = answer["causes"]
-    assert (
-        list(cause) == ["id", "title", "why", "fix", "evidence"]
-        and cause["id"] == "no-kernel-image"
-    )
+    assert list(cause) == ["id", "title", "why", "fix", "evidence"]
+    assert cause["id"] == "no-kernel-image"
 
 
 def test_input_that_cannot_be_used_exits_two():
@@ -67,12 +65,13 @@ def test_a_package_that_no_longer_fits_is_named_with_its_pip_command(
     tmp_path, package, version, needed
 ):
     venv = Environment(tmp_path / "venv")
-    for add in (venv.add_tensorflow, venv.add_cuda, venv.add_stack):
-        add()
+    venv.add_tensorflow()
+    venv.add_cuda()
+    venv.add_stack()
     venv.record("pip", "25.0")
     venv.record(package, version)
     run = venv.brew("doctor")
-    assert run.returncode == 1 and f"{package} {version} is installed" in run.stdout
-    assert f"-m pip install '{needed}" in run.stdout and not re.search(
-        "reinstall|tfgpu (venv|export)", run.stdout
-    )
+    assert run.returncode == 1
+    assert f"{package} {version} is installed" in run.stdout
+    assert f"-m pip install '{needed}" in run.stdout
+    assert not re.search("reinstall|tfgpu (venv|export)", run.stdout)

@@ -1,5 +1,6 @@
 """The cause that the doctor finds in a log."""
 
+import itertools
 import json
 import random
 import re
@@ -18,9 +19,11 @@ SMI = "| NVIDIA-SMI 470.57.02    Driver Version: 470.57.02    CUDA Version: 11.4
 
 
 def on(card, capability):
+    """Returns the line with which TensorFlow takes a card into use."""
     return (
-        "I gpu_device.cc:1] Created device /job:localhost/replica:0/task:0/device:GPU:0 with 7000 MB memory:  -> "
-        f"device: 0, name: {card}, pci bus id: 0000:01:00.0, compute capability: {capability}\n"
+        "I gpu_device.cc:1] Created device /job:localhost/replica:0/task:0/device:GPU:0 "
+        f"with 7000 MB memory:  -> device: 0, name: {card}, pci bus id: 0000:01:00.0, "
+        f"compute capability: {capability}\n"
     )
 
 
@@ -36,11 +39,9 @@ def evidence(content):
     return log.diagnose(text.plain(content)).causes[0].evidence
 
 
-T4, GTX_970, A100 = (
-    on("Tesla T4", "7.5"),
-    on("NVIDIA GeForce GTX 970", "5.2"),
-    on("NVIDIA A100-SXM4-40GB", "8.0"),
-)
+T4 = on("Tesla T4", "7.5")
+GTX_970 = on("NVIDIA GeForce GTX 970", "5.2")
+A100 = on("NVIDIA A100-SXM4-40GB", "8.0")
 
 
 @pytest.mark.parametrize("file", SAMPLES)
@@ -57,20 +58,22 @@ def test_a_sample_in_every_form(file):
 # Other wordings, cards and releases than the samples have.
 OTHERS = {
     "healthy": [
-        f"{T4}Epoch 1/2\n10/10 - 2s 9ms/step - loss: 0.31 - mean_absolute_error: 0.2\ntest error: 0.05",
+        f"{T4}Epoch 1/2\n10/10 - 2s 9ms/step - loss: 0.31 - mean_absolute_error: 0.2\n"
+        "test error: 0.05",
         "Num GPUs Available:  2",
         f"{T4}Executing op MatMul in device /job:localhost/replica:0/task:0/device:GPU:0",
-        f"{T4}1 Physical GPUs, 1 Logical GPUs\nAdding visible gpu devices: 0\n input_1 (InputLayer) [(None, 3)] 0 []",
+        f"{T4}1 Physical GPUs, 1 Logical GPUs\nAdding visible gpu devices: 0\n"
+        " input_1 (InputLayer) [(None, 3)] 0 []",
         opened("libcudart.so.10.0") + T4,
         opened("libcudart.so.11.0") + on("NVIDIA RTX A6000", "8.6"),
         f"TensorFlow version: 1.15.5+nv22.12\n{A100}",
         f"TensorFlow version: 1.15.5\n{opened('libcudart.so.11.0')}{A100}",
         f"It will be removed in TensorFlow 2.0.\n{on('NVIDIA GeForce RTX 4090', '8.9')}",
         f"tensorflow==2.19.0\n{GTX_970}loss: 0.25",
-        "W a.cc:64] Could not load dynamic library 'libnvinfer.so.6'; dlerror: libnvrtc.so.10.2: cannot open shared "
-        f"object file\n{NOISE}",
-        "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with freed_by_count=0. The caller "
-        f"indicates that this is not a failure\n{NOISE}",
+        "W a.cc:64] Could not load dynamic library 'libnvinfer.so.6'; dlerror: "
+        f"libnvrtc.so.10.2: cannot open shared object file\n{NOISE}",
+        "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.1GiB with "
+        f"freed_by_count=0. The caller indicates that this is not a failure\n{NOISE}",
         f"Could not find cuda drivers on your machine\n{NOISE}",
     ],
     "unknown": [
@@ -105,18 +108,23 @@ OTHERS = {
             for code in ("NO_DEVICE", "UNKNOWN", "NOT_INITIALIZED")
         ),
         f"tensorflow==2.19.0\n{GTX_970}FileNotFoundError: data.csv",
-        f"{opened('libcublas.so.9.0')}{on('Tesla V100-SXM2-16GB', '7.0')}Blas GEMM launch failed",
+        opened("libcublas.so.9.0") + on("Tesla V100-SXM2-16GB", "7.0") + "Blas GEMM launch failed",
         "ERROR: No matching distribution found for tensorflow-addons",
         "Retrying (Retry(total=0\nERROR: No matching distribution found for tensorflow",
     ],
     "card-newer-than-cuda": [
         opened("libcudart.so.10.1") + on("NVIDIA A30", "8.0"),
         f"{opened('cudart64_100.dll')}{on('NVIDIA GeForce RTX 4070', '8.9')}loss: 2.30",
-        f"successfully opened CUDA library libcublas.so.9.0 locally\n{on('NVIDIA H100 PCIe', '9.0')}",
-        f"{opened('libcudart.so.11.0')}{on('NVIDIA GeForce RTX 5070', '12.0')}CUDA_ERROR_INVALID_PTX",
-        "- TensorFlow version (use command below): 1.14.0-gpu\n- GPU model and memory: 2xRTX 3080\n"
+        "successfully opened CUDA library libcublas.so.9.0 locally\n"
+        + on("NVIDIA H100 PCIe", "9.0"),
+        opened("libcudart.so.11.0")
+        + on("NVIDIA GeForce RTX 5070", "12.0")
+        + "CUDA_ERROR_INVALID_PTX",
+        "- TensorFlow version (use command below): 1.14.0-gpu\n"
+        "- GPU model and memory: 2xRTX 3080\n"
         "Internal: Blas xGEMM launch failed",
-        "tensorflow-gpu=1.13.1, on an A100\nCould not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
+        "tensorflow-gpu=1.13.1, on an A100\n"
+        "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
         "CUDA 10.0, RTX A5000\nloss: nan",
         f">>> tf.__version__\n'2.18.0'\n{on('NVIDIA B200', '10.0')}",
     ],
@@ -135,21 +143,24 @@ OTHERS = {
         "root@3f2a9c81d7e4:/app# nvidia-smi\nFailed to initialize NVML: Unknown Error"
     ],
     "extra-unresolvable": [
-        "Because there is no version of tensorrt-libs==8.6.1 and tensorflow[and-cuda]==2.15.0 depends on it",
+        "Because there is no version of tensorrt-libs==8.6.1 "
+        "and tensorflow[and-cuda]==2.15.0 depends on it",
         'No matching distribution found for nvidia-nccl-cu12==2.19.3; extra == "and-cuda"',
     ],
     "driver-too-old": [f"{SMI}tensorflow-2.17.0.dist-info\nGPUs: []"],
     "driver-not-loaded": [
         "Could not load dynamic library 'libcuda.so.1'",
         "$ docker run --rm trainer\nCould not load dynamic library 'libcuda.so.1'",
-        "$ docker run --gpus all trainer\nnvidia-container-cli: initialization error: nvml error: driver not loaded",
+        "$ docker run --gpus all trainer\n"
+        "nvidia-container-cli: initialization error: nvml error: driver not loaded",
     ],
     "gpu-out-of-memory": [
         "Memory usage: 3407872 bytes free\nPossibly insufficient driver version: 535.5"
     ],
     "gpu-hidden": [
         f"{SMI}failed call to cuInit: CUDA_ERROR_NO_DEVICE",
-        "failed call to cuInit: CUDA_ERROR_NO_DEVICE\nCUDA_VISIBLE_DEVICES is set to -1 - this hides all GPUs",
+        "failed call to cuInit: CUDA_ERROR_NO_DEVICE\n"
+        "CUDA_VISIBLE_DEVICES is set to -1 - this hides all GPUs",
     ],
     "driver-stale-after-suspend": [f"{SMI}failed call to cuInit: UNKNOWN ERROR (999)"],
     "driver-library-missing": [f"{SMI}Could not load dynamic library 'libcuda.so.1'"],
@@ -176,9 +187,8 @@ def test_other_logs(cause):
 
 
 def test_a_driver_that_the_log_shows_working_is_never_called_not_loaded():
-    logs = [content for content in FAILING if causes(content) == ["driver-not-loaded"]] + [
-        "UNKNOWN ERROR (303)"
-    ]
+    logs = [content for content in FAILING if causes(content) == ["driver-not-loaded"]]
+    logs.append("UNKNOWN ERROR (303)")
     assert len(logs) > 2
     for proof in (SMI, T4, "kernel version seems to match DSO: 535.5.3\n"):
         assert not [content for content in logs if "driver-not-loaded" in causes(proof + content)]
@@ -195,22 +205,25 @@ def test_a_verdict_that_does_not_explain_the_failure_is_a_note():
 
 # Lines that a healthy run prints too, and those that only continue a message or quote source code.
 NEUTRAL = (
-    r"(?:^|: )I(?:0000)? (?!.*Ignoring|.*not appear|.*No GPU)|^(?:name|pciBusID|totalMemory|coreClock|version|INFO):"
-    r"|^\s*$|^\$ |\bC:.*>|^Python 3|Physical|Unable to register|TF-TRT|NUMA|jit-compiled|^ (?! File)|^  +(?!File)\S"
-    r"|^(?:NumPy 2|versions of|Some module|Searched for|nvcc warning|Collecting|Node:|Detected at|<stack|\t)"
+    r"(?:^|: )I(?:0000)? (?!.*Ignoring|.*not appear|.*No GPU)"
+    r"|^(?:name|pciBusID|totalMemory|coreClock|version|INFO):"
+    r"|^\s*$|^\$ |\bC:.*>|^Python 3|Physical|Unable to register|TF-TRT|NUMA|jit-compiled"
+    r"|^ (?! File)|^  +(?!File)\S"
+    r"|^(?:NumPy 2|versions of|Some module|Searched for|nvcc warning|Collecting|Node:|Detected at)"
+    r"|^(?:<stack|\t)"
 )
 
 
-def test_taking_lines_out_of_a_failing_log_never_makes_it_healthy_while_one_of_the_failure_is_left():
+def test_a_log_is_never_healthy_while_one_line_of_its_failure_is_left():
     chance = random.Random(1)
     assert causes(T4 + NOISE) == ["healthy"]
     for content in FAILING:
         failure = [line for line in content.splitlines() if not re.search(NEUTRAL, line)]
         assert failure, content
-        for kept, share in ((line, share) for line in failure for share in (0, 0.5, 0.9)):
-            rest = T4 + "\n".join(
-                x for x in (NOISE + content).splitlines() if x == kept or chance.random() < share
-            )
+        lines = (NOISE + content).splitlines()
+        for kept, share in itertools.product(failure, (0, 0.5, 0.9)):
+            left = [line for line in lines if line == kept or chance.random() < share]
+            rest = T4 + "\n".join(left)
             assert "healthy" not in causes(rest), rest
 
 
@@ -220,8 +233,18 @@ def test_letters_beyond_ascii_are_quoted_whole():
 
 
 def test_the_root_cause_comes_first_wherever_it_stands_in_the_log():
-    content = "OOM when allocating tensor\nLoaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0."
+    content = (
+        "OOM when allocating tensor\n"
+        "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0."
+    )
     assert causes(content) == ["cudnn-version-mismatch", "gpu-out-of-memory"]
+
+
+def test_a_password_is_hidden_even_where_the_quote_is_cut_short_within_it():
+    line = (
+        "no kernel image is available".ljust(215, ".") + " https://s3cret-token-of-ann@example.org"
+    )
+    assert "s3cret" not in evidence(line + "." * 100)[0]
 
 
 def test_the_telling_line_is_quoted_without_its_prefix():
@@ -229,7 +252,11 @@ def test_the_telling_line_is_quoted_without_its_prefix():
     assert evidence(f"{NOISE}12:00: W a/b.cc:60] {line}\nx") == [line]
 
 
-TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\n    import models\n'
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "train.py", line 3, in <module>
+    import models
+"""
 CHAINED = "\nDuring handling of the above exception, another exception occurred:\n\n"
 
 
@@ -275,15 +302,15 @@ def test_an_unknown_exception_is_quoted_and_only_one_of_the_gpu_asks_for_nvidia_
 ):
     (cause,) = log.diagnose(content.replace("%s", exception)).causes
     assert (cause.id, cause.evidence) == ("unknown", [exception])
-    assert advice in cause.fix and ("nvidia-smi" in cause.fix) == (advice == "nvidia-smi")
+    assert advice in cause.fix
+    assert ("nvidia-smi" in cause.fix) == (advice == "nvidia-smi")
 
 
 def test_the_message_behind_a_graph_execution_error_is_quoted_too():
-    head, message = (
-        "InvalidArgumentError: Graph execution error:",
-        "logits and labels must be broadcastable",
-    )
-    content = f"{TRACEBACK}{head}\n\n  File \"a.py\", line 1\nNode: 'loss'\n{message}\n\t [[{{{{node loss}}}}]]"
+    head = "InvalidArgumentError: Graph execution error:"
+    message = "logits and labels must be broadcastable"
+    where = "  File \"a.py\", line 1\nNode: 'loss'"
+    content = f"{TRACEBACK}{head}\n\n{where}\n{message}\n" + "\t [[{{node loss}}]]"
     assert evidence(content) == [head, message]
 
 

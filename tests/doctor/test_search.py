@@ -51,4 +51,4 @@ def test_a_message_can_lie_across_two_blocks(monkeypatch, message, cause):
     start = content.index(message)
     for size in range(start - 2, start + len(message) + 2, 3):
         monkeypatch.setattr(search, "BLOCK", size)
-        assert [each.id for each in log.diagnose(content).causes] == [cause], size
+        assert [found.id for found in log.diagnose(content).causes] == [cause], size

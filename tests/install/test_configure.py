@@ -1,7 +1,8 @@
 """Each source stack's real toolchain, and upstream's real configure with the plan's variables.
 
-TFGPU_TEST_UPSTREAM names a folder with a source tree for each release, as in 2.3.4/configure. Python, GCC and all
-else that conda-forge holds are real. NVIDIA's and Bazel's own downloads are stand-ins.
+TFGPU_TEST_UPSTREAM names a folder with a source tree for each release, as in 2.3.4/configure.
+Python, GCC and all else that conda-forge holds are real. NVIDIA's and Bazel's own downloads are
+stand-ins.
 """
 
 import os
@@ -37,36 +38,43 @@ def cards_of(stack):
 
 
 def upstream_tree(release, folder):
-    trees = os.environ.get("TFGPU_TEST_UPSTREAM") or pytest.skip(
-        "TFGPU_TEST_UPSTREAM names no upstream trees"
-    )
-    found = [
-        path
-        for name in (release, NEAREST.get(release))
-        if name and (path := Path(trees, name)).is_dir()
-    ]
-    if not found:
+    """Returns a fresh copy of a release's source tree, or of the nearest one that is at hand."""
+    trees = os.environ.get("TFGPU_TEST_UPSTREAM")
+    if not trees:
+        pytest.skip("TFGPU_TEST_UPSTREAM names no upstream trees")
+    original = Path(trees, release)
+    if not original.is_dir():
+        original = Path(trees, NEAREST.get(release, release))
+    if not original.is_dir():
         pytest.skip(f"{trees} has no {release}")
     shutil.rmtree(folder / "tree", ignore_errors=True)
-    subprocess.run(["cp", "-a", found[0], folder / "tree"], check=True)
+    subprocess.run(["cp", "-a", original, folder / "tree"], check=True)
     return folder / "tree"
 
 
+def host_compiler(installer, name):
+    """Returns the variables that a stack needs. conda-forge has no GCC as old as CUDA 8 wants."""
+    if source.STACKS[name]["cuda"] != "8.0":
+        return {}
+    gcc = source.program(installer.folder / "gcc-5", source.gcc("5.4"))
+    return {"HOMEBREW_TFGPU_HOST_COMPILER": gcc}
+
+
 def configure(installer, name, cards, **options):
+    """Returns what the install printed, and the record that configure wrote."""
     stack = source.STACKS[name]
     tree = upstream_tree(stack["tensorflow"], installer.folder)
+    formula = "libtensorflow"
     env = {}
-    if stack["cuda"] == "8.0" and cards:
-        env["HOMEBREW_TFGPU_HOST_COMPILER"] = source.program(
-            installer.folder / "gcc-5", source.gcc("5.4")
-        )
-    formula = "tensorflow-gpu" if cards else "libtensorflow"
+    if cards:
+        formula = "tensorflow-gpu"
+        env = host_compiler(installer, name)
     said = installer.run(
         name, cards, source.archives(stack), formula, env, tree=tree, step="configure", **options
     )
-    record = tree / (
-        ".tfgpu/configure/environment" if name.startswith("1.1.") else ".tf_configure.bazelrc"
-    )
+    record = tree / ".tf_configure.bazelrc"
+    if name.startswith("1.1."):
+        record = tree / ".tfgpu/configure/environment"
     return said, record.read_text() if record.exists() else ""
 
 
@@ -101,7 +109,9 @@ def test_without_cuda_the_real_configure_asks_nothing_and_the_real_gcc_makes_a_p
     installer, stack
 ):
     _, record = configure(installer, stack, "")
-    assert record and "build --config=cuda" not in record and "CUDA_COMPUTE" not in record
+    assert record
+    assert "build --config=cuda" not in record
+    assert "CUDA_COMPUTE" not in record
     if not stack.startswith("2.21."):
         assert subprocess.run([installer.tree / ".tfgpu/sample/sample"]).returncode == 0
 
@@ -119,18 +129,8 @@ def test_the_real_nvcc_of_2_16_compiles_for_its_oldest_and_newest_card(installer
 @pytest.mark.parametrize("name", source.STACKS)
 def test_every_program_that_conda_forge_supplies_runs(installer, name):
     stack = source.STACKS[name]
-    env = {
-        "HOMEBREW_TFGPU_HOST_COMPILER": source.program(
-            installer.folder / "gcc-5", source.gcc("5.4")
-        )
-    }
-    installer.run(
-        name,
-        cards_of(name),
-        source.archives(stack),
-        env=env if "cuda8" in name else {},
-        step="prepare",
-    )
+    env = host_compiler(installer, name)
+    installer.run(name, cards_of(name), source.archives(stack), env=env, step="prepare")
     work = installer.cache / f"tfgpu--work-{name}"
     java = {"PATH": f"{work}/toolchain/bin:/usr/bin:/bin", "JAVA_HOME": f"{work}/toolchain/lib/jvm"}
     commands = {
@@ -151,9 +151,8 @@ def test_every_program_that_conda_forge_supplies_runs(installer, name):
         "vim": ["toolchain/bin/xxd", "-v"],
         "python": ["python/bin/python", "-c", "import numpy, sys; print(sys.version)"],
     }
-    for package, _, version in (
-        spec.partition("=") for spec in [*stack["toolchain"], f"python={stack['python']}"]
-    ):
+    for spec in [*stack["toolchain"], f"python={stack['python']}"]:
+        package, _, version = spec.partition("=")
         if package in commands:
             program, *arguments = commands[package]
             run = subprocess.run(
@@ -163,7 +162,8 @@ def test_every_program_that_conda_forge_supplies_runs(installer, name):
                 cwd=installer.folder,
                 env=java,
             )
-            assert run.returncode == 0 and version in run.stdout + run.stderr, run
+            assert run.returncode == 0, run
+            assert version in run.stdout + run.stderr, run
 
 
 RULES = ("bazel_skylib", "rules_cc", "rules_java")
@@ -184,7 +184,7 @@ cc_binary(
 
 
 def compile_a_kernel(installer, stack, folder):
-    """TensorFlow's tree with its CUDA rules, and with none of the downloads that the rest of it needs."""
+    """Compiles in TensorFlow's tree, with its CUDA rules and none of its other downloads."""
     tree = upstream_tree("2.16.2", folder)
     trees = Path(os.environ["TFGPU_TEST_UPSTREAM"])
     if not all((trees / name).is_dir() for name in RULES):

@@ -22,7 +22,8 @@ TRAIN = """
 import numpy, tensorflow as tf
 model = tf.keras.Sequential([tf.keras.Input([1]), tf.keras.layers.Dense(1)])
 model.compile(tf.keras.optimizers.SGD(0.2), "mse")
-assert model.fit(numpy.ones([4, 1]), numpy.full([4, 1], 3.0), epochs=20, verbose=0).history["loss"][-1] < 1e-3
+fitted = model.fit(numpy.ones([4, 1]), numpy.full([4, 1], 3.0), epochs=20, verbose=0)
+assert fitted.history["loss"][-1] < 1e-3
 """
 
 
@@ -42,6 +43,11 @@ def run(project, *command, **env):
     return done
 
 
+def install_python(project, version):
+    script = ROOT / "scripts/conda_install.py"
+    run(project, sys.executable, script, project / "python", f"python {version}.*")
+
+
 def add_with_uv(project, python, numpy):
     run(project, UV, "init", "--bare", "--name", "mine", "--python", python)
     run(project, UV, "add", "--python", python, "./tfgpu-stack", f"numpy=={numpy}")
@@ -53,7 +59,7 @@ def add_with_pip(project, python, numpy):
     run(project, ".venv/bin/pip", "install", "--no-compile", "./tfgpu-stack", f"numpy=={numpy}")
 
 
-def add_with_poetry(project, python, numpy, ceiling=""):
+def add_with_poetry(project, python, numpy, upper_bound=""):
     def poetry(*arguments):
         settings = {
             "POETRY_VIRTUALENVS_IN_PROJECT": "true",
@@ -64,7 +70,7 @@ def add_with_poetry(project, python, numpy, ceiling=""):
     version = run(
         project, python, "-c", "import sys; print(*sys.version_info[:2], sep='.')"
     ).stdout.strip()
-    poetry("init", "--no-interaction", "--name", "mine", "--python", f">={version}{ceiling}")
+    poetry("init", "--no-interaction", "--name", "mine", "--python", f">={version}{upper_bound}")
     poetry("env", "use", python)
     poetry("add", "./tfgpu-stack", f"numpy=={numpy}")
     poetry("sync", "--no-root")
@@ -88,13 +94,7 @@ def add_with_poetry_below_3_12(project, python, numpy):
 def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(
     project, add, release, python, numpy
 ):
-    run(
-        project,
-        sys.executable,
-        ROOT / "scripts/conda_install.py",
-        project / "python",
-        f"python {python}.*",
-    )
+    install_python(project, python)
     export = ["export", "tfgpu-stack", "--cc", "8.6", "--tensorflow", release]
     run(project, sys.executable, "-m", "tfgpu", *export)
     add(project, project / "python/bin/python", numpy)
@@ -103,21 +103,17 @@ def test_a_project_on_its_own_python_and_numpy_gets_a_working_stack(
     assert run(project, own, "-c", VERSIONS).stdout.split() == [python, numpy]
     verify = run(project, own, "-m", "tfgpu_stack", "verify", "--json", HOMEBREW_TFGPU_NO_GPU="1")
     report = json.loads(verify.stdout)
-    assert report["passed"] and report["libraries"] and report["tensorflow"].startswith(release)
+    assert report["passed"]
+    assert report["libraries"]
+    assert report["tensorflow"].startswith(release)
     outcome = rehearsal.rehearse_python(own, Capability(8, 6))
     assert outcome.passed, outcome.log
 
 
 @pytest.mark.parametrize("release", ["2.22", "2.21", "2.20"])
 def test_an_export_works_with_the_newest_packages(project, release):
-    """These releases leave NumPy and Keras open, so a new one of either may need a bound in the matrix."""
-    run(
-        project,
-        sys.executable,
-        ROOT / "scripts/conda_install.py",
-        project / "python",
-        "python 3.13.*",
-    )
+    """These releases leave NumPy and Keras open, so a new one may need a bound in the matrix."""
+    install_python(project, "3.13")
     export = ["export", "tfgpu-stack", "--cc", "8.6", "--tensorflow", release, "--cuda-extra"]
     run(project, sys.executable, "-m", "tfgpu", *export)
     run(project, UV, "init", "--bare", "--name", "mine", "--python", "python/bin/python")
@@ -157,12 +153,8 @@ def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinsta
     assert "tfgpu:" not in python("import keras_hub, tensorflow_datasets, tf_keras").stderr
     assert state() == before
 
-    stray = (
-        project
-        / "home/.local/lib"
-        / next(project.glob(".venv/lib/python*")).name
-        / "site-packages/numpy.py"
-    )
+    pythons_folder = next(project.glob(".venv/lib/python*")).name
+    stray = project / f"home/.local/lib/{pythons_folder}/site-packages/numpy.py"
     stray.parent.mkdir(parents=True)
     stray.write_text("raise SystemExit('the stray NumPy')")
     child = (
@@ -183,4 +175,5 @@ def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinsta
     homebrew.own(project)
     assert "install your packages again" in homebrew("tfgpu", "venv", project / ".venv").stdout
     after = python("import tensorflow as tf; print(tf.__version__)")
-    assert after.stdout == "2.14.1\n" and "tfgpu:" not in after.stderr
+    assert after.stdout == "2.14.1\n"
+    assert "tfgpu:" not in after.stderr

@@ -1,4 +1,4 @@
-"""Whole source installs with plain Ruby, on stand-ins: each era, and each way in which a build goes wrong."""
+"""Whole source installs with plain Ruby, on stand-ins: each era, and each way to go wrong."""
 
 import os
 import signal
@@ -30,9 +30,10 @@ def installer(world, tmp_path):
 
 @pytest.fixture
 def install(world, installer):
-    return lambda stack=STACK, cards="3.0", **options: installer.run(
-        stack, cards, source.served(world, stack), **options
-    )
+    def run(stack=STACK, cards="3.0", **options):
+        return installer.run(stack, cards, source.served(world, stack), **options)
+
+    return run
 
 
 @on_every_ruby
@@ -61,10 +62,8 @@ def test_the_shell_era_uses_the_users_gcc_and_keeps_its_work_through_configures_
 def test_the_toolkit_path_era_is_patched_and_builds_the_library(installer, install):
     install("1.13.1-cuda10.0-source", "3.0 6.1", formula="libtensorflow")
     report = source.report(installer.keg)
-    assert (
-        report["configure"]["TF_CUDA_COMPUTE_CAPABILITIES"] == "3.0,6.1"
-        and "--config=nonccl" in report["arguments"]
-    )
+    assert report["configure"]["TF_CUDA_COMPUTE_CAPABILITIES"] == "3.0,6.1"
+    assert "--config=nonccl" in report["arguments"]
     assert (
         "/x86_64-conda-linux-gnu/bin"
         in (installer.tree / "third_party/gpus/cuda_configure.bzl").read_text()
@@ -87,10 +86,10 @@ def test_the_hermetic_era_says_whose_compiler_it_uses_and_joins_the_librarys_arc
 def test_without_cuda_no_part_of_cuda_is_used(installer, install):
     assert "Unpacking CUDA" not in install(cards="", formula="libtensorflow")
     report = source.report(installer.keg)
-    assert report["configure"]["TF_NEED_CUDA"] == "0" and "--config=cuda" not in report["arguments"]
-    assert (
-        report["configure"]["CC"].endswith("-gcc") and not (installer.keg / "libexec/cuda").exists()
-    )
+    assert report["configure"]["TF_NEED_CUDA"] == "0"
+    assert "--config=cuda" not in report["arguments"]
+    assert report["configure"]["CC"].endswith("-gcc")
+    assert not (installer.keg / "libexec/cuda").exists()
 
 
 def test_the_users_own_parts_reach_configure_and_bazel(installer, install):
@@ -109,7 +108,8 @@ def test_the_users_own_parts_reach_configure_and_bazel(installer, install):
     install(env={f"HOMEBREW_TFGPU_{name}": value for name, value in names.items()})
     report = source.report(installer.keg)
     assert report["configure"]["TF_CUDA_PATHS"].startswith(f"{own},")
-    assert report["configure"]["CC_OPT_FLAGS"] == "-mavx" and "TFGPU_CPU" not in report["bazelrc"]
+    assert report["configure"]["CC_OPT_FLAGS"] == "-mavx"
+    assert "TFGPU_CPU" not in report["bazelrc"]
     word, path = report["bazelrc"].splitlines()[-1].split()
     with open(path) as imported:
         assert (word, imported.read()) == ("import", "build --jobs=200\n")
@@ -119,10 +119,8 @@ def test_the_users_own_parts_reach_configure_and_bazel(installer, install):
 def test_a_failure_shows_the_first_error_and_then_nothing_is_done_twice(world, installer, install):
     world.mode.write_text("fails")
     said = install(formula="libtensorflow", fails=True)
-    assert (
-        "error: 'numeric_limits' is not a member of 'std'" in said
-        and f"Its log is {installer.logs}/" in said
-    )
+    assert "error: 'numeric_limits' is not a member of 'std'" in said
+    assert f"Its log is {installer.logs}/" in said
     world.mode.write_text("")
     assert "Unpacking CUDA" not in install(formula="libtensorflow")
     report = source.report(installer.keg)
@@ -163,7 +161,9 @@ def test_a_compiler_that_nvcc_cannot_use_is_found_before_configure(installer, in
         source.gcc("8.3", "echo 'floatn.h: __float128 is undefined'; false"),
     )
     said = install(env={"HOMEBREW_TFGPU_HOST_COMPILER": gcc}, fails=True)
-    assert "__float128" in said and "this machine's C headers" in said and "./configure" not in said
+    assert "__float128" in said
+    assert "this machine's C headers" in said
+    assert "./configure" not in said
 
 
 def test_a_patch_that_does_not_fit_is_an_error(world, installer):
@@ -182,7 +182,8 @@ def test_a_build_keeps_a_second_one_out_and_when_killed_leaves_nothing(world, in
     process = installer.start(STACK, "3.0", files)
     pids = source.hanging(installer.logs, process)
     second = source.Installer(world.tap, installer.folder, world.mirrors)
-    second.keg, second.logs = installer.folder / "other/keg", installer.folder / "other/logs"
+    second.keg = installer.folder / "other/keg"
+    second.logs = installer.folder / "other/logs"
     said = second.run(STACK, "3.0", files, formula="libtensorflow", fails=True)
     os.kill(process.pid, signal.SIGKILL)
     process.communicate()

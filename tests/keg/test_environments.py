@@ -4,11 +4,20 @@ import json
 
 import pytest
 
-from tfgpu_cli.errors import InputError
+from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.keg import environments
 
-FILES = """usr/bin/python3 véñv/bin/python véñv/bin/python3.11 véñv/pyvenv.cfg conda/bin/python conda/condabin/conda
-conda/conda-meta/history conda/envs/a/bin/python conda/envs/a/conda-meta/history"""
+FILES = [
+    "usr/bin/python3",
+    "véñv/bin/python",
+    "véñv/bin/python3.11",
+    "véñv/pyvenv.cfg",
+    "conda/bin/python",
+    "conda/condabin/conda",
+    "conda/conda-meta/history",
+    "conda/envs/a/bin/python",
+    "conda/envs/a/conda-meta/history",
+]
 
 
 def make(file):
@@ -18,14 +27,13 @@ def make(file):
 
 @pytest.fixture
 def chosen(tmp_path, monkeypatch):
-    for name in FILES.split():
+    for name in FILES:
         make(tmp_path / name)
     monkeypatch.chdir(tmp_path)
 
     def choose(named, *prefixes):
-        monkeypatch.setenv(
-            "HOMEBREW_PATH", ":".join(f"{tmp_path}/{each}/bin" for each in ("empty", *prefixes))
-        )
+        folders = [f"{tmp_path}/{prefix}/bin" for prefix in ("empty", *prefixes)]
+        monkeypatch.setenv("HOMEBREW_PATH", ":".join(folders))
         python = environments.chosen(named)
         return python and python.removeprefix(f"{tmp_path}/")
 
@@ -56,13 +64,13 @@ def test_a_python_is_named_by_its_file_its_folder_or_its_command(chosen):
 
 @pytest.mark.parametrize("named", [None, "véñv", "véñv/bin/python", "python"])
 @pytest.mark.parametrize(
-    ("mark", "own_python"), [({}, False), ({"keg": "gone"}, False), ({"keg": "gone"}, True)]
+    ("marker", "own_python"), [({}, False), ({"keg": "gone"}, False), ({"keg": "gone"}, True)]
 )
 def test_a_venv_whose_keg_was_uninstalled_is_told_to_install_it(
-    chosen, tmp_path, named, mark, own_python
+    chosen, tmp_path, named, marker, own_python
 ):
     (tmp_path / "véñv/tfgpu-venv.json").write_text(
-        json.dumps({"formula": "tensorflow-gpu@2.14", **mark})
+        json.dumps({"formula": "tensorflow-gpu@2.14", **marker})
     )
     if not own_python:
         (tmp_path / "véñv/bin/python").unlink()
@@ -71,3 +79,9 @@ def test_a_venv_whose_keg_was_uninstalled_is_told_to_install_it(
         environments.KegGone, match=r"was uninstalled\. Run: brew install tensorflow-gpu@2\.14"
     ):
         chosen(named, "véñv", "usr")
+
+
+def test_a_venv_of_a_newer_release_is_not_guessed_at(chosen, tmp_path):
+    (tmp_path / "véñv/tfgpu-venv.json").write_text('{"format": 99}')
+    with pytest.raises(TfgpuError, match="A newer release"):
+        chosen("véñv")

@@ -1,4 +1,4 @@
-"""`tfgpu export`, and the package that it writes, beside stand-ins for TensorFlow and NVIDIA's packages."""
+"""`tfgpu export` and the package that it writes, with stand-ins for TensorFlow and CUDA."""
 
 import json
 import subprocess
@@ -35,8 +35,10 @@ def wheel(tmp_path_factory):
     project = tmp_path_factory.mktemp("project")
     assert export(project / "stack", "--cc", "8.6", "--tensorflow", "2.22", "--cuda", "12.5") == 0
     (project / ".gitignore").write_text("*.pth\n*.json\n")
-    script = f"git init -q && git add . && git checkout-index -a --prefix=clone/ && cd clone/stack && '{sys.executable}'"
-    subprocess.run(f"{script} -m hatchling build -t wheel", shell=True, cwd=project, check=True)
+    clone = "git init -q && git add . && git checkout-index -a --prefix=clone/"
+    subprocess.run(clone, shell=True, cwd=project, check=True)
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel"]
+    subprocess.run(build, cwd=project / "clone/stack", check=True)
     return next(project.glob("clone/stack/dist/*.whl"))
 
 
@@ -48,15 +50,14 @@ def project(machine, wheel):
 
 
 def test_both_spellings_of_a_request_write_the_same_bytes_also_over_another_stack(machine):
-    brewed, plain = machine.project / "brewed", machine.project / "plain"
+    brewed = machine.project / "brewed"
+    plain = machine.project / "plain"
     machine("brew tfgpu export brewed tensorflow-gpu@2.21 --with-cc=8.6 --driver 580")
     assert export(plain, "--cc", "6.1") == 0
     machine("brew tfgpu export brewed --with-cc=A100 --driver 470.256.02")
     assert export(plain, "--cc", "8.0", "--driver", "470.256.02", "--matrix", ROOT / "matrix") == 0
-    assert (
-        files(brewed) == files(plain)
-        and "tensorflow==2.14" in (plain / "pyproject.toml").read_text()
-    )
+    assert files(brewed) == files(plain)
+    assert "tensorflow==2.14" in (plain / "pyproject.toml").read_text()
 
 
 def test_another_matrix_is_exported_without_being_rendered(released_tap, tmp_path, capsys):
@@ -76,7 +77,8 @@ def test_it_finds_the_card_and_the_driver_by_itself(machine):
 def test_a_reader_without_homebrew_is_sent_to_setup_for_a_stack_that_cannot_be_exported(machine):
     command = [sys.executable, "-m", "tfgpu", "export", "new", "--cc", "7.5", "--tensorflow", "2.3"]
     said = machine(*command, check=False, PATH="/usr/bin:/bin").stderr
-    assert "tfgpu setup --tensorflow=2.3 --with-cc=7.5" in said and "brew" not in said
+    assert "tfgpu setup --tensorflow=2.3 --with-cc=7.5" in said
+    assert "brew" not in said
 
 
 def test_the_setup_that_a_refusal_advises_works_in_an_empty_folder(machine):
@@ -110,7 +112,7 @@ def test_it_takes_nothing_from_an_installed_keg(machine, stored):
 
 def requirements(folder):
     listed = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
-    return {each.name: each for each in map(Requirement, listed)}
+    return {requirement.name: requirement for requirement in map(Requirement, listed)}
 
 
 def test_each_package_pins_its_locks_nvidia_packages_and_allows_its_tensorflow(table, tmp_path):
@@ -119,20 +121,15 @@ def test_each_package_pins_its_locks_nvidia_packages_and_allows_its_tensorflow(t
     for row in exported:
         card = next(card for card, cell in row.verdicts.items() if not cell.why)
         assert export(tmp_path, "--cc", card, "--tensorflow", row.series, "--cuda", row.cuda) == 0
-        lock = {
-            p["name"]: p["version"]
-            for p in json.loads((ROOT / f"matrix/locks/{row.id}.json").read_text())["pip"]
-        }
+        lock = json.loads((ROOT / f"matrix/locks/{row.id}.json").read_text())
+        locked = {wheel["name"]: wheel["version"] for wheel in lock["pip"]}
         listed = requirements(tmp_path)
-        assert all(
-            each.specifier.contains(lock[name]) for name, each in listed.items() if name in lock
-        ), row.id
-        pins = {
-            name: str(each.specifier) for name, each in listed.items() if name.startswith("nvidia-")
-        }
-        assert pins == {
-            name: f"=={version}" for name, version in lock.items() if name.startswith("nvidia-")
-        }
+        for name, version in locked.items():
+            if name.startswith("nvidia-"):
+                assert listed[name].specifier == f"=={version}", row.id
+            elif name in listed:
+                assert version in listed[name].specifier, row.id
+        assert {name for name in listed if name.startswith("nvidia-")} <= set(locked)
         assert row.series != "2.10" or str(listed["numpy"].specifier) == "<1.24"
 
 
@@ -150,24 +147,20 @@ def test_each_package_pins_its_locks_nvidia_packages_and_allows_its_tensorflow(t
 def test_a_series_allows_each_of_its_patches_and_a_patch_itself(tmp_path, asked, allowed, pythons):
     assert export(tmp_path, "--cc", "8.6", "--tensorflow", asked) == 0
     listed = requirements(tmp_path)
-    assert (
-        list(listed["tensorflow"].specifier.filter(["2.5.3", "2.6.0", "2.6.2", "2.6.5", "2.7.0"]))
-        == allowed
-    )
+    candidates = ["2.5.3", "2.6.0", "2.6.2", "2.6.5", "2.7.0"]
+    assert list(listed["tensorflow"].specifier.filter(candidates)) == allowed
     assert f'requires-python = "{pythons}"' in (tmp_path / "pyproject.toml").read_text()
     description = json.loads((tmp_path / "tfgpu_stack/stack.json").read_text())
-    assert (description["tensorflow"], description.get("rehearsed", "2.6.5")) == (
-        allowed[-1],
-        "2.6.5",
-    )
-    if allowed != [
-        "2.6.5"
-    ]:  # The earlier patches do not say that a later protobuf stops their import.
+    assert description["tensorflow"] == allowed[-1]
+    assert description.get("rehearsed", "2.6.5") == "2.6.5"
+    if allowed != ["2.6.5"]:
+        # The earlier patches do not say that a later protobuf stops their import.
         assert "4.21.0" not in listed["protobuf"].specifier
 
 
 def test_a_patch_that_is_left_out_or_fails_on_the_card_is_not_allowed():
-    stack, known = package.find("2.6.5-cuda11.8"), dict(releases.load())
+    stack = package.find("2.6.5-cuda11.8")
+    known = dict(releases.load())
     known["2.6.1"] = known["2.6.1"]._replace(left_out="it is broken")
     known["2.6.2"] = known["2.6.2"]._replace(
         stacks={"2.6.5-cuda11.8": {"verdicts": {"8.6": {"why": "no code"}}}}
@@ -189,26 +182,27 @@ def test_it_records_and_prints_the_machines_for_which_plan_accepts_the_stack(tmp
         return main(["plan", "--tensorflow", "2.22.0", "--cuda", "12.5", "--json", *words]) == 0
 
     assert export(tmp_path, "--cc", "RTX 4090", "--driver", "550.54.14") == 0
-    said, description = (
-        capsys.readouterr().out,
-        json.loads((tmp_path / "tfgpu_stack/stack.json").read_text()),
-    )
+    said = capsys.readouterr().out
+    description = json.loads((tmp_path / "tfgpu_stack/stack.json").read_text())
     cards = description["serves"]["cards"]
     assert description["capabilities"] == ["8.9"]
     assert description["request"] == {"capabilities": ["8.9"], "driver": "550.54.14"} | NOTHING_ELSE
-    assert "8.9" in cards and "12.0" not in cards and description["serves"]["machines"] == ["none"]
-    assert f"8.9 with driver {cards['8.9']} or newer" in said and "bare metal, not WSL2" in said
+    assert "8.9" in cards
+    assert "12.0" not in cards
+    assert description["serves"]["machines"] == ["none"]
+    assert f"8.9 with driver {cards['8.9']} or newer" in said
+    assert "bare metal, not WSL2" in said
     for card, driver in cards.items():
         older = int(driver.split(".")[0]) - 1
-        assert accepted("--cc", card, "--driver", driver) and not accepted(
-            "--cc", card, "--driver", str(older)
-        )
+        assert accepted("--cc", card, "--driver", driver)
+        assert not accepted("--cc", card, "--driver", str(older))
 
 
 def test_an_export_for_a_mixed_team_serves_all_of_it(tmp_path):
     assert export(tmp_path, "--with-cc=RTX 4090, RTX 5090", "--virtual", "wsl2") == 0
     serves = json.loads((tmp_path / "tfgpu_stack/stack.json").read_text())["serves"]
-    assert {"8.9", "12.0"} <= set(serves["cards"]) and "wsl2" in serves["machines"]
+    assert {"8.9", "12.0"} <= set(serves["cards"])
+    assert "wsl2" in serves["machines"]
 
 
 @pytest.mark.parametrize(
@@ -223,7 +217,8 @@ def test_an_export_for_a_mixed_team_serves_all_of_it(tmp_path):
 def test_nvidias_packages_are_asked_for_only_on_x86_64_linux(machine, platform, wanted):
     machine("brew tfgpu export stack --with-cc=8.6")
     resolved = machine(f"uv pip compile stack/pyproject.toml --python-platform {platform}").stdout
-    assert "tensorflow==" in resolved and ("nvidia-cudnn" in resolved) == wanted
+    assert "tensorflow==" in resolved
+    assert ("nvidia-cudnn" in resolved) == wanted
 
 
 def test_with_cuda_extra_only_those_who_ask_get_cuda(machine):
@@ -233,7 +228,8 @@ def test_with_cuda_extra_only_those_who_ask_get_cuda(machine):
     machine.uv_project()
     machine("uv", "add", "--python", sys.executable, wheel)
     assert "nvidia" not in machine("uv pip list").stdout
-    assert "`cuda`" in machine.complaint() and "reinstall" not in machine.complaint()
+    assert "`cuda`" in machine.complaint()
+    assert "reinstall" not in machine.complaint()
     machine("uv", "add", "--optional", "cuda", f"{wheel}[cuda]")
     machine("uv sync --extra cuda")
     assert machine.python(CUDNN).startswith(str(machine.venv))
@@ -260,13 +256,16 @@ def test_a_refusal_names_its_cause_and_writes_nothing(machine, words, code, caus
     machine.uv_project()
     before = files(machine.project)
     run = machine(f"brew tfgpu export {words}", check=False)
-    assert run.returncode == code and cause in run.stderr
-    assert files(machine.project) == before and not (machine.project / "new").exists()
+    assert run.returncode == code
+    assert cause in run.stderr
+    assert files(machine.project) == before
+    assert not (machine.project / "new").exists()
 
 
 def test_help_offers_no_option_that_is_for_libtensorflow_alone(machine):
     said = machine("brew tfgpu export --help").stdout
-    assert "--with-cc" in said and "--without-cuda" not in said
+    assert "--with-cc" in said
+    assert "--without-cuda" not in said
 
 
 def test_tensorflow_finds_the_projects_cuda_after_uv_sync_whatever_the_machine_has(project):
@@ -274,27 +273,24 @@ def test_tensorflow_finds_the_projects_cuda_after_uv_sync_whatever_the_machine_h
     (project.folder / "libcudnn.so.9").write_bytes(library("libcudnn.so.9"))
     for env in ({}, {"LD_LIBRARY_PATH": project.folder}):
         assert project.python(CUDNN, **env).startswith(str(project.venv))
-    assert (
-        project.python(
-            "import ctypes, os, tensorflow; ctypes.CDLL('libnvrtc.so'); os.system('ptxas')"
-        )
-        == "the stack"
-    )
+    program = "import ctypes, os, tensorflow; ctypes.CDLL('libnvrtc.so'); os.system('ptxas')"
+    assert project.python(program) == "the stack"
     nvcc = next(project.venv.glob("lib/*/site-packages/nvidia/nvcc"))
     flags = project.python(
         SHOW.format("XLA_FLAGS"), XLA_FLAGS="--xla_gpu_cuda_data_dir=/usr/local/cuda --x=1"
     )
     assert flags == f'--x=1 --xla_gpu_cuda_data_dir="{nvcc}"'
     cache = SHOW.format("CUDA_CACHE_MAXSIZE")
-    assert (project.python(cache), project.python(cache, CUDA_CACHE_MAXSIZE=5)) == (
-        "4294967296",
-        "5",
-    )
+    assert project.python(cache) == "4294967296"
+    assert project.python(cache, CUDA_CACHE_MAXSIZE=5) == "5"
 
 
 def test_a_program_that_only_asks_for_tensorflow_loads_and_sets_nothing(project):
-    code = "import importlib.util, os, sys; assert importlib.util.find_spec('tensorflow')\n"
-    code += "print([m for m in sys.modules if m.startswith(('tfgpu', 'ctypes', 'json'))], 'XLA_FLAGS' in os.environ)"
+    code = (
+        "import importlib.util, os, sys; assert importlib.util.find_spec('tensorflow'); "
+        "loaded = [name for name in sys.modules if name.startswith(('tfgpu', 'ctypes', 'json'))]; "
+        "print(loaded, 'XLA_FLAGS' in os.environ)"
+    )
     assert project.python(code) == "['tfgpu_stack', 'tfgpu_stack.hook'] False"
 
 

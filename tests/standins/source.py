@@ -31,11 +31,14 @@ ERAS = {
 
 NVCC = """#!/bin/sh
 [ "$1" = --version ] && echo "Cuda compilation tools, release {0}, V{0}.1" && exit
-for word; do case "$word" in --compiler-bindir=*) gcc="${{word#*=}}" ;; *.cu) file="$word" ;; esac; done
+for word; do
+  case "$word" in --compiler-bindir=*) gcc="${{word#*=}}" ;; *.cu) file="$word" ;; esac
+done
 exec "$gcc" -std=c++11 -x c++ -c "$file" -o "$word"
 """
 CUOBJDUMP = r"""#!/bin/sh
-grep -ao '\[kernel [0-9]*]' "$2" | sed 's/.* \(.*\)]/ELF file    1: library.1.sm_\1.cubin/' | grep . && exit
+grep -ao '\[kernel [0-9]*]' "$2" |
+  sed 's/.* \(.*\)]/ELF file    1: library.1.sm_\1.cubin/' | grep . && exit
 echo "cuobjdump info    : File '$2' does not contain device code" >&2
 exit 255
 """
@@ -46,8 +49,10 @@ def facts(file):
 
     def plain(node):
         if isinstance(node.value, dict):
-            return {key: plain(each) for key, each in node.value.items()}
-        return [plain(each) for each in node.value] if isinstance(node.value, list) else node.value
+            return {key: plain(child) for key, child in node.value.items()}
+        if isinstance(node.value, list):
+            return [plain(child) for child in node.value]
+        return node.value
 
     return plain(yaml_tree.parse(ROOT / "matrix" / file, yaml_tree.Problems()))
 
@@ -91,7 +96,7 @@ def toolkit(version):
     for name, header in zip(names[1:], ("cublas_api", "cusolver_common", *names[3:]), strict=True):
         numbers = {"MAJOR": major, "MINOR": minor, "PATCH": 0}
         files[f"include/{header}.h"] = "".join(
-            f"#define {name.upper()}_VER_{k} {v}\n" for k, v in numbers.items()
+            f"#define {name.upper()}_VER_{part} {number}\n" for part, number in numbers.items()
         )
     empty = [
         "nvvm/libdevice/libdevice.10.bc",
@@ -113,8 +118,9 @@ def cuda_installer(version):
     def place(name):
         if "cublas" in name:
             return f"builds/cublas/{name}"
-        target = name.replace("lib64/", "lib/") if name.startswith(("include/", "lib64/")) else None
-        return f"builds/cuda-toolkit/{f'targets/x86_64-linux/{target}' if target else name}"
+        if name.startswith(("include/", "lib64/")):
+            return "builds/cuda-toolkit/targets/x86_64-linux/" + name.replace("lib64/", "lib/")
+        return f"builds/cuda-toolkit/{name}"
 
     links = {place(name): target for name, target in links.items()}
     links |= {"builds/cuda-toolkit/include": "targets/x86_64-linux/include"}
@@ -140,7 +146,7 @@ def tree(version, era, mode):
         "libtensorflow_framework.so.2": loader,
     }
     name, data = wheel(
-        "tensorflow", version, {f"tensorflow/{path}": each for path, each in module.items()}
+        "tensorflow", version, {f"tensorflow/{path}": content for path, content in module.items()}
     )
     files = {
         "configure": script("source_configure.py"),
@@ -149,11 +155,21 @@ def tree(version, era, mode):
         "standin/lib/libtensorflow.so": library.api("libtensorflow.so", version),
         **{f"standin/{path}": text for path, text in library.HEADERS.items()},
     }
-    for patch in RECIPES[version].get("patches", []):
-        patch = YAML(typ="safe").load(ROOT / f"lib/patches/{patch}.yaml")
-        for edit in [] if "in" in patch else patch["edits"]:
+    # The tree holds the text that the recipe's patches replace in it.
+    for patch_name in RECIPES[version].get("patches", []):
+        patch = YAML(typ="safe").load(ROOT / f"lib/patches/{patch_name}.yaml")
+        if "in" in patch:
+            continue
+        for edit in patch["edits"]:
             files[edit["file"]] = f"{files.get(edit['file'], '')}{edit['replace']}\n"
     return tarball({f"tensorflow-{version}/{path}": content for path, content in files.items()})
+
+
+def suffix(role, release):
+    """Returns how the name of a download ends. TensorFlow 1's Bazels come as installers."""
+    if role == "bazel" and release.startswith("1."):
+        return ".sh"
+    return {"cuda": ".run", "cudnn": ".tgz", "bazel": ""}[role]
 
 
 def add_stacks(world):
@@ -182,8 +198,7 @@ def add_stacks(world):
         )
         for role, data in archives(real_stack).items():
             archive = real_stack["archives"][role]
-            suffix = {"cuda": ".run", "cudnn": ".tgz"}.get(role) or ".sh" * version.startswith("1.")
-            pinned[archive] = world.server.add_archive(archive + suffix, data)
+            pinned[archive] = world.server.add_archive(archive + suffix(role, version), data)
         stacks[name] = {
             key: value
             for key, value in real_stack.items()
@@ -191,7 +206,7 @@ def add_stacks(world):
         }
         stacks[name]["python"] = packages.PYTHON_VERSION
         stacks[name]["toolchain"] = [
-            s for s in real_stack["toolchain"] if s.startswith(("gxx", "bazel", "cuda-"))
+            spec for spec in real_stack["toolchain"] if spec.startswith(("gxx", "bazel", "cuda-"))
         ]
     versions = [stack["tensorflow"] for stack in stacks.values()]
     world.write(
@@ -247,11 +262,15 @@ def hanging(logs, process):
 
 
 class Installer:
-    """Installs plans of `tap` with plain Ruby. As in Homebrew, each run has a build folder of its own."""
+    """Installs plans of `tap` with plain Ruby. As in Homebrew, each run has a new build folder."""
 
     def __init__(self, tap, folder, env=None, ruby=None):
-        self.tap, self.folder, self.ruby = tap, folder, ruby or RUBIES[0]
-        self.cache, self.keg, self.logs = folder / "cache", folder / "rack/keg", folder / "logs"
+        self.tap = tap
+        self.folder = folder
+        self.ruby = ruby or RUBIES[0]
+        self.cache = folder / "cache"
+        self.keg = folder / "rack/keg"
+        self.logs = folder / "logs"
         self.env = {
             name: value
             for name, value in os.environ.items()
@@ -260,7 +279,7 @@ class Installer:
         self.env |= {"HOMEBREW_CACHE": str(self.cache), "HOMEBREW_TFGPU_JOBS": "3", **(env or {})}
 
     def start(self, stack, cards, files, formula="tensorflow-gpu", env=None, **options):
-        """`files` maps a role to an archive's bytes. `options` replace what install.rb is given."""
+        """`files` has each archive's bytes by role. `options` replace what install.rb is given."""
         for folder in (self.keg, self.logs):
             shutil.rmtree(folder, ignore_errors=True)
         build = Path(tempfile.mkdtemp(dir=self.folder))
@@ -293,15 +312,16 @@ class Installer:
         """What it printed."""
         process = self.start(*arguments, **options)
         output = process.communicate()[0]
-        assert (process.returncode != 0) == fails and ".rb:" not in output, output
+        assert (process.returncode != 0) == fails, output
+        assert ".rb:" not in output, output
         return output
 
 
 def served(world, stack):
     """Role => bytes, as Homebrew would fetch them."""
     table = json.loads((world.tap / "lib/data/verdicts.json").read_text())
-    row = next(each for each in table["stacks"] if each["id"] == stack)
+    row = next(row for row in table["stacks"] if row["id"] == stack)
     return {
-        role: world.server.files[a["url"].removeprefix(world.server.url)]
-        for role, a in row["archives"].items()
+        role: world.server.files[archive["url"].removeprefix(world.server.url)]
+        for role, archive in row["archives"].items()
     }

@@ -1,4 +1,7 @@
-"""A stand-in for each era's configure. As the real ones do, it takes a default when a question gets no answer."""
+"""A stand-in for each era's configure.
+
+As the real ones do, it takes a default when a question gets no answer.
+"""
 
 import json
 import os
@@ -28,11 +31,9 @@ def hermetic():
 
 
 def local():
-    names = (
-        ["TF_CUDA_PATHS"]
-        if release["era"] == "paths"
-        else ["CUDA_TOOLKIT_PATH", "CUDNN_INSTALL_PATH"]
-    )
+    names = ["CUDA_TOOLKIT_PATH", "CUDNN_INSTALL_PATH"]
+    if release["era"] == "paths":
+        names = ["TF_CUDA_PATHS"]
     folders = ",".join(map(answer, names)).split(",")
     for file in ("bin/nvcc", "include/cuda.h", "include/cublas_api.h", "include/cudnn.h"):
         if not any(Path(folder, file).exists() for folder in folders):
