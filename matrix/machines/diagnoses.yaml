@@ -592,6 +592,43 @@ causes:
     why: A package was replaced or removed, or the machine is not the one that the stack was chosen for.
     fix: Run the command that is given above. `tfgpu verify` then shows whether it helped.
 
+  machine-not-served:
+    title: This installation of TensorFlow is not for this card or driver
+    why: >-
+      tfgpu chose it for another machine, or the card or the driver has changed since. It could give wrong values with
+      no error, so `import tensorflow` stops.
+    fix: >-
+      Run the command that the error gives. If only one of several cards is not served, you can instead leave it out of
+      `CUDA_VISIBLE_DEVICES`. To run on the CPU, set that variable to -1.
+    signatures:
+      - text: "StackError: TensorFlow 2.3.4 (CUDA 10.1, cuDNN 7.6) does not serve this machine: it is not for the A100"
+        pattern: 'does not serve this machine: it '
+
+  wrong-values:
+    title: The card's values differ from the CPU's
+    why: >-
+      A TensorFlow that tfgpu has altered compares them at its first use on each card and driver, and stops the import
+      if they differ. No result of it on this card can be trusted.
+    fix: >-
+      Run `tfgpu verify` in that environment, which names the next stack that could work. Please report the card, with
+      the output of `tfgpu verify --json`.
+    signatures:
+      - text: "StackError: TensorFlow 2.2.3 (adapted wheel) does not compute correctly on the GeForce GTX 680"
+        pattern: does not compute correctly on the
+
+  import-stopped:
+    title: TensorFlow would not have used the card
+    why: >-
+      A package or a library of the installation has been replaced or removed, or the driver is not in order. On a machine
+      with a card, tfgpu then stops `import tensorflow`, which would otherwise go on with the CPU.
+    fix: >-
+      Do what the error says. `tfgpu doctor` examines the active environment and the driver. To run on the CPU, set
+      `CUDA_VISIBLE_DEVICES=-1`; to go on regardless, set `TFGPU_SKIP_CHECKS=1`.
+    signatures:
+      - text: "tfgpu_stack.startup.StackError: tensorflow-cpu 2.22.0 is a build without CUDA"
+        pattern: 'tfgpu_stack\.\w{1,20}\.StackError'
+        weak: true
+
   no-virtual-memory:
     title: This release needs a feature that the virtual GPU lacks
     why: TensorFlow 2.22 takes its memory through CUDA's virtual memory management, which a share of a card may not offer.

@@ -77,33 +77,32 @@ def test_another_release_from_uv_is_named_and_the_command_fixes_it(machine):
 
 
 @pytest.fixture
-def keg_that_bounds_numpy(machine):
-    """As in 2.4.4, TensorFlow's own metadata has the upper bound, and the matrix has none."""
-    machine.server.add_wheel("plots", "1.0", {"plots.py": "version = 1"}, ["numpy>=1"])
-    machine.server.add_wheel("plots", "2.0", {"plots.py": "version = 2"}, ["numpy>=1.1"])
-    machine.server.add_wheel("numpy", "1.1", {"numpy/__init__.py": "__version__ = '1.1'"})
-    keg = machine.install_keg(OLD)
-    metadata = next(keg.glob("libexec/lib/*/site-packages/tensorflow_gpu-*/METADATA"))
-    metadata.write_text(metadata.read_text().replace("numpy>=1", "numpy~=1.0.0"))
+def keg_that_bounds_keras(machine):
+    """As with 2.4.4's NumPy, only TensorFlow's own metadata has the bound, and not the matrix."""
+    machine.server.add_wheel("plots", "1.0", {"plots.py": "version = 1"}, ["keras"])
+    machine.server.add_wheel("plots", "2.0", {"plots.py": "version = 2"}, ["keras<2"])
+    keg = machine.install_keg()
+    metadata = next(keg.glob("libexec/lib/*/site-packages/tensorflow-*/METADATA"))
+    metadata.write_text(metadata.read_text().replace("Dist: keras", "Dist: keras~=2.0"))
     machine(VENV)
 
 
 @pytest.mark.parametrize("install", ["pip install", f"{ACTIVATE}; uv pip install"])
 def test_an_added_package_is_taken_in_a_version_that_fits_tensorflow(
-    machine, keg_that_bounds_numpy, install
+    machine, keg_that_bounds_keras, install
 ):
     machine(f"{install} plots")
-    both = "import tensorflow, numpy, plots; print(numpy.__version__, plots.version)"
-    assert machine.python(both) == "1.0 1"
+    both = "import tensorflow, keras, plots; print(keras.__version__, plots.version)"
+    assert machine.python(both) == "2.0 1"
     assert machine(f"{install} plots==2.0", check=False).returncode != 0
-    assert machine.python(both) == "1.0 1"
+    assert machine.python(both) == "2.0 1"
 
 
-def test_a_uv_that_lacks_the_constraints_may_add_but_not_replace(machine, keg_that_bounds_numpy):
+def test_a_uv_that_lacks_the_constraints_may_add_but_not_replace(machine, keg_that_bounds_keras):
     refused = machine("uv pip install plots", check=False)
     assert refused.returncode != 0
     assert "activate the environment" in refused.stderr
-    assert machine.python(f"import tensorflow; {VERSIONS}") == "1.0 2.0"
+    assert machine.python(f"import tensorflow; {VERSIONS}") == "2.0 2.0"
     machine("uv pip install plots==1.0")
 
 

@@ -6,9 +6,9 @@ from typing import Any, Dict, List, Optional, Union
 
 from tfgpu_cli import reader
 from tfgpu_cli.choice.table import Stack, Table
-from tfgpu_cli.doctor import contents, loader, next_steps
+from tfgpu_cli.doctor import contents, import_check, loader, next_steps
 from tfgpu_cli.doctor.report import Finding, Report
-from tfgpu_cli.doctor.variables import Setting
+from tfgpu_cli.doctor.variables import Setting, in_effect
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.keg import kegs
 from tfgpu_cli.keg.environments import KegGone
@@ -126,6 +126,7 @@ class Checkup:
         installed = kegs.installed()
         for keg in installed:
             self._check_keg(keg)
+            self._check_import(f"{keg.path}/bin/tf-python")
         if installed:
             return
         if reader.current().has_homebrew:
@@ -220,6 +221,16 @@ class Checkup:
             self._check_formula(outcome.facts["formula"])
         elif stack:
             self._check_stacks_cards(stack)
+        if stack and outcome.prefix:
+            self._check_import(f"{outcome.prefix}/bin/python")
+
+    def _check_import(self, python: str) -> None:
+        """The import is stricter than the other checks: it refuses even one card of several."""
+        if self._findings:
+            return
+        refusal = import_check.refusal(python, in_effect(self._settings))
+        if refusal:
+            self._found("machine-not-served", refusal)
 
     def _check_stacks_cards(self, stack: Stack) -> None:
         """An exported stack is the same for every card, so the table says which ones it serves."""
@@ -242,7 +253,7 @@ class Checkup:
     def _weigh_unserved(self, reasons: List[str], card_count: int, finding: Finding) -> None:
         """Records why cards are not served: as a fault if that is all of them, else as notes.
 
-        To serve only some of a machine's cards is the user's choice.
+        The user may mean to hide the others from TensorFlow.
         """
         if len(reasons) < card_count:
             self._notes += reasons

@@ -77,11 +77,16 @@ def user_variables(
     env: Mapping[str, str], root: str = "/", parent: Optional[int] = None
 ) -> Dict[str, str]:
     """Returns the variables to run a program with, so that it sees what the user's would."""
+    return in_effect(settings(env, root, parent))
+
+
+def in_effect(strongest_first: List[Setting]) -> Dict[str, str]:
+    """Returns the value that each variable has after all of its certain settings."""
     values: Dict[str, List[str]] = {}
-    for setting in settings(env, root, parent):
+    for setting in strongest_first:
         if setting.certain:
             values.setdefault(setting.name, []).append(setting.value)
-    return {name: _combined(name, strongest_first) for name, strongest_first in values.items()}
+    return {name: _combined(name, given) for name, given in values.items()}
 
 
 def _combined(name: str, strongest_first: List[str]) -> str:
