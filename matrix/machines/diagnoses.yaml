@@ -391,6 +391,7 @@ causes:
       - text: "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE: forward compatibility was attempted on non supported HW"
         pattern: CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|forward compatibility was attempted
       - text: "NVRM: API mismatch"
+      - text: NVIDIA's libcuda.so.1 does not match the driver that is loaded
 
   library-shadowed:
     title: Another library is loaded in place of the right one
@@ -411,6 +412,8 @@ causes:
       - text: "failed call to cuInit: CUDA_ERROR_STUB_LIBRARY: CUDA driver is a stub library"
         pattern: CUDA_ERROR_STUB_LIBRARY|CUDA driver is a stub library
       - text: "failed call to cuInit: UNKNOWN ERROR (34)"
+      - text: /usr/local/cuda/lib64/stubs/libcuda.so.1 is a CUDA toolkit's stub and hides the driver
+        pattern: stub and hides the driver
       - text: "undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12"
         pattern: 'undefined symbol: \S{1,200} version lib(?:cu|nv)'
 
@@ -504,6 +507,7 @@ causes:
           libcuda\\.so(?:\\.1)?: cannot open shared object|UNKNOWN ERROR \\(303\\)|cuInit: CUresult\\(-1\\)"
         needs: [*driver-works]
         absent: [*gpu-found]
+      - text: This machine has a card, but the driver's libcuda.so.1 cannot be loaded
       # Docker refuses to start such a container unless the host's driver works.
       - text: "Could not load dynamic library 'libcuda.so.1', after docker run --gpus all"
         pattern: *no-libcuda

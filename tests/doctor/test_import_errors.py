@@ -8,6 +8,7 @@ from standins.driver import GTX_1080, RTX_3090, Cards
 from standins.environment import Environment
 from tfgpu_cli import text
 from tfgpu_cli.doctor import log
+from tfgpu_stack import machine
 
 
 @pytest.fixture
@@ -41,6 +42,18 @@ def test_a_tensorflow_that_would_fall_back_to_the_cpu(pascal, cards):
     (pascal.site / "nvidia/cublas/lib/libcudnn.so.9").unlink()
     run = pascal.python(**cards.variables(GTX_1080))
     assert causes(run.stderr) == ["import-stopped"]
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (machine.MISMATCH, "driver-mismatch"),
+        (machine.NO_LIBCUDA, "driver-library-missing"),
+        (machine.STUB, "library-shadowed"),
+    ],
+)
+def test_a_driver_that_is_not_in_order(message, cause):
+    assert causes(f"tfgpu_stack.startup.StackError: {message}") == [cause]
 
 
 def test_wrong_values_of_an_adapted_wheel(pascal, cards):
