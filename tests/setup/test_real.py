@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import uv
 
 from rubies import ROOT
 from tfgpu.measuring.rehearsal import worker
@@ -17,9 +18,12 @@ pytestmark = pytest.mark.install
 
 TRAIN = """
 import numpy, tensorflow as tf
-model = tf.keras.Sequential([tf.keras.layers.Conv2D(2, 3), tf.keras.layers.Flatten(), tf.keras.layers.Dense(1)])
+layers = tf.keras.layers
+model = tf.keras.Sequential([layers.Conv2D(2, 3), layers.Flatten(), layers.Dense(1)])
 model.compile(tf.keras.optimizers.SGD(0.001), "mse")
-first, second = (model.train_on_batch(numpy.ones((4, 6, 6, 1), "float32"), numpy.full((4, 1), 9.0)) for _ in "12")
+batch = numpy.ones((4, 6, 6, 1), "float32"), numpy.full((4, 1), 9.0)
+first = model.train_on_batch(*batch)
+second = model.train_on_batch(*batch)
 assert second < first, (first, second)
 print(tf.__version__)
 """
@@ -84,12 +88,12 @@ def test_a_sample_trains_on_the_cpu_and_passes_the_rehearsal(
     assert set_up(project, "--cc", card, *options)["adapted"] == (card == "3.0")
     python = project / ".venv/bin/python"
     assert run(project, python, "-c", f"import {modules}\n{TRAIN}").split()[-1] == release
-    compiler = os.environ.get("TFGPU_TEST_DRIVER_COMPILER")
-    if card == "3.0" and not compiler:
-        pytest.skip(
-            "It trains, but TFGPU_TEST_DRIVER_COMPILER names no compiler for the rehearsal on 3.0"
-        )
-    with worker.opened(python, driver_compiler=Path(compiler) if card == "3.0" else None) as stage:
+    compiler = None
+    if card == "3.0":
+        if not os.environ.get("TFGPU_TEST_DRIVER_COMPILER"):
+            pytest.skip("It trains, but the rehearsal on 3.0 needs TFGPU_TEST_DRIVER_COMPILER")
+        compiler = Path(os.environ["TFGPU_TEST_DRIVER_COMPILER"])
+    with worker.opened(python, driver_compiler=compiler) as stage:
         outcome = stage.rehearse(Capability.parse(card), True)
     assert outcome.passed, outcome.log
 
@@ -98,8 +102,36 @@ def test_unpinned_packages_of_an_old_release_import_and_pip_adds_to_them(project
     (project / "requirements.txt").write_text("\n".join(["tensorflow==2.8.0", *COMPANIONS]))
     assert set_up(project, "--cc", "8.6", "--python", "3.9")["as_of"] == "2022-05-15"
     modules = ", ".join(name.replace("-", "_") for name in COMPANIONS)
-    script = f". .venv/bin/activate && pip install -q cowsay && python -c 'import tensorflow, cowsay, {modules}'"
-    run(project, "bash", "-c", script)
+    run(project, ".venv/bin/pip", "install", "-q", "cowsay")
+    run(project, ".venv/bin/python", "-c", f"import tensorflow, cowsay, {modules}")
+
+
+def test_matplotlib_fits_itself_to_an_old_release_and_outlasts_a_rebuild(project):
+    requirements = project / "requirements.txt"
+    requirements.write_text("tensorflow==2.4.4\n")
+    set_up(project, "--cc", "8.6")
+    check = [".venv/bin/python", "-c", "import tensorflow, matplotlib.pyplot"]
+    uv_folder = os.path.dirname(uv.find_uv_bin())
+    for install in (
+        ".venv/bin/pip install matplotlib",
+        ".venv/bin/pip uninstall -y matplotlib; . .venv/bin/activate; uv pip install matplotlib",
+    ):
+        run(project, "bash", "-ec", f"PATH=$PATH:{uv_folder}; {install}")
+        run(project, *check)
+
+    requirements.write_text("tensorflow==2.4.4\ncowsay\n")
+    set_up(project)
+    run(project, *check)
+    assert not list(project.glob(".venv.*"))
+
+
+def test_the_cuda_of_jax_is_named_as_a_conflict(project):
+    (project / "requirements.txt").write_text("tensorflow==2.17.0\njax[cuda12]==0.4.31\n")
+    command = [sys.executable, "-m", "tfgpu", "setup", "--cc", "8.6"]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    print(done.stderr)
+    assert done.returncode == 1
+    assert "jax-cuda12-plugin 0.4.31 needs nvidia-cudnn-cu12" in done.stderr
 
 
 def test_the_known_bounds_make_packages_import_beside_the_newest_release(project):
@@ -113,7 +145,10 @@ def test_the_known_bounds_make_packages_import_beside_the_newest_release(project
     (project / "requirements.txt").write_text("\n".join(["tensorflow[and-cuda]", *names]))
     assert set_up(project, "--cc", "8.6")["as_of"] is None
     modules = ", ".join(name.replace("-", "_") for name in names)
-    uses = "tensorflow_probability.distributions.Normal(0., 1.).sample(); transformers.TFBertModel.config_class"
+    uses = (
+        "tensorflow_probability.distributions.Normal(0., 1.).sample(); "
+        "transformers.TFBertModel.config_class"
+    )
     run(project, ".venv/bin/python", "-c", f"import {modules}; {uses}")
 
 
