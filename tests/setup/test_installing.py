@@ -239,8 +239,8 @@ def test_pips_and_condas_own_mirrors_and_certificates_are_honoured(user):
     if not shutil.which("openssl"):
         pytest.skip("openssl is not on PATH, and the server needs a certificate")
     key, certificate = user.home / "key.pem", user.home / "company.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mirror -addext subjectAltName=IP:127.0.0.1"
-    command += " -addext basicConstraints=critical,CA:FALSE"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mirror"
+    command += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
     subprocess.run(
         [*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
     )
@@ -265,10 +265,9 @@ def test_pips_and_condas_own_mirrors_and_certificates_are_honoured(user):
 
 
 def test_a_mirror_without_upload_dates_gets_a_clear_answer(user):
-    user.index.files = {
-        path: re.sub(rb' data-upload-time="\S+"', b"", data) if path.startswith("/simple") else data
-        for path, data in user.index.files.items()
-    }
+    for path, page in user.index.files.items():
+        if path.startswith("/simple"):
+            user.index.files[path] = re.sub(rb' data-upload-time="\S+"', b"", page)
     user.asks(OLD)
     assert re.search("gives no upload dates.*--as-of today", user.sets_up(code=1)["error"])
     assert user.sets_up("--as-of", "today")["as_of"] is None

@@ -195,7 +195,22 @@ def test_a_version_that_the_user_chose_stays_while_it_fits(user):
     assert user.version_of("tool") == "2.0"
     user.asks(OLD, "tool<2", "other")
     user.sets_up()
-    assert user.version_of("tool") == "1.0" and "You had installed tool 2.0" in user.said
+    assert user.version_of("tool") == "1.0" and "You had installed tool==2.0" in user.said
+
+
+def test_the_users_own_checkout_of_one_of_the_projects_packages_stays(user):
+    user.index.publish("tool", "1.0")
+    user.index.publish("other", "1.0")
+    user.asks(OLD, "tool")
+    user.sets_up()
+    checkout = source_folder(user, "tool", {"tool.py": "version = 'mine'"})
+    user.runs(f"uv pip install -e {checkout}")
+    user.sets_up()
+    assert user.said == ""
+    for lines in (["tool", "other"], ["tool"], []):
+        user.asks(OLD, *lines)
+        user.sets_up()
+        assert user.version_of("tool") == "mine"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

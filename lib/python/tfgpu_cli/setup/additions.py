@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tfgpu_cli import console
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import contents, dependencies, names
 from tfgpu_cli.setup.clients import Clients
+from tfgpu_cli.setup.marker import Marker
 from tfgpu_stack.packages import Package
 
 # `setup.py develop` lists editable packages here. It is written anew as they are installed.
@@ -36,29 +37,24 @@ class Addition:
     package: Package | None = None
 
 
-def added_packages(folder: Path, setups: Mapping[str, str]) -> list[Addition]:
-    """Returns the packages that are not among those that setup installed.
+def added_packages(folder: Path, marker: Marker) -> list[Addition]:
+    """Returns the packages that the user installed, beside setup's or in place of them.
 
     Another build of TensorFlow is left out: it would replace the one that runs on the card.
     """
     added = []
     for name, package in contents.installed(folder).items():
-        if name not in setups and name not in names.TENSORFLOWS:
+        if marker.is_users(package) and name not in names.TENSORFLOWS:
             direct = _direct_line(package)
-            added.append(
-                Addition(name, direct or f"{name}=={package.version}", not direct, package)
-            )
-    for link in sorted(contents.site_packages(folder).glob("*.egg-link")):
-        # Its lines are the folder of the metadata, and the way from there to setup.py.
-        source = Path(*link.read_text(errors="replace").splitlines()[:2]).resolve()
-        added.append(Addition(canonicalize_name(link.stem), f"-e {source.as_uri()}", False))
-    return added
+            line = direct or f"{name}=={package.version}"
+            added.append(Addition(name, line, is_from_index=not direct, package=package))
+    return added + _in_development(folder)
 
 
-def missing_from(new: Path, old: Path, setups: Mapping[str, str]) -> list[str]:
+def missing_from(new: Path, old: Path, marker: Marker) -> list[str]:
     """Returns the packages and files that the user added to `old` or edited, and `new` lacks."""
-    present = {*contents.installed(new), *(added.name for added in added_packages(new, {}))}
-    missing = [added.name for added in added_packages(old, setups) if added.name not in present]
+    present = {*contents.installed(new), *(addition.name for addition in _in_development(new))}
+    missing = [added.name for added in added_packages(old, marker) if added.name not in present]
     for path in _users_files(old):
         if not _is_same(old / path, _counterpart(path, old, new)):
             missing.append(path)
@@ -89,22 +85,22 @@ def carry_files(old: Path, new: Path) -> list[str]:
 class PackageCarrier:
     """Brings the user's packages into a new environment, without changing what setup resolved.
 
-    `setups` are the versions that setup installed in the old environment. `bounds` are what
-    TensorFlow and the project require.
+    `marker` is the old environment's. `bounds` are what TensorFlow and the project require.
     """
 
     def __init__(
         self,
         old: Path,
         new: Path,
-        setups: Mapping[str, str],
+        marker: Marker,
         python: str,
         bounds: Sequence[Requirement],
         clients: Clients,
     ) -> None:
         self._old = old
         self._new = new
-        self._setups = setups
+        self._marker = marker
+        self._setups = marker.packages
         self._python = python
         self._bounds = bounds
         self._clients = clients
@@ -119,36 +115,27 @@ class PackageCarrier:
         for name in self._old_versions:
             if name in names.TENSORFLOWS and name not in (*self._setups, *self._resolved):
                 console.warn(f"You had installed {name}. It replaces TensorFlow, and was left out.")
-        added = added_packages(self._old, self._setups)
-        added = [addition for addition in added if addition.name not in self._resolved]
-        changed = self._changed_versions()
-        if not (added or changed):
+        added = added_packages(self._old, self._marker)
+        if not added:
             return []
 
         self._clients.progress.step("Installing the packages that you had added")
-        for addition in changed:
-            self._restore_version(addition)
-        to_install = [addition for addition in added if not self._copy_package(addition)]
+        for addition in added:
+            if addition.name in self._resolved:
+                self._replace_setups(addition)
+        others = [addition for addition in added if addition.name not in self._resolved]
+        to_install = [addition for addition in others if not self._copy_package(addition)]
         if to_install and self._install([addition.line for addition in to_install]):
             for addition in self._dependents_first(to_install):
                 self._install_alone(addition)
-        return [addition.name for addition in (*changed, *added)]
+        return [addition.name for addition in added]
 
-    def _changed_versions(self) -> list[Addition]:
-        """Returns the packages that setup installs too, of which the user had chosen another."""
-        changed = []
-        for name, package in contents.installed(self._old).items():
-            if name in self._resolved and name not in names.TENSORFLOWS:
-                direct = _direct_line(package)
-                is_users = package.version != self._setups.get(name)
-                if is_users and package.version != self._resolved[name]:
-                    line = direct or f"{name}=={package.version}"
-                    changed.append(Addition(name, line, not direct, package))
-        return changed
-
-    def _restore_version(self, addition: Addition) -> None:
+    def _replace_setups(self, addition: Addition) -> None:
+        """Installs the user's choice of a package that setup installs too, if that still fits."""
         name = addition.name
-        version = self._old_versions[name]
+        version = self._old_versions.get(name, self._resolved[name])
+        if addition.is_from_index and version == self._resolved[name]:
+            return
         requirements = list(self._bounds)
         for package in contents.installed(self._new).values():
             requirements += dependencies.of(package, self._python)
@@ -158,7 +145,7 @@ class PackageCarrier:
                 return
             self._fixed[name] = self._resolved[name]
         console.warn(
-            f"You had installed {name} {version}. It is now {self._resolved[name]}, "
+            f"You had installed {addition.line}. It is now {name} {self._resolved[name]}, "
             "which fits TensorFlow and the project."
         )
 
@@ -231,6 +218,17 @@ class PackageCarrier:
         if "--no-deps" not in options:
             self._accepted += lines
         return ""
+
+
+def _in_development(folder: Path) -> list[Addition]:
+    """Returns the editable packages that `setup.py develop` has installed, as old pips do."""
+    found = []
+    for link in sorted(contents.site_packages(folder).glob("*.egg-link")):
+        # Its lines are the folder of the metadata, and the way from there to setup.py.
+        source = Path(*link.read_text(errors="replace").splitlines()[:2]).resolve()
+        line = f"-e {source.as_uri()}"
+        found.append(Addition(canonicalize_name(link.stem), line, is_from_index=False))
+    return found
 
 
 def _direct_line(package: Package) -> str | None:

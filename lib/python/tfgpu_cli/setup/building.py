@@ -180,7 +180,7 @@ class Build:
         return found
 
     def _install_other_cuda(self, resolution: Resolution) -> None:
-        """Installs what PyTorch or JAX bring. It comes last, or TensorFlow would be linked to it."""
+        """Installs the CUDA of PyTorch or JAX: last, or TensorFlow would be linked to it."""
         other_cuda = [
             package for name, package in resolution.packages.items() if names.is_cuda(name)
         ]

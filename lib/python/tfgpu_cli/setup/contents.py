@@ -37,6 +37,10 @@ def versions(folder: Path) -> dict[str, str]:
     return {name: package.version for name, package in installed(folder).items()}
 
 
+def is_from_url(package: packages.Package) -> bool:
+    return os.path.exists(f"{package.info}/direct_url.json")
+
+
 def files_of(package: packages.Package, folder: Path) -> list[str]:
     """Returns the paths in the environment that a package's RECORD names, relative to it."""
     start = f"{folder}/"

@@ -92,7 +92,9 @@ class Environment:
         resolution = build.fill(resolution)
         versions = contents.versions(folder)
         settled = findings.of(found, versions)
-        new = self._described(Marker(versions, {}, resolution=resolution.fingerprint()), settled)
+        from_urls = [name for name, package in resolution.packages.items() if package.url]
+        new = Marker(versions, {}, from_urls, resolution=resolution.fingerprint())
+        new = self._described(new, settled)
         earlier = existing.marker if existing else None
         return self._replace(staging, build, folder, new, earlier)
 
@@ -146,7 +148,7 @@ class Environment:
         settled = Findings(**new.findings)
         bounds = self._bounds(folder, new, settled)
         carrier = additions.PackageCarrier(
-            venv, folder, earlier.packages, settled.python, bounds, self.clients
+            venv, folder, earlier, settled.python, bounds, self.clients
         )
         packages = carrier.carry()
         files = additions.carry_files(venv, folder)
@@ -172,20 +174,20 @@ class Environment:
         settled = Findings(**stored.findings)
         if stored.stack != digests.of_stack(self.chosen.plan, settled.python, self.folders.venv):
             return None
-        present = contents.versions(existing.folder)
+        present = contents.installed(existing.folder)
         if not stored.packages.keys() <= present.keys():
             return None
-        unchanged = [name for name, version in stored.packages.items() if present[name] == version]
-        if contents.is_intact(existing.folder, unchanged) and self._users_versions_fit(
-            stored, settled
-        ):
-            return stored
-        return None
+        setups = [name for name, package in present.items() if not stored.is_users(package)]
+        if not contents.is_intact(existing.folder, setups):
+            return None
+        if not self._users_versions_fit(stored, settled):
+            return None
+        return stored
 
     def _users_versions_fit(self, stored: Marker, settled: Findings) -> bool:
         """Whether TensorFlow and the project allow every version that the user has installed."""
-        present = contents.versions(self.folders.venv)
-        users = dict(present.items() - stored.packages.items())
+        present = contents.installed(self.folders.venv).values()
+        users = {package.name: package.version for package in present if stored.is_users(package)}
         if not users.keys().isdisjoint(names.TENSORFLOWS):
             return False
         bounds = self._bounds(self.folders.venv, stored, settled)
@@ -235,7 +237,7 @@ class Environment:
             existing = None
         if not (existing and existing.marker):
             return "since nothing shows that setup made it for you"
-        lost = additions.missing_from(self.folders.venv, folder, existing.marker.packages)
+        lost = additions.missing_from(self.folders.venv, folder, existing.marker)
         if lost:
             return f"for what you added or edited and the new one lacks: {_listed(lost)}"
         return None

@@ -20,6 +20,7 @@ from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import MARKER_FILE, contents
 from tfgpu_keg.guard.tfgpu_guard import replace_file
 from tfgpu_stack import redaction
+from tfgpu_stack.packages import Package
 
 FORMAT = 2
 _MOVE_IT = "Move it away, or name another folder with --venv."
@@ -33,6 +34,8 @@ class Marker:
     packages: dict[str, str]
     # What `setup --json` printed.
     answer: dict[str, Any]
+    # Those of them that came from a URL or a folder, and not from an index.
+    from_urls: list[str] = field(default_factory=list)
     # Digests of all that was asked for, of Python and CUDA, and of the resolved packages.
     inputs: str = ""
     stack: str = ""
@@ -46,6 +49,12 @@ class Marker:
     # Where verify passed, "gpu" or "cpu", and a digest of the cards, driver and packages.
     verified: str | None = None
     verified_for: str = ""
+
+    def is_users(self, package: Package) -> bool:
+        """Whether the user installed this package, perhaps in place of the one that setup did."""
+        if package.version != self.packages.get(package.name):
+            return True
+        return contents.is_from_url(package) and package.name not in self.from_urls
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ def read(folder: Path, trusted: bool = False) -> Existing | None:
                 f"{folder} was made by a later tfgpu, and was left alone. Upgrade tfgpu."
             )
         if stored["format"] == 1:
-            marker = _from_format_1(stored)
+            marker = _from_format_1(stored, folder)
             is_own = contents.was_recorded_here(folder)
             is_signed = False
         else:
@@ -110,7 +119,7 @@ def write(folder: Path, marker: Marker) -> None:
         replace_file(str(path), content)
 
 
-def _from_format_1(stored: dict[str, Any]) -> Marker:
+def _from_format_1(stored: dict[str, Any], folder: Path) -> Marker:
     """Format 1 kept no options, so they are read from their traces in the answer."""
     answer = dict(stored["answer"])
     options: dict[str, Any] = {}
@@ -133,7 +142,16 @@ def _from_format_1(stored: dict[str, Any]) -> Marker:
             options["tensorflow"] = answer["tensorflow"]
         elif change["requirement"] == answer["requirement"]:
             options["nearest"] = True
-    return Marker(dict(stored["packages"]), answer, options=options, verified=stored["verified"])
+
+    listed = contents.listed_paths(folder)
+    from_urls = [
+        name
+        for name, package in contents.installed(folder).items()
+        if os.path.relpath(f"{package.info}/direct_url.json", folder) in listed
+    ]
+    return Marker(
+        dict(stored["packages"]), answer, from_urls, options=options, verified=stored["verified"]
+    )
 
 
 def _has_own_signature(stored: dict[str, Any]) -> bool:
