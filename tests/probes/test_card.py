@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import tarfile
 
 import pytest
 
+from rubies import ROOT
 from standins.driver import GTX_680, GTX_1080, QUADRO_K620, RTX_2080, RTX_3090
 from standins.environment import STACK, Environment
 from tfgpu_cli import data
+from tfgpu_stack import stack
 
 SERVES = {"cards": {"6.1": "525.60.13", "7.5": "525.60.13"}, "machines": ["none", "wsl2"]}
 REQUEST = {"capabilities": ["6.1"], "driver": "550.54", "virtual": None, "tensorflow": None}
@@ -65,13 +68,13 @@ def test_an_export_raises_with_a_command_that_serves_the_whole_team(whole, cards
 class Keg(Environment):
     """A keg's Python, with what the tap's own data says that a stack serves."""
 
-    def __init__(self, path, stack, **plan):
+    def __init__(self, path, stack_id, **plan):
         super().__init__(path / "libexec")
         self.add_tensorflow()
         self.add_cuda()
         self.add_stack()
         shutil.copytree(self.site / "nvidia/cublas/lib", self.folder / "cuda/lib")
-        text = data.load("packages")["stacks"][stack]["files"]["tfgpu_stack/stack.json"]
+        text = data.load("packages")["stacks"][stack_id]["files"]["tfgpu_stack/stack.json"]
         self.facts = {
             key: value
             for key, value in json.loads(text).items()
@@ -316,3 +319,15 @@ def test_memory_growth_is_set_only_where_the_release_needs_it_on_the_card(cards,
     assert growth(old, RTX_2080, TF_FORCE_GPU_ALLOW_GROWTH="false") == "false"
     assert growth(old, GTX_1080) == "None"
     assert growth(Keg(tmp_path / "new", "2.14.1-cuda11.8"), RTX_2080) == "None"
+
+
+def test_every_description_of_the_last_release_still_opens(tmp_path):
+    with tarfile.open(ROOT / "tests/released/f5e6e94/tap.tar.xz") as tap:
+        (name,) = [name for name in tap.getnames() if name.endswith("lib/data/packages.json")]
+        released = json.load(tap.extractfile(name))["stacks"]
+    path = tmp_path / "tfgpu_stack/stack.json"
+    path.parent.mkdir()
+    for stack_id, package in released.items():
+        path.write_text(package["files"]["tfgpu_stack/stack.json"])
+        found = stack.find(str(tmp_path))
+        assert (found.id, found.serves, found.needs_proof) == (stack_id, None, False)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from standins import driver, packages
-from standins.environment import LIBRARIES, STACK, Environment
+from standins.environment import LIBRARIES, PACKAGE, STACK, Environment
 
 
 def test_a_whole_environment_passes_with_the_same_report_with_and_without_homebrew(whole):
@@ -214,3 +214,10 @@ def test_a_keg_and_a_venv_of_the_first_release_verify_without_the_package(
 def test_what_is_named_wins_over_the_active_environment(bare, arguments, code, said):
     run = bare.brew(*arguments)
     assert run.returncode == code and said in run.stderr
+
+
+def test_a_projects_modules_are_not_run_in_place_of_the_probes_or_what_they_import(whole):
+    probes = [path.stem for path in (PACKAGE / "probes").glob("[!_]*.py")]
+    for name in [*probes, "probes", "statistics"]:
+        (whole.folder / f"{name}.py").write_text("raise SystemExit('the project was run')")
+    assert whole.verify().returncode == whole.brew("verify").returncode == 0

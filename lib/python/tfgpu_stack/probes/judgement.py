@@ -6,6 +6,17 @@ from . import cards
 from .child import Report
 
 
+def empty_report() -> Report:
+    return {
+        "tensorflow": None,
+        "error": None,
+        "libraries": [],
+        "devices": [],
+        "cards": None,
+        "seconds_per_step": {},
+    }
+
+
 def faults(
     report: Report, capabilities: Optional[Sequence[str]], variables: Mapping[str, str]
 ) -> List[str]:

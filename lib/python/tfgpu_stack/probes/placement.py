@@ -5,20 +5,8 @@ import os
 import sys
 from typing import Any, Dict, List, Optional
 
-from . import cards, child, devices, first_use, kernel_checks, libraries, training
-from .child import Report
+from . import cards, child, devices, first_use, judgement, kernel_checks, libraries, training
 from .devices import Device
-
-
-def empty_report() -> Report:
-    return {
-        "tensorflow": None,
-        "error": None,
-        "libraries": [],
-        "devices": [],
-        "cards": None,
-        "seconds_per_step": {},
-    }
 
 
 class Probe:
@@ -26,7 +14,7 @@ class Probe:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
-        self.report = empty_report()
+        self.report = judgement.empty_report()
 
     @property
     def passed(self) -> bool:

@@ -15,7 +15,7 @@ from .. import machine, redaction, serving
 from ..messages import SKIP_CHECKS
 from ..proof import Proof
 from ..switches import is_on
-from . import child, judgement, placement
+from . import child, judgement
 from .child import Report
 from .subject import NO_GPU, Subject
 from .subject import find as find_subject
@@ -82,7 +82,7 @@ def judge(
     subject: Subject, skip: Optional[str], run: child.Run, variables: Mapping[str, str]
 ) -> Report:
     """Returns the result of a run of either placement probe, which had these variables."""
-    report = {**placement.empty_report(), **run.report}
+    report = {**judgement.empty_report(), **run.report}
     report["error"] = report["error"] or run.ending
     faults = [*subject.faults, *judgement.faults(report, subject.capabilities, variables)]
     lines = subject.heading(report["tensorflow"])
