@@ -37,9 +37,10 @@ module TFGPU
     end
 
     # Whether that driver is too new for the card.
+    # The last branch does not tell, since Windows gives one branch several numbers.
     def dropped?(card, driver)
-      last_driver = self["cards"][card]["last_driver"]
-      !last_driver.nil? && driver.to_i > last_driver
+      dropped_by = self["cards"][card]["dropped_by"]
+      !dropped_by.nil? && driver.to_i >= dropped_by
     end
 
     # Returns the last driver branch of each card that has one.

@@ -12,7 +12,7 @@ module TFGPU
     Chip = Struct.new(:name, :capability, :architecture, :last_driver, :dropped_by,
                       :open_module_only, :ids, :cards, keyword_init: true) do
       def driven_by?(driver)
-        last_driver.nil? || driver.to_i <= last_driver
+        dropped_by.nil? || driver.to_i < dropped_by
       end
     end
 

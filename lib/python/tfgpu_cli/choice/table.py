@@ -96,13 +96,14 @@ class Card(NamedTuple):
     examples: str
     last_driver: Optional[int] = None
     instead: Optional[str] = None
+    # The first branch that no longer drives it. Windows has numbers between the two.
     dropped_by: Optional[int] = None
 
     def is_dropped_by(self, driver: Optional[str]) -> bool:
         """Whether that driver is too new for the card."""
-        if not driver or not self.last_driver:
+        if not driver or not self.dropped_by:
             return False
-        return numbers(driver)[0] > self.last_driver
+        return numbers(driver)[0] >= self.dropped_by
 
 
 class Wording:

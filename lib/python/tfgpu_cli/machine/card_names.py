@@ -41,10 +41,10 @@ class Chip(NamedTuple):
     capability: str
     architecture: str
     last_driver: Optional[int]
+    dropped_by: Optional[int]
     open_module_only: bool
     ids: List[str]
     cards: List[str]
-    dropped_by: Optional[int] = None
 
 
 class Product(NamedTuple):

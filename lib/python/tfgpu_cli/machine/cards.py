@@ -83,4 +83,4 @@ def chip_with_capability(capability: Optional[str]) -> Optional[Chip]:
 
 
 def _is_driven(chip: Chip, driver: Optional[str]) -> bool:
-    return not driver or not chip.last_driver or numbers(driver)[0] <= chip.last_driver
+    return not driver or not chip.dropped_by or numbers(driver)[0] < chip.dropped_by
