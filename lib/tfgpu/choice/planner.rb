@@ -103,7 +103,7 @@ module TFGPU
     def capabilities(installed)
       if @options.cc && !@options.auto?(:cc)
         @origin = "as you asked"
-        Spelling.named_cards(@options.cc) { detection.driver }
+        named_capabilities
       elsif installed && (installed.capabilities.any? || !@options.pinned?)
         @origin = "as in the installed keg"
         installed.capabilities
@@ -113,9 +113,23 @@ module TFGPU
       end
     end
 
+    # Returns the capabilities of --with-cc, less a named card that TensorFlow would ignore.
+    def named_capabilities
+      named = Detection.new(Spelling.named_cards(@options.cc) { detection.driver })
+      # A bare capability says nothing of the machine, and is how a user keeps a small card in.
+      return named.capabilities unless named.records.all?(&:name)
+
+      used_capabilities(named)
+    end
+
+    def used_capabilities(cards)
+      warnings.concat(cards.small_card_notes)
+      cards.used_capabilities
+    end
+
     def detected_capabilities
       raise Undecided, detection.arm if detection.arm
-      return detection.capabilities if detection.settled?
+      return used_capabilities(detection) if detection.settled?
 
       lines = if detection.gpus.any?
         ["A card on this machine could not be identified for sure."]

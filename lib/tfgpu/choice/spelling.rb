@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../machine/cards"
+require_relative "../machine/gpu_record"
 require_relative "table"
 
 module TFGPU
@@ -44,22 +44,25 @@ module TFGPU
         Version.in_order(words.map { |word| capability(word) })
       end
 
-      # Parses a list of capabilities, the names of cards, or both, and returns the capabilities.
+      # Parses a list of capabilities, the names of cards, or both.
+      # Each GpuRecord has a capability, and a name if it was given by one.
       # The block is asked for the driver only to settle a name of several chips.
       def named_cards(text, &driver)
         typed = squeeze(text).gsub(/[\p{Cc}\p{Cf}]/, "")
         numbers, phrases = numbers_and_phrases(typed)
         unless phrases.any? { |phrase| like_a_name?(phrase) }
           # A comma stays one, since it may stand for a decimal point.
-          return capabilities(typed.gsub(SEPARATOR) { |separator| separator[","] || ";" })
+          return unnamed_cards(typed.gsub(SEPARATOR) { |separator| separator[","] || ";" })
         end
 
         found = []
-        found += capabilities(numbers.join(",")) if numbers.any?
+        found += unnamed_cards(numbers.join(",")) if numbers.any?
         phrases.each do |phrase|
-          found += card_names(phrase, typed).map { |name| capability_of(name, &driver) }
+          card_names(phrase, typed).each do |name|
+            found << GpuRecord.new(name: name, capability: capability_of(name, &driver))
+          end
         end
-        Version.in_order(found)
+        found
       end
 
       # Parses a version, such as 11.8, v7.6, CUDA 11.8 or R535. `what` is a key of EXAMPLES.
@@ -94,6 +97,10 @@ module TFGPU
 
       def reject(key, **values)
         raise InputError, TFGPU.say(key, **values)
+      end
+
+      def unnamed_cards(text)
+        capabilities(text).map { |capability| GpuRecord.new(capability: capability) }
       end
 
       # Splits a list into the pieces that are capabilities, and the others.

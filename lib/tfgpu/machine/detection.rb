@@ -1,13 +1,15 @@
 # frozen_string_literal: true
 
 require_relative "gpu_record"
+require_relative "multiprocessors"
 
 module TFGPU
   # The NVIDIA cards and the driver of a machine.
   # They are gathered so that a GPU which several sources mention counts once.
   class Detection
     # `capabilities` holds one capability, several when only an ambiguous name is known, or none.
-    GPU = Struct.new(:name, :capabilities, :memory_mb, :pci_id)
+    # `ignored` says that TensorFlow ignores the card, for being small beside a larger one.
+    GPU = Struct.new(:name, :capabilities, :memory_mb, :pci_id, :ignored)
 
     # `faults` maps the id of a doctor's cause to the sentence that shows it.
     # `remarks` are notes that are no faults.
@@ -45,9 +47,25 @@ module TFGPU
     end
 
     def gpus
-      records.map do |record|
-        GPU.new(record.label, record.candidates(driver), record.memory_mb, record.pci_id)
+      records.zip(Multiprocessors.ignored(records)).map do |record, ignored|
+        GPU.new(record.label, record.candidates(driver), record.memory_mb, record.pci_id, ignored)
       end
+    end
+
+    # Returns the cards that TensorFlow may use, which are those that a plan has to serve.
+    def used_gpus
+      gpus.reject(&:ignored)
+    end
+
+    def used_capabilities
+      Version.in_order(used_gpus.flat_map(&:capabilities))
+    end
+
+    # Says of each ignored card that a plan leaves it out, if that makes a difference.
+    def small_card_notes
+      used = used_capabilities
+      left_out = gpus.select { |gpu| (gpu.capabilities - used).any? }
+      left_out.map(&:name).uniq.map { |name| Multiprocessors.note(name, capabilities) }
     end
 
     def names
@@ -58,9 +76,9 @@ module TFGPU
       Version.in_order(gpus.flat_map(&:capabilities))
     end
 
-    # Whether there are cards, and the capability of each is known for sure.
+    # Whether there are cards, and the capability of each used one is known for sure.
     def settled?
-      gpus.any? && gpus.all? { |gpu| gpu.capabilities.one? }
+      gpus.any? && used_gpus.all? { |gpu| gpu.capabilities.one? }
     end
 
     # Returns "wsl2", "vgpu" for a guest's share of a card, or nil.
@@ -75,8 +93,8 @@ module TFGPU
     end
 
     def notes
-      doubts = gpus.map { |gpu| doubt(gpu) }
-      [*faults.values, *remarks, arm, *doubts].compact.uniq
+      doubts = used_gpus.map { |gpu| doubt(gpu) }
+      [*faults.values, *remarks, arm, *doubts, *small_card_notes].compact.uniq
     end
 
     # Returns what `detect --json` prints.

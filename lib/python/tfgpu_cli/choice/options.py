@@ -28,6 +28,8 @@ class Options(NamedTuple):
     saved_output: Optional[str] = None
     # Set by --cc, which also plans for a Linux machine from one on which nothing can run.
     plans_elsewhere: bool = False
+    # The named cards may be in different machines, so that a small one has to be served too.
+    for_several_machines: bool = False
 
     @property
     def has_pins(self) -> bool:

@@ -13,6 +13,8 @@ from tfgpu_cli.choice.table import Sentence, Table
 from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.keg import kegs
 from tfgpu_cli.machine.cards import VIRTUAL_PROFILE
+from tfgpu_cli.machine.detection import Detection
+from tfgpu_cli.machine.inventory import GpuInventory
 from tfgpu_cli.machine.machine import Machine
 
 
@@ -149,14 +151,25 @@ class Planner:
     def _capabilities(self, formula: str, installed: Optional[Request]) -> Tuple[str, ...]:
         options = self._options
         if options.cc and not _is_auto(options.cc):
-            named = spelling.named_cards(
-                self.table, options.cc, lambda: self._machine.detection.driver
-            )
-            return tuple(named)
+            return self._named_capabilities()
         if installed and (installed.capabilities or not options.has_pins):
             self.origin = "as in the installed keg"
             return installed.capabilities
         return self._detected_capabilities(formula)
+
+    def _named_capabilities(self) -> Tuple[str, ...]:
+        """Returns the capabilities of --with-cc, less a named card that TensorFlow would ignore."""
+        records = spelling.named_cards(
+            self.table, self._options.cc, lambda: self._machine.detection.driver
+        )
+        inventory = GpuInventory()
+        inventory.add(records)
+        # A bare capability says nothing of the machine, and is how a user keeps a small card in.
+        has_numbers = any(record.name is None for record in records)
+        inventory.has_several_machines = has_numbers or self._options.for_several_machines
+        named = Detection(inventory)
+        self._warnings += named.small_card_notes
+        return tuple(named.used_capabilities)
 
     def _detected_capabilities(self, formula: str) -> Tuple[str, ...]:
         detection = self._machine.detection
@@ -167,7 +180,8 @@ class Planner:
             raise spelling.Undecided(detection.arm)
         if detection.is_settled:
             self.origin = f"found {place}: {detection.names}"
-            return tuple(detection.capabilities)
+            self._warnings += detection.small_card_notes
+            return tuple(detection.used_capabilities)
 
         if detection.gpus:
             lines = [f"A card {place} could not be identified for sure."]

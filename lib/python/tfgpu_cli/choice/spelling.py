@@ -7,6 +7,7 @@ from typing import Callable, List, Optional, Tuple
 from tfgpu_cli.choice.table import Table, Wording
 from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.machine import cards
+from tfgpu_cli.machine.inventory import GpuRecord
 from tfgpu_cli.releases import Specifier
 from tfgpu_cli.versions import in_order, numbers
 
@@ -56,24 +57,26 @@ def capabilities(table: Table, text: str) -> List[str]:
 
 def named_cards(
     table: Table, text: str, driver: Callable[[], Optional[str]] = lambda: None
-) -> List[str]:
-    """Parses a list of capabilities, the names of cards, or both, and returns the capabilities.
+) -> List[GpuRecord]:
+    """Parses a list of capabilities, the names of cards, or both.
 
-    `driver` is called only to settle a name of several chips.
+    Each record has a capability, and a name if it was given by one. `driver` is called only to
+    settle a name of several chips.
     """
     typed = _visible(squeeze(text))
     spelt, phrases = _numbers_and_phrases(typed)
     if not any(_is_like_a_name(phrase) for phrase in phrases):
         # A comma stays one, since it may stand for a decimal point.
         parts = [_SEPARATOR.sub(";", part) for part in typed.split(",")]
-        return capabilities(table, ",".join(parts))
+        return _unnamed_cards(table, ",".join(parts))
 
     found = []
     if spelt:
-        found += capabilities(table, ",".join(spelt))
+        found += _unnamed_cards(table, ",".join(spelt))
     for phrase in phrases:
-        found += [_capability_of(table, name, driver) for name in _card_names(table, phrase, typed)]
-    return in_order(found)
+        for name in _card_names(table, phrase, typed):
+            found.append(GpuRecord(name, _capability_of(table, name, driver)))
+    return found
 
 
 def version(table: Wording, text: Optional[str], what: str) -> Optional[str]:
@@ -129,6 +132,10 @@ def formula(table: Wording, text: str) -> Tuple[str, Optional[str]]:
     if family not in FAMILIES:
         raise InputError(table.say("no_formula", text=text))
     return family, release(table, wanted)
+
+
+def _unnamed_cards(table: Table, text: str) -> List[GpuRecord]:
+    return [GpuRecord(capability=capability) for capability in capabilities(table, text)]
 
 
 def _visible(text: str) -> str:

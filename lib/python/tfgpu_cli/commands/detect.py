@@ -50,7 +50,7 @@ def _print_in_words(detection: Detection, is_saved: bool) -> None:
     print(paint("Driver:", "bold"), driver + _VIRTUAL.get(detection.virtual or "", ""))
     for note in detection.notes:
         print(paint("Note:", "yellow"), note)
-    if detection.capabilities and not detection.ambiguous and not detection.arm:
+    if detection.is_settled and not detection.arm:
         print("Next:", _plan_command(detection, is_saved))
 
 
@@ -63,7 +63,7 @@ def _describe(gpu: Gpu) -> str:
 
 
 def _plan_command(detection: Detection, is_saved: bool) -> str:
-    words = [f"--with-cc={','.join(detection.capabilities)}"]
+    words = [f"--with-cc={','.join(detection.used_capabilities)}"]
     # `plan` would otherwise take the driver and the kind of machine from the one that it runs on.
     if is_saved and detection.driver:
         words += ["--driver", detection.driver]

@@ -3,7 +3,7 @@
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from tfgpu_cli import data, reader
-from tfgpu_cli.machine import cards, transcript
+from tfgpu_cli.machine import cards, multiprocessors, transcript
 from tfgpu_cli.machine.inventory import GpuInventory
 from tfgpu_cli.machine.scan import Scan
 from tfgpu_cli.versions import in_order
@@ -15,6 +15,8 @@ class Gpu(NamedTuple):
     capabilities: List[str]
     memory_mb: Optional[int]
     pci_id: Optional[str]
+    # Whether TensorFlow ignores it, for being small beside a larger card.
+    ignored: bool = False
 
 
 class Detection:
@@ -28,6 +30,9 @@ class Detection:
             Gpu(record.label, record.candidates(self.driver), record.memory_mb, record.pci_id)
             for record in inventory.records
         ]
+        if not inventory.has_several_machines:
+            verdicts = zip(self.gpus, multiprocessors.ignored(inventory.records))
+            self.gpus = [gpu._replace(ignored=ignored) for gpu, ignored in verdicts]
 
     @classmethod
     def of_machine(
@@ -53,6 +58,22 @@ class Detection:
         return _capabilities_of(self.gpus)
 
     @property
+    def used_gpus(self) -> List[Gpu]:
+        """The cards that TensorFlow may use, which are those that a plan has to serve."""
+        return [gpu for gpu in self.gpus if not gpu.ignored]
+
+    @property
+    def used_capabilities(self) -> List[str]:
+        return _capabilities_of(self.used_gpus)
+
+    @property
+    def small_card_notes(self) -> List[str]:
+        """Says of each ignored card that a plan leaves it out, if that makes a difference."""
+        used = set(self.used_capabilities)
+        names = [gpu.name for gpu in self.gpus if not used.issuperset(gpu.capabilities)]
+        return [multiprocessors.note(name, self.capabilities) for name in dict.fromkeys(names)]
+
+    @property
     def names(self) -> str:
         return ", ".join(dict.fromkeys(gpu.name for gpu in self.gpus))
 
@@ -62,8 +83,8 @@ class Detection:
 
     @property
     def is_settled(self) -> bool:
-        """Whether there are cards, and the capability of each is known for sure."""
-        return bool(self.gpus) and all(len(gpu.capabilities) == 1 for gpu in self.gpus)
+        """Whether there are cards, and the capability of each used one is known for sure."""
+        return bool(self.gpus) and all(len(gpu.capabilities) == 1 for gpu in self.used_gpus)
 
     @property
     def virtual(self) -> Optional[str]:
@@ -90,7 +111,8 @@ class Detection:
         notes = [*self.faults.values(), *self._inventory.notes]
         if self.arm:
             notes.append(self.arm)
-        notes += [_doubt(gpu) for gpu in self.gpus if len(gpu.capabilities) != 1]
+        notes += [_doubt(gpu) for gpu in self.used_gpus if len(gpu.capabilities) != 1]
+        notes += self.small_card_notes
         return list(dict.fromkeys(notes))
 
     def to_json(self) -> Dict[str, Any]:

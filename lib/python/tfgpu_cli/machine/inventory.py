@@ -117,6 +117,8 @@ class GpuInventory:
         self.faults: Dict[str, str] = {}
         self.driver: Optional[str] = None
         self.virtual: Optional[str] = None
+        # Whether the cards are known not to sit beside each other.
+        self.has_several_machines = False
 
     def add(self, source: Iterable[GpuRecord]) -> None:
         """Adds the GPUs of one source. Earlier sources win where they disagree."""

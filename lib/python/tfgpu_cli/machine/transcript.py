@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from typing import Dict, Iterable, List
+from typing import Callable, Dict, Iterable, List
 
 from tfgpu_cli import data
 from tfgpu_cli.machine import mentions, reports, smi_csv
@@ -65,7 +65,12 @@ def listed(text: str) -> GpuInventory:
     csv_rows = list(smi_csv.rows(text))
     found.add(_distinct(smi_csv.records(csv_rows), found.notes))
     for parse in reports.ALL:
-        found.add(_distinct(parse(text), found.notes))
+        records = _distinct(parse(text), found.notes)
+        found.add(records)
+        if _share_a_position(records, lambda record: record.serial):
+            found.has_several_machines = True
+    if _share_a_position(found.records, lambda record: record.address):
+        found.has_several_machines = True
 
     drivers = []
     for label in _DRIVER_LABELS:
@@ -129,6 +134,16 @@ def _distinct(source: Iterable[GpuRecord], notes: List[str]) -> List[GpuRecord]:
     return list(found.values())
 
 
+def _share_a_position(records: List[GpuRecord], position_of: Callable[[GpuRecord], object]) -> bool:
+    """Whether two different cards have the same number or address, as on two machines."""
+    first_at: Dict[object, GpuRecord] = {}
+    for record in records:
+        position = position_of(record)
+        if position is not None and first_at.setdefault(position, record).contradicts(record):
+            return True
+    return False
+
+
 def _kubernetes_drivers(text: str) -> List[str]:
     """Returns the drivers in the labels of nodes, which may be text, YAML or JSON, in any order."""
 
@@ -174,6 +189,7 @@ def _take_oldest_driver(found: GpuInventory, drivers: List[str]) -> None:
     if drivers:
         found.driver = drivers[0]
     if len(drivers) > 1:
+        found.has_several_machines = True
         found.notes.append(
             f"The text names {len(drivers)} drivers, from {drivers[0]} to {drivers[-1]}. "
             "The oldest counts."
