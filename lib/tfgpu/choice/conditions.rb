@@ -27,6 +27,7 @@ module TFGPU
         Condition.new(method(:other_cudnn), method(:no_cudnn)),
         Condition.new(method(:needs_avx), method(:no_avx)),
         Condition.new(method(:needs_newer_driver), method(:no_driver)),
+        Condition.new(method(:later_major), method(:no_major)),
         avoid(method(:fails_on_card)),
         avoid(method(:fails_on_machine)),
       ]
@@ -166,6 +167,16 @@ module TFGPU
       least_demanding = stacks.min_by { |stack| Version[oldest_driver(stack)] }
       words = { stack: title(least_demanding), oldest: oldest_driver(least_demanding) }
       [TFGPU.say(:no_driver, driver: request.driver, **words)]
+    end
+
+    def later_major(stack)
+      return unless request.major && stack.release.major > request.major
+
+      TFGPU.say(:other_major, major: request.major)
+    end
+
+    def no_major(_stacks)
+      [TFGPU.say(:no_major, major: request.major)]
     end
 
     # Whoever names a release gets it with a warning, even if it is reported to fail.

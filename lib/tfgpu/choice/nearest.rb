@@ -6,7 +6,7 @@ module TFGPU
   # Finds what to offer in place of a refused request.
   class Nearest
     # Each pin of a request with its value when it is not set, in the order of relaxing them.
-    UNPINNED = { cudnn: nil, cuda: nil, release: nil, source: false }.freeze
+    UNPINNED = { major: nil, cudnn: nil, cuda: nil, release: nil, source: false }.freeze
 
     # The block returns the Search for a request.
     def initialize(table, request, &search)

@@ -110,10 +110,15 @@ module TFGPU
       warnings
     end
 
+    # Whether its stack is reported to fail on these cards, or on this kind of machine.
+    def reported_to_fail?
+      stack.virtual.key?(request.virtual) || cells("warning").any?
+    end
+
     # Returns the command that installs this plan.
     def command
       name = request.formula
-      name += "@#{stack.release.series}" if request.release
+      name += "@#{stack.release.series}" if request.release || request.major
       [*stated_variables, "brew install #{table["tap"]}/#{name}", *flags].join(" ")
     end
 
@@ -144,10 +149,12 @@ module TFGPU
     # Returns the content of the keg's plan file.
     # That is enough to choose again, and to describe the keg without the table.
     def to_record
+      stored_request = request.to_h.transform_keys(&:to_s)
+      stored_request.delete("major")
       {
         "format"        => FORMAT,
         "formula"       => request.name,
-        "request"       => request.to_h.transform_keys(&:to_s),
+        "request"       => stored_request,
         "driver"        => request.driver,
         "revision"      => stack.revision,
         "evidence_note" => stack.evidence_note,

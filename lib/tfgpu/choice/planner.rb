@@ -70,9 +70,10 @@ module TFGPU
       request = with_pins(request, installed)
       installed = nil if @options.auto?(:cc)
       request = request.with(capabilities: capabilities(installed))
-      return request if request.capabilities.empty?
+      request = with_driver(request, installed) if request.capabilities.any?
+      return request unless repeats?(installed)
 
-      with_driver(request, installed)
+      Search.held_to_major(@table, request, @keg.plan["tensorflow"])
     end
 
     def without_cuda(request)
@@ -89,9 +90,13 @@ module TFGPU
       raise unless @options.cc
     end
 
-    # Adds the keg's pins, unless an option chooses a stack and so starts afresh.
+    # Whether the keg's request stands, since no option chooses another stack.
+    def repeats?(installed)
+      installed && !@options.pinned? && (installed.source || !@options.source)
+    end
+
     def with_pins(request, installed)
-      if installed && !@options.pinned? && (installed.source || !@options.source)
+      if repeats?(installed)
         return request.with(cuda: installed.cuda, cudnn: installed.cudnn, source: installed.source)
       end
 

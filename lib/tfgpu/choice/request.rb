@@ -4,9 +4,10 @@ module TFGPU
   # What is asked for. tfgpu_cli/choice/request.py is this file's twin.
   #
   # No `capabilities` means the CPU alone. `stated` lists "driver" and "virtual" where the user gave
-  # them, for another machine than this one.
+  # them, for another machine than this one. `major` is the major version that an installed keg
+  # holds the plan to, and is not stored.
   Request = Struct.new(:formula, :release, :os, :capabilities, :driver, :cuda, :cudnn, :source,
-                       :avx, :virtual, :stated, keyword_init: true) do
+                       :avx, :virtual, :stated, :major, keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
     end

@@ -11,6 +11,16 @@ module TFGPU
     # An unknown capability with one of these major numbers is more likely a CUDA version.
     CUDA_LIKE_MAJORS = (9...20).freeze
 
+    # Returns a keg's request, held to the major version of its release if it would leave that.
+    # Programs for one major version do not run on the next, so the user has to ask for that step.
+    def self.held_to_major(table, request, installed_release)
+      major = Version[installed_release].major
+      plan = new(table, request).plan
+      return request unless plan && plan.stack.release.major > major
+
+      request.with(major: major)
+    end
+
     # `plan` is nil if there are `reasons` to refuse the request.
     # `fitting` is every stack that would do, the best first.
     attr_reader :plan, :reasons, :fitting

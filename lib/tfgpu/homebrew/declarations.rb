@@ -33,6 +33,7 @@ module TFGPU
       else
         declare_no_plan
       end
+      version_scheme state.version_scheme if state.version_scheme.positive?
       depends_on PlanRequirement.for(state)
       build_dependencies = Installers.system(Session.machine.os)::BUILD_DEPENDENCIES
       build_dependencies.each { |dependency| depends_on dependency => :build }

@@ -6,6 +6,8 @@ require_relative "../install/installers"
 require_relative "../install/user_inputs"
 require_relative "../keg/keg"
 require_relative "invocation"
+require_relative "keg_change"
+require_relative "version_scheme"
 
 module TFGPU
   # What one formula is in one `brew` process: a plan, a refusal, or neither.
@@ -75,11 +77,21 @@ module TFGPU
     end
 
     def announcement
-      [Notices.announcement(@planner), *user_inputs.notes, *way_back].join("\n")
+      lines = [Notices.announcement(@planner), *user_inputs.notes, *way_back]
+      lines << TFGPU.say(:leaves_failing, stack: keg.plan["title"]) if leaves_failing_release?
+      lines.join("\n")
     end
 
     def warnings
       @planner.warnings + plan.warnings + user_inputs.warnings
+    end
+
+    # Returns the formula's `version_scheme`. Raising it makes Homebrew upgrade to an older release.
+    def version_scheme
+      @version_scheme ||= begin
+        installed = VersionScheme.highest(Keg.in_rack(@cellar, name))
+        leaves_failing_release? ? installed + 1 : installed
+      end
     end
 
     # Exports the plan for the build process.
@@ -90,6 +102,7 @@ module TFGPU
         "user_inputs" => user_inputs.to_h,
         "compile"     => options.source == true,
         "piped"       => !$stdout.tty?,
+        "scheme"      => version_scheme,
       }
       @env[HANDOVER] = JSON.generate(handed_over.merge(name => entry))
     end
@@ -100,6 +113,10 @@ module TFGPU
       @plan = nil
       @compile = nil
       @refusal = message if active?
+    end
+
+    def leaves_failing_release?
+      keg_change&.leaves_failing_release?
     end
 
     def way_back
@@ -114,7 +131,8 @@ module TFGPU
       elsif @invocation.nil? && handed_over.key?(name)
         take_over(handed_over[name])
       elsif keg
-        @plan = Search.new(@table, keg.request).plan
+        request = Search.held_to_major(@table, keg.request, keg.plan["tensorflow"])
+        @plan = Search.new(@table, request).plan
       end
     end
 
@@ -122,6 +140,7 @@ module TFGPU
       @plan = Plan.from_record(@table, entry["record"])
       @user_inputs = UserInputs.new(plan, entry["user_inputs"])
       @compile = entry["compile"]
+      @version_scheme = entry["scheme"]
     end
 
     # Maps each formula's name to what `hand_over` has exported for it.
@@ -163,34 +182,13 @@ module TFGPU
       text.gsub(%r{brew install(?= \S+/#{Regexp.escape(name)} )}, "brew reinstall")
     end
 
+    # Returns nil where there is no keg or no plan.
+    def keg_change
+      KegChange.new(plan, keg, Keg.in_rack(@cellar, name)) if plan && keg
+    end
+
     def rack_problem
-      return unless keg&.whole? && named? && switches_keg?
-      return stranded_kegs_problem if ["reinstall", "fetch"].include?(command)
-
-      # `install` would say "already installed", or leave a second keg behind.
-      "It is already installed, for another request. To switch to #{plan.title}:\n  #{plan.command}"
-    end
-
-    def stranded_kegs_problem
-      others = Keg.in_rack(@cellar, name).select(&:usable?).map(&:version) - [keg.version]
-      return if others.empty? || plan.keg_version == keg.version
-
-      "#{name} has other kegs (#{others.join(", ")}), which a switch would strand or overwrite. " \
-        "First run:\n  brew uninstall --force #{name}"
-    end
-
-    # Whether the plan is something else than the keg, or than an upgrade of it.
-    def switches_keg?
-      installed = keg.request
-      same_stack = keg.plan["stack"] == plan.stack.id
-      return false if same_stack && installed.capabilities == plan.capabilities
-
-      keys = [:capabilities, :cuda, :cudnn, :source]
-      return true if keys.any? { |key| installed[key] != plan.request[key] }
-
-      plan.stack.release < keg.plan["tensorflow"]
-    rescue Error
-      true
+      keg_change&.problem(command) if named?
     end
 
     def route_problems

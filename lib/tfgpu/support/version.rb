@@ -26,6 +26,10 @@ module TFGPU
       numbers <=> Version[other].numbers
     end
 
+    def major
+      numbers.first.to_i
+    end
+
     # Returns 2.14 for 2.14.1.
     def series
       @text.split(".").first(2).join(".")

@@ -38,6 +38,7 @@ class Conditions:
             Condition(self._other_cudnn, self._no_cudnn),
             Condition(self._needs_avx, self._no_avx),
             Condition(self._needs_newer_driver, self._no_driver),
+            Condition(self._later_major, self._no_major),
         ]
         # Whoever names a release gets it with a warning, even if it is reported to fail.
         if self._wanted is None or self._wanted.is_range:
@@ -209,6 +210,17 @@ class Conditions:
             oldest=self._oldest_driver(least_demanding),
         )
         return [reason]
+
+    # The installed keg's major version
+
+    def _later_major(self, stack: Stack) -> Optional[Sentence]:
+        major = self._request.major
+        if major is not None and numbers(stack.tensorflow)[0] > major:
+            return self._table.say("other_major", major=major)
+        return None
+
+    def _no_major(self, _stacks: List[Stack]) -> List[Sentence]:
+        return [self._table.say("no_major", major=self._request.major)]
 
     # Reported failures
 

@@ -103,7 +103,7 @@ class Plan(NamedTuple):
         ]
         name = self.request.formula
         # No variable says that a CPU lacks AVX, so there the release is named.
-        if self.request.release or "avx" in self.request.stated:
+        if self._names_series or "avx" in self.request.stated:
             name += f"@{self.stack.series}"
         return " ".join([*variables, "brew install", f"{self.table.tap}/{name}", *self._flags()])
 
@@ -116,7 +116,7 @@ class Plan(NamedTuple):
             words.append(f"--formula={request.formula}")
         if self.is_other_patch:
             words.append(f"--tensorflow={self.stack.tensorflow}")
-        elif request.release:
+        elif self._names_series:
             words.append(f"--tensorflow={self.stack.series}")
         words += self._flags()
         words += [f"--{key}={value}" for key, value in self._stated().items()]
@@ -157,6 +157,11 @@ class Plan(NamedTuple):
         if stack.build:
             facts.update(settings(stack.build, self.request.formula, cards))
         return facts
+
+    @property
+    def _names_series(self) -> bool:
+        """Whether a command has to name the series, to get this plan and no newer one."""
+        return bool(self.request.release) or self.request.major is not None
 
     def _stated(self) -> Dict[str, str]:
         """Returns the driver and the kind of machine, where the user has stated them."""

@@ -8,7 +8,7 @@ from tfgpu_cli.choice.options import Options
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.choice.refusal import Refusal
 from tfgpu_cli.choice.request import Request
-from tfgpu_cli.choice.search import Search
+from tfgpu_cli.choice.search import Search, held_to_major
 from tfgpu_cli.choice.table import Sentence, Table
 from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.keg import kegs
@@ -112,33 +112,44 @@ class Planner:
                 raise InputError(self.table.say("contradiction"))
             return request._replace(source=options.source)
 
-        installed = self._installed_request(request.name)
+        record = self._installed_plan(request.name)
+        installed = None
+        if record:
+            installed = Request.from_json(record["request"])
+        repeats_keg = installed and self._repeats(installed)
+
         request = self._with_pins(request, installed)
         if _is_auto(options.cc):
             installed = None
         request = request._replace(capabilities=self._capabilities(request.formula, installed))
-        if not request.capabilities:
-            return request
-        return self._with_driver(request, installed)
+        if request.capabilities:
+            request = self._with_driver(request, installed)
+        if record and repeats_keg:
+            return held_to_major(self.table, request, record["tensorflow"])
+        return request
 
-    def _installed_request(self, name: str) -> Optional[Request]:
+    def _installed_plan(self, name: str) -> Optional[Dict[str, Any]]:
+        """Returns the content of the installed keg's plan file, if that counts."""
         if not self._use_keg:
             return None
         keg = kegs.current(name)
         if keg is None:
             return None
         try:
-            return Request.from_json(keg.plan["request"])
+            return keg.plan
         except TfgpuError:
             # Naming the cards is how a user gets past a damaged plan file.
             if self._options.cc:
                 return None
             raise
 
+    def _repeats(self, installed: Request) -> bool:
+        """Whether the keg's request stands, since no option chooses another stack."""
+        return not self._options.has_pins and (installed.source or not self._options.source)
+
     def _with_pins(self, request: Request, installed: Optional[Request]) -> Request:
-        """Adds the keg's pins, unless an option chooses a stack and so starts afresh."""
         options = self._options
-        if installed and not options.has_pins and (installed.source or not options.source):
+        if installed and self._repeats(installed):
             return request._replace(
                 cuda=installed.cuda, cudnn=installed.cudnn, source=installed.source
             )

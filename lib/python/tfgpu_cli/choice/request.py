@@ -19,6 +19,8 @@ class Request(NamedTuple):
     virtual: Optional[str] = None
     # The members that the user gave for another machine than this one: avx, os, driver, virtual.
     stated: Tuple[str, ...] = ()
+    # The major version that an installed keg holds the plan to. It is not stored.
+    major: Optional[int] = None
 
     @property
     def edition(self) -> str:

@@ -13,7 +13,7 @@ from tfgpu_cli.releases import Specifier
 from tfgpu_cli.versions import numbers
 
 # Each pin of a request with its value when it is not set, in the order in which they are relaxed.
-_UNPINNED: Dict[str, Any] = {"cudnn": None, "cuda": None, "release": None, "source": False}
+_UNPINNED: Dict[str, Any] = {"major": None, "cudnn": None, "cuda": None, "release": None, "source": False}
 # An unknown capability with one of these major numbers is more likely a CUDA version.
 _CUDA_LIKE_MAJORS = range(9, 20)
 
@@ -165,6 +165,18 @@ class Search:
         return ""
 
 
+def held_to_major(table: Table, request: Request, installed: str) -> Request:
+    """Returns a keg's request, held to the major version of its release if it would leave that.
+
+    Programs for one major version do not run on the next, so the user has to ask for that step.
+    """
+    major = numbers(installed)[0]
+    plan = Search(table, request).plan
+    if plan and numbers(plan.stack.tensorflow)[0] > major:
+        return request._replace(major=major)
+    return request
+
+
 def after(table: Table, request: Request, failed: str) -> Optional[Plan]:
     """Returns the plan to try once the stack with the id `failed` has failed for this request.
 
@@ -191,7 +203,7 @@ def after(table: Table, request: Request, failed: str) -> Optional[Plan]:
 
 def _relaxations(request: Request) -> Iterator[Request]:
     """Yields the request with more and more pins dropped, and then the same with any driver."""
-    pins = [pin for pin in _UNPINNED if getattr(request, pin)]
+    pins = [pin for pin, unset in _UNPINNED.items() if getattr(request, pin) is not unset]
     for driver in (request.driver, None):
         for count in range(len(pins) + 1):
             for dropped in itertools.combinations(pins, count):
