@@ -1,7 +1,6 @@
 """What a user has typed to choose a stack."""
 
-import importlib
-from typing import Any, NamedTuple, Optional, cast
+from typing import NamedTuple, Optional
 
 
 class Options(NamedTuple):
@@ -35,14 +34,3 @@ class Options(NamedTuple):
     def has_pins(self) -> bool:
         """Whether the user has named the cards, the CUDA or the cuDNN."""
         return bool(self.cc or self.cuda or self.cudnn)
-
-    @staticmethod
-    def read(arguments: Any) -> "Options":
-        """The earlier place of request_options.read, until its callers have moved."""
-        module = importlib.import_module("tfgpu_cli.commands.request_options")
-        return cast(Options, module.read(arguments))
-
-
-def declare(parser: Any, formula: bool = False) -> None:
-    """The earlier place of request_options.declare, until its callers have moved."""
-    importlib.import_module("tfgpu_cli.commands.request_options").declare(parser, formula)

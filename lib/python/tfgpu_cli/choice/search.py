@@ -13,7 +13,13 @@ from tfgpu_cli.releases import Specifier
 from tfgpu_cli.versions import numbers
 
 # Each pin of a request with its value when it is not set, in the order in which they are relaxed.
-_UNPINNED: Dict[str, Any] = {"major": None, "cudnn": None, "cuda": None, "release": None, "source": False}
+_UNPINNED: Dict[str, Any] = {
+    "major": None,
+    "cudnn": None,
+    "cuda": None,
+    "release": None,
+    "source": False,
+}
 # An unknown capability with one of these major numbers is more likely a CUDA version.
 _CUDA_LIKE_MAJORS = range(9, 20)
 
@@ -222,10 +228,3 @@ def _closest_release(release: str, default: Plan, fitting: List[Stack]) -> Plan:
     if closest is default.stack:
         return default
     return Plan(default.table, closest, default.request._replace(release=closest.series))
-
-
-class Choice(Search):
-    """The earlier name of Search, until its callers have moved."""
-
-    def answer(self) -> Dict[str, Any]:
-        return self.to_json()
