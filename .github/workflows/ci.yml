@@ -13,7 +13,7 @@ jobs:
     name: Lint, drift check and tests
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: The committed tap is what the matrix gives
         run: make formulae && git diff --exit-code && test -z "$(git status --porcelain)"
       - run: make lint test
@@ -24,7 +24,7 @@ jobs:
     name: brew style and brew audit
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/tap
       - run: brew readall --os=all --arch=all org/tfgpu
       # lib/ keeps to Ruby 2.6, which Homebrew's own cops would modernise. `make lint` checks it.

@@ -21,7 +21,7 @@ jobs:
     env:
       FORMULA: org/tfgpu/${{ inputs.formula }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/tap
       - run: brew uninstall --force "$FORMULA"
       - if: ${{ !inputs.source }}
@@ -30,7 +30,7 @@ jobs:
         run: brew install --build-from-source "$FORMULA"
       - run: brew tfgpu verify "$FORMULA" --json > verify.json
       - if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: verify
           path: verify.json

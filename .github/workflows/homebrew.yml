@@ -17,7 +17,7 @@ jobs:
     env:
       TFGPU_TEST_BREW: /home/linuxbrew/.linuxbrew/bin/brew
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Update the runner's Homebrew
         run: |
           "$TFGPU_TEST_BREW" update

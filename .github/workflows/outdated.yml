@@ -12,7 +12,7 @@ jobs:
   outdated:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: make formulae
       - name: Fail when there is a release to add
         shell: bash
@@ -24,6 +24,6 @@ jobs:
   newest-packages:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - name: Fail when a new NumPy or Keras breaks an export
         run: make test-install ARGS='-k test_an_export_works_with_the_newest_packages'
