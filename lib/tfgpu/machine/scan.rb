@@ -26,7 +26,9 @@ module TFGPU
     # `root` stands for / in every path but those of `path`. `timeout` covers all programs together.
     def initialize(path: Paths.of_user, root: "/", timeout: 10,
                    libcuda: ("libcuda.so.1" if root == "/"))
-      @folders = path + USUAL_FOLDERS.map { |folder| File.join(root, folder) }
+      # A relative entry of PATH would run a program from the project that is being planned for.
+      @folders = path.select { |folder| folder.start_with?("/") }
+      @folders += USUAL_FOLDERS.map { |folder| File.join(root, folder) }
       @root = root
       @timeout = timeout
       @deadline = Subprocess.now + timeout

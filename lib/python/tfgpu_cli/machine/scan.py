@@ -35,7 +35,8 @@ class Scan:
     """
 
     def __init__(self, path: str, root: str, timeout: float, libcuda: Optional[str]) -> None:
-        folders = [folder for folder in path.split(":") if folder]
+        # A relative entry of PATH would run a program from the project that is being planned for.
+        folders = [folder for folder in path.split(":") if os.path.isabs(folder)]
         folders += [os.path.join(root, folder) for folder in _USUAL_FOLDERS]
         self._path = ":".join(folders)
         self._root = root
