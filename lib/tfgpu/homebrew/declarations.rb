@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "digest"
+require_relative "exit_checks"
 require_relative "overrides"
 require_relative "plan_requirement"
 require_relative "session"
@@ -34,13 +35,12 @@ module TFGPU
         declare_no_plan
       end
       version_scheme state.version_scheme if state.version_scheme.positive?
-      depends_on PlanRequirement.for(state)
-      build_dependencies = Installers.system(Session.machine.os)::BUILD_DEPENDENCIES
-      build_dependencies.each { |dependency| depends_on dependency => :build }
+      declare_dependencies
       # The cleaner would delete each package's RECORD, and change modes in the clients' caches
       # through hard links.
       skip_clean "libexec"
       Overrides.on_formula(self, state)
+      ExitChecks.register(state)
     end
 
     private
@@ -59,6 +59,12 @@ module TFGPU
       version plan.stack.tensorflow
       revision plan.stack.revision
       archives.each { |role, archive| declare_resource(role, archive) if role != "source" }
+    end
+
+    def declare_dependencies
+      depends_on PlanRequirement.for(state)
+      build_dependencies = Installers.system(Session.machine.os)::BUILD_DEPENDENCIES
+      build_dependencies.each { |dependency| depends_on dependency => :build }
     end
 
     def declare_resource(role, archive)

@@ -27,6 +27,14 @@ module TFGPU
       {}
     end
 
+    # Raises if a later release of the tap wrote it, whose repair may differ.
+    def check_format
+      written = read["format"]
+      return unless written.is_a?(Integer) && written > FORMAT
+
+      raise Error, "#{path} was written by a newer release of the tap. Run `brew update`."
+    end
+
     # Records the version of the working `keg`, and whether it is `linked`.
     def write(linked:, keg:)
       path.parent.mkpath

@@ -12,11 +12,16 @@ module TFGPU
   class Rack
     BACKUP = ".reinstall"
 
+    @claimed = {}
+
     # Keeps other commands out until this one ends.
     # Repairs what an earlier command left, and at exit what this one leaves.
     def self.claim(name, command)
-      @claimed ||= {}
       @claimed[name] ||= new(name, command).tap(&:claim)
+    end
+
+    def self.claimed?(name)
+      @claimed.key?(name)
     end
 
     def initialize(name, command = nil)
@@ -34,6 +39,7 @@ module TFGPU
     end
 
     def claim
+      @journal.check_format
       @lock = FormulaLock.new("#{@name}.tfgpu").tap(&:lock)
       # This one is held only for a moment, since Homebrew will want it itself.
       homebrews_lock = FormulaLock.new(@name).tap(&:lock)
@@ -93,7 +99,14 @@ module TFGPU
       survivor = kegs.find { |keg| working.include?(identity(keg)) }
       undo_reinstall(survivor, existing) if survivor && @command == "reinstall"
       FileUtils.rm_f(@journal.path)
-      [@journal.path.parent, @folder].select(&:directory?).each(&:rmdir_if_possible)
+      remove_if_empty(@journal.path.parent)
+      remove_if_empty(@folder)
+    end
+
+    def remove_if_empty(folder)
+      Dir.rmdir(folder)
+    rescue Errno::ENOTEMPTY, Errno::EEXIST, Errno::ENOENT, Errno::ENOTDIR
+      nil
     end
 
     # Of a backup and its replacement, the replacement stays if it is whole.

@@ -34,7 +34,7 @@ module TFGPU
 
       ["A `stack` line of the formula was edited: #{causes.join("; ")}. Undo the edit. " \
        "Choose among the stacks with --with-cuda and --with-cudnn, or add one to the matrix " \
-       "(docs/maintaining.md)."]
+       "(docs/maintainers/matrix.md)."]
     end
 
     private
