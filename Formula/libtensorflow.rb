@@ -62,7 +62,7 @@ class Libtensorflow < Formula
   stack "1.1.0-cuda8.0-source", tensorflow: "1.1.0", cuda: "8.0", cudnn: "5.1", python: "3.6"
   stack "0.9.0-cuda7.5-macos-source", tensorflow: "0.9.0", cuda: "7.5", cudnn: "2", python: "3.6"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   # This release records GCC_HOST_COMPILER_PATH, and then compiles with a Clang that Bazel downloads.
   recipe "2.21.0",
          url:          "https://github.com/tensorflow/tensorflow/archive/refs/tags/v2.21.0.tar.gz",

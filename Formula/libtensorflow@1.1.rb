@@ -22,7 +22,7 @@ class LibtensorflowAT11 < Formula
   stack "1.1.0-cuda7.5-macos-source", tensorflow: "1.1.0", cuda: "7.5", cudnn: "4", python: "3.6"
   stack "1.1.0-cuda8.0-source", tensorflow: "1.1.0", cuda: "8.0", cudnn: "5.1", python: "3.6"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "1.1.0-macos",
          url:       "https://github.com/tensorflow/tensorflow/archive/v1.1.0.tar.gz",
          sha256:    "aad4470f52fa59f54de7b9a2da727429e6755d91d756f245f952698c42a60027",

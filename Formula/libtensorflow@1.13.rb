@@ -21,7 +21,7 @@ class LibtensorflowAT113 < Formula
   stack "1.13.1-cuda10.0", tensorflow: "1.13.1", cuda: "10.0", cudnn: "7.6", python: "3.7"
   stack "1.13.1-cuda10.0-source", tensorflow: "1.13.1", cuda: "10.0", cudnn: "7.6", python: "3.7"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "1.13.1",
          url:       "https://github.com/tensorflow/tensorflow/archive/v1.13.1.tar.gz",
          sha256:    "7cd19978e6bc7edc2c847bce19f95515a742b34ea5e28e4389dade35348f58ed",

@@ -22,7 +22,7 @@ class LibtensorflowAT216 < Formula
   stack "2.16.2-cuda12.2-source", tensorflow: "2.16.2", cuda: "12.2", cudnn: "8.9", python: "3.11"
   stack "2.16.2-cuda12.3-source", tensorflow: "2.16.2", cuda: "12.3", cudnn: "8.9", python: "3.11"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "2.16.2",
          url:       "https://github.com/tensorflow/tensorflow/archive/v2.16.2.tar.gz",
          sha256:    "023849bf253080cb1e4f09386f5eb900492da2288274086ed6cfecd6d99da9eb",

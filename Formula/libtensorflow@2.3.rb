@@ -22,7 +22,7 @@ class LibtensorflowAT23 < Formula
   stack "2.3.4-cuda10.1-source", tensorflow: "2.3.4", cuda: "10.1", cudnn: "7.6", python: "3.8"
   stack "2.3.4-cuda10.2-source", tensorflow: "2.3.4", cuda: "10.2", cudnn: "7.6", python: "3.8"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "2.3.4",
          url:       "https://github.com/tensorflow/tensorflow/archive/v2.3.4.tar.gz",
          sha256:    "195947838b0918c15d79bc6ed85ff714b24d6d564b4d07ba3de0b745a2f9b656",

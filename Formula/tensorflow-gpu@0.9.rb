@@ -19,7 +19,7 @@ class TensorflowGpuAT09 < Formula
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
   stack "0.9.0-cuda7.5-macos-source", tensorflow: "0.9.0", cuda: "7.5", cudnn: "2", python: "3.6"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "0.9.0-macos",
          url:       "https://github.com/tensorflow/tensorflow/archive/v0.9.0.tar.gz",
          sha256:    "3128c396af19518c642d3e590212291e1d93c5b047472a10cf3245b53adac9c9",

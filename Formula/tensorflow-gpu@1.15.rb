@@ -20,7 +20,7 @@ class TensorflowGpuAT115 < Formula
   stack "1.15.5-cuda10.0", tensorflow: "1.15.5", cuda: "10.0", cudnn: "7.6", python: "3.7"
   stack "1.15.5-cuda10.0-source", tensorflow: "1.15.5", cuda: "10.0", cudnn: "7.6", python: "3.7"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "1.15.5",
          url:       "https://github.com/tensorflow/tensorflow/archive/v1.15.5.tar.gz",
          sha256:    "4c4d23e311093ded2d2e287b18d7c45b07b5984ab88a1d2f91f8f13c886123db",

@@ -20,7 +20,7 @@ class TensorflowGpuAT14 < Formula
   stack "1.4.1-cuda8.0", tensorflow: "1.4.1", cuda: "8.0", cudnn: "6", python: "3.6"
   stack "1.4.1-cuda8.0-source", tensorflow: "1.4.1", cuda: "8.0", cudnn: "6", python: "3.6"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "1.4.1",
          url:       "https://github.com/tensorflow/tensorflow/archive/v1.4.1.tar.gz",
          sha256:    "1f75e463318419a1b3ae076d5a92697c1d3a85e8377c946a5510b651ff5c0d60",

@@ -20,7 +20,7 @@ class TensorflowGpuAT214 < Formula
   stack "2.14.1-cuda11.8", tensorflow: "2.14.1", cuda: "11.8", cudnn: "8.7", python: "3.11"
   stack "2.14.1-cuda11.8-source", tensorflow: "2.14.1", cuda: "11.8", cudnn: "8.7", python: "3.11"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   recipe "2.14.1",
          url:       "https://github.com/tensorflow/tensorflow/archive/v2.14.1.tar.gz",
          sha256:    "6b31ed347ed7a03c45b906aa41628ac91c3db7c84cb816971400d470e58ba494",

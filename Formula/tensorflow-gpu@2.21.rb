@@ -24,7 +24,7 @@ class TensorflowGpuAT221 < Formula
   stack "2.21.0-cuda12.8-source", tensorflow: "2.21.0", cuda: "12.8", cudnn: "9.8", python: "3.12"
   stack "2.21.0-cuda12.9-source", tensorflow: "2.21.0", cuda: "12.9", cudnn: "9.10", python: "3.12"
 
-  # Source builds. Each <name> is filled in from the plan; docs/source-builds.md lists them.
+  # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.
   # This release records GCC_HOST_COMPILER_PATH, and then compiles with a Clang that Bazel downloads.
   recipe "2.21.0",
          url:          "https://github.com/tensorflow/tensorflow/archive/refs/tags/v2.21.0.tar.gz",

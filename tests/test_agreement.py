@@ -1,7 +1,7 @@
-"""What exists in both languages gives the same answers, word for word: the live scan, card names and the search.
+"""What exists in both languages gives the same answers, word for word.
 
-Each kind of question is a function here, which yields the questions with Python's answers, and a method of
-standins/answers.rb.
+That is the live scan, card names, the search and the planner. Each kind of question is a function
+here, which yields the questions with Python's answers, and a method of standins/answers.rb.
 """
 
 import itertools
@@ -31,32 +31,25 @@ KEGS = [
     {"capabilities": ("8.6",), "cuda": "11.8", "virtual": "wsl2", "stated": ("virtual",)},
     {"capabilities": ("3.0",), "source": True},
     {"capabilities": (), "formula": "libtensorflow"},
+    {"capabilities": ("6.1",), "tensorflow": "1.4.1"},
+    {"capabilities": ("8.6",), "tensorflow": "1.15.5"},
 ]
+NUMBERS_AND_NAMES = ["3.0", "3.5,6.1", "86", "12.0", "4.0", "RTX 4090", "GT 730", "A10-4Q", "GH200"]
+# For each variable's ending: its option, how often that is given, and the values to try.
 OPTIONS = {
-    "cc": [
-        "3.0",
-        "3.5,6.1",
-        "86",
-        "auto",
-        "RTX 4090",
-        "GT 730",
-        "A10-4Q",
-        "GH200",
-        "12.0",
-        "4.0",
-        "pear",
-        "",
-    ],
-    "cuda": ["11.8", "12", "10,1", "535.183", ""],
-    "cudnn": ["8", "v9"],
-    "driver": ["418", "470.256.02", "R535", "auto", "new", "12.2"],
-    "virtual": ["none", "WSL2", "vgpu", "auto"],
+    "CC": ("--with-cc", 0.5, [*NUMBERS_AND_NAMES, "K620, A100", "K620, 8.9", "auto", "pear", ""]),
+    "CUDA": ("--with-cuda", 0.2, ["11.8", "12", "10,1", "535.183", ""]),
+    "CUDNN": ("--with-cudnn", 0.2, ["8", "v9"]),
+    "DRIVER": ("--driver", 0.2, ["418", "470.256.02", "R535", "581.57", "auto", "new", "12.2"]),
+    "VIRTUAL": ("--virtual", 0.2, ["none", "WSL2", "vgpu", "auto"]),
 }
 CARDS = [
     [],
     ["Tesla K80"],
     ["GeForce GTX 1080", "RTX 3090"],
     ["GeForce GT 730"],
+    ["GeForce GT 730", "RTX 3090"],
+    ["Quadro K620", "RTX 4090"],
     ["RTX 5090"],
     ["GH200"],
 ]
@@ -65,155 +58,189 @@ CARDS = [
 def scan(fixture):
     folder = fixture("tmp_path")
     fixture("monkeypatch").setenv("CUDA_VISIBLE_DEVICES", "")
-    for box in [
-        *(make(folder) for make in machines.ALL),
-        *(box for box, _ in machines.from_samples(folder)),
-    ]:
+    boxes = [make(folder) for make in machines.ALL]
+    boxes += [box for box, _ in machines.from_samples(folder)]
+    for box in boxes:
         found = box.detect()
         yield box.options, [found.to_json(), found.faults]
 
 
 def card_names(_):
-    texts = [
-        text for kind in ("read", "products") for listed in NAMES[kind].values() for text in listed
-    ]
-    texts += [*NAMES["unreadable"], *NAMES["ambiguous"], *NAMES["arm"], *products()]
-    for text in texts + [text for text, _ in pairs(1000)]:
-        yield text, [cards.named(text), outcome(spelling.named_cards, text)]
+    def names_and_capabilities(table, text):
+        return [(card.name, card.capability) for card in spelling.named_cards(table, text)]
+
+    texts = [*NAMES["unreadable"], *NAMES["ambiguous"], *NAMES["arm"], *products()]
+    for listed in [*NAMES["read"].values(), *NAMES["products"].values()]:
+        texts += listed
+    texts += [text for text, _ in pairs(1000)]
+    for text in texts:
+        yield text, [cards.named(text), outcome(names_and_capabilities, text)]
+
+
+def small_cards(_):
+    pick = random.Random(1)
+    names = [name for chip in cards.chips() for name in chip.cards] + ["Graphics Device"]
+    left_out = 0
+    for _ in range(600):
+        machine = pick.sample(names, pick.randint(2, 3))
+        found = machines.described(machine)
+        left_out += len(found.gpus) - len(found.used_gpus)
+        yield machine, found.to_json()
+    assert left_out > 100
 
 
 def numbers(_):
     pick = random.Random(1)
     pieces = [
-        *"0123456789..,,; _-av'\"",
+        *"0123456789..,,; _-av'\"\t\u00a0é",
         "sm_",
         "Compute",
         "+ptx",
         "CUDA",
-        "\t",
-        "\u00a0",
-        "é",
         "{card}",
         "\\1",
     ]
-    for text in [
-        *SPELLINGS,
-        *("".join(pick.choices(pieces, k=pick.randint(0, 6))) for _ in range(3000)),
-    ]:
+    mixtures = ["".join(pick.choices(pieces, k=pick.randint(0, 6))) for _ in range(3000)]
+    for text in [*SPELLINGS, *mixtures]:
         yield text, [outcome(spelling.capabilities, text), outcome(spelling.version, text, "CUDA")]
 
 
 def search(fixture):
-    table, chosen = fixture("table"), set()
-    for request in grid(table):
-        answer = Search(TABLE, request).to_json()
-        chosen.add(answer.get("stack"))
-        yield request._asdict(), answer
-    assert chosen >= {
-        None,
-        *(stack.id for stack in table.stacks if not stack.build and stack.os == "linux"),
-    }
+    table = fixture("table")
+    chosen = set()
+    for request in [*plain_requests(table), *mixed_requests(table)]:
+        result = Search(TABLE, request).to_json()
+        chosen.add(result.get("stack"))
+        yield request._asdict(), result
+    linux_wheels = {stack.id for stack in table.stacks if not stack.build and stack.os == "linux"}
+    assert chosen >= {None, *linux_wheels}
 
 
 def plan(fixture):
-    """From options, variables, a keg and a machine to the printed command, as `plan` and `brew install` go."""
-    folder, printed, pick, codes = fixture("tmp_path"), fixture("capsys"), random.Random(1), set()
+    """From options, variables, a keg and a machine to the plan, as `plan` and `brew install` go."""
+    folder = fixture("tmp_path")
+    printed = fixture("capsys")
+    pick = random.Random(1)
     for number, request in enumerate(KEGS):
         machines.keep(folder / str(number), **request)
-    for here in [*linux_machines(pick, 400), *other_machines(folder)]:
-        env = {
-            f"HOMEBREW_TFGPU_{key.upper()}": pick.choice(each)
-            for key, each in OPTIONS.items()
-            if pick.random() < 0.1
-        }
+
+    exit_codes = set()
+    reason_codes = set()
+    for here in [*linux_machines(pick, 500), *other_machines(folder)]:
+        env = random_variables(pick)
+        # Half of these cellars are empty.
         env["HOMEBREW_CELLAR"] = str(folder / str(pick.randrange(2 * len(KEGS))))
-        given = [key for key in OPTIONS if pick.random() < (0.6 if key == "cc" else 0.2)]
-        argv = [
-            f"--{'with-' * key.startswith('c')}{key}={pick.choice(OPTIONS[key])}" for key in given
-        ]
-        argv += [flag for flag in ("-s", "--without-cuda") if pick.random() < 0.1]
-        argv += pick.choice([[], [], ["libtensorflow"], ["tensorflow-gpu@2.14"]])
+        argv = random_arguments(pick)
         with pytest.MonkeyPatch.context() as patch:
             pretend(patch, env, **here)
-            code = main(["plan", "--json", *argv])
-        codes.add(code)
-        yield {"here": here, "env": env, "argv": argv}, [code, json.loads(printed.readouterr().out)]
-    assert codes == {0, 1, 2}
+            exit_code = main(["plan", "--json", *argv])
+        result = json.loads(printed.readouterr().out)
+        exit_codes.add(exit_code)
+        reason_codes.update(entry["code"] for entry in result.get("passed_over", []))
+        yield {"here": here, "env": env, "argv": argv}, [exit_code, result]
+    assert exit_codes == {0, 1, 2}
+    assert "other_major" in reason_codes
 
 
-def outcome(read, *arguments):
+def outcome(parse, *arguments):
     try:
-        return read(TABLE, *arguments)
+        return parse(TABLE, *arguments)
     except TfgpuError as error:
         return [error.exit_code, str(error)]
 
 
-def grid(table):
-    """Every capability, route and formula, the two main ones on every driver; then seeded mixtures."""
-    drivers = [None, *map(str, table.drivers)]
-    served = [card for card, facts in table.cards.items() if not facts.instead]
+def plain_requests(table):
+    """Yields every capability, route and formula, and the two main formulae on every driver."""
     pick = random.Random(1)
+    all_drivers = [None, *map(str, table.drivers)]
+    served = TABLE.served(TABLE.cards)
     for formula, card, source in itertools.product(formulae(table), served, (False, True)):
-        asked = Request(
-            capabilities=(card,),
-            formula=formula.family.value,
-            release=formula.series,
-            source=source,
-        )
-        for driver in (None, pick.choice(drivers)) if formula.series else drivers:
-            yield asked._replace(driver=driver)
+        drivers = all_drivers
+        if formula.series:
+            drivers = [None, pick.choice(all_drivers)]
+        for driver in drivers:
+            yield Request(
+                (card,), formula.family.value, formula.series, driver=driver, source=source
+            )
+
+
+def mixed_requests(table):
+    pick = random.Random(1)
 
     def sometimes(values):
         return pick.choice(values) if pick.random() < 0.35 else None
 
-    cells = [
-        cell.driver for stack in table.stacks for cell in stack.verdicts.values() if cell.driver
-    ]
+    served = TABLE.served(TABLE.cards)
+    any_number = [*TABLE.cards, "4.0", "11.8", "0.5", "99.0"]
+    verdicts = [cell for stack in table.stacks for cell in stack.verdicts.values()]
+    drivers = [cell.driver for cell in verdicts if cell.driver]
+    drivers += ["450.36", "525.60.12", "610.43.02"] + ["475.14", "496.13", "581.57"] * 20
     for _ in range(1500):
-        cards = pick.sample(
-            served if pick.random() < 0.8 else [*table.cards, "4.0", "11.8", "0.5", "99.0"],
-            pick.randint(0, 3),
-        )
+        population = served if pick.random() < 0.8 else any_number
+        capabilities = pick.sample(population, pick.randint(0, 3))
+        formula = "libtensorflow"
+        if capabilities:
+            formula = pick.choice(["tensorflow-gpu", "libtensorflow"])
         yield Request(
-            capabilities=tuple(sorted(cards, key=float)),
-            formula=pick.choice(["tensorflow-gpu", "libtensorflow"]) if cards else "libtensorflow",
+            capabilities=tuple(sorted(capabilities, key=float)),
+            formula=formula,
             release=sometimes([*(stack.series for stack in table.stacks), "2", "9.9"]),
             os=pick.choice(["linux", "linux", "linux", "macos"]),
-            driver=sometimes([*cells, "450.36", "525.60.12", "610.43.02"]),
+            driver=sometimes(drivers),
             cuda=sometimes([*table.cuda_releases, "12", "10.1.243"]),
             cudnn=sometimes([*(stack.cudnn for stack in table.stacks), "8", "3"]),
             source=pick.random() < 0.3,
             virtual=sometimes(["wsl2", "vgpu"]),
             avx=pick.random() < 0.9,
+            major=sometimes([None, 0, 1]),
         )
+
+
+def random_variables(pick):
+    return {
+        f"HOMEBREW_TFGPU_{ending}": pick.choice(values)
+        for ending, (_, _, values) in OPTIONS.items()
+        if pick.random() < 0.1
+    }
+
+
+def random_arguments(pick):
+    words = [
+        f"{option}={pick.choice(values)}"
+        for option, chance, values in OPTIONS.values()
+        if pick.random() < chance
+    ]
+    words += [flag for flag in ("-s", "--without-cuda") if pick.random() < 0.1]
+    return words + pick.choice([[], [], ["libtensorflow"], ["tensorflow-gpu@2.14"]])
 
 
 def linux_machines(pick, count):
     for _ in range(count):
-        driver = pick.choice([None, "390.157", "470.82.01", "580.95.05"])
         yield {
             "cards": pick.choice(CARDS),
-            "driver": driver,
+            "driver": pick.choice([None, "390.157", "470.82.01", "580.95.05", "581.57"]),
             "virtual": pick.choice([None, None, "wsl2"]),
         }
 
 
 def other_machines(folder):
     yield from [{"cards": [], "arch": "aarch64"}] * 3
-    for release, arm in (("10.10.5", 0), ("10.12.6", 0), ("10.14.6", 0), ("14.5", 1)):
+    for release, is_arm in (("10.10.5", 0), ("10.12.6", 0), ("10.14.6", 0), ("14.5", 1)):
         mac = machines.Box(folder / release)
         mac.tool(f"echo {release}", "usr/bin/sw_vers")
-        mac.tool(f"echo {arm}", "usr/sbin/sysctl")
-        yield from (
-            {"cards": names, "mac": str(mac.root)} for names in [[], ["GeForce GT 750M"]] * 5
-        )
+        mac.tool(f"echo {is_arm}", "usr/sbin/sysctl")
+        for names in [[], ["GeForce GT 750M"]] * 5:
+            yield {"cards": names, "mac": str(mac.root)}
 
 
 def pretend(patch, env, arch="x86_64", mac=None, **found):
+    """Makes this process seem to run on that machine. `mac` is a folder with a Mac's tools."""
     capture = process.capture
-    patch.setattr(
-        process, "capture", lambda argv, seconds: capture([f"{mac}{argv[0]}", *argv[1:]], seconds)
-    )
+
+    def capture_on_mac(argv, seconds):
+        return capture([f"{mac}{argv[0]}", *argv[1:]], seconds)
+
+    patch.setattr(process, "capture", capture_on_mac)
     patch.setattr("sys.platform", "darwin" if mac else "linux")
     patch.setattr("platform.machine", lambda: arch)
     patch.setattr("tfgpu_cli.machine.machine.Machine.avx", True)
@@ -222,31 +249,32 @@ def pretend(patch, env, arch="x86_64", mac=None, **found):
         patch.setenv(name, value)
 
 
-def share_of(ruby, cases):
-    """The first Ruby takes every question. Of a long list, the others take enough to show that they run the code."""
-    if subprocess.run([ruby, "-rfiddle", "-e", ""], capture_output=True).returncode:
+def cases_for(ruby, cases):
+    """The first Ruby takes every question, and the others enough to show that they run the code."""
+    lacks_fiddle = subprocess.run([ruby, "-rfiddle", "-e", ""], capture_output=True).returncode
+    if lacks_fiddle:
         cases = [case for case in cases if not (isinstance(case[0], dict) and "libcuda" in case[0])]
-    return cases if ruby == RUBIES[0] or len(cases) < 100 else cases[::7]
+    if ruby == RUBIES[0] or len(cases) < 100:
+        return cases
+    return cases[::7]
+
+
+def answers_of(ruby, kind, questions):
+    program = [ruby, "-E", "UTF-8", "-I", ROOT / "lib", ROOT / "tests/standins/answers.rb"]
+    run = subprocess.run(
+        [*program, kind], input=json.dumps(questions), capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    return json.loads(run.stdout)
 
 
 @pytest.mark.skipif(not RUBIES, reason="TFGPU_TEST_RUBIES names no Ruby; run `make test`")
-@pytest.mark.parametrize("kind", [scan, card_names, numbers, search, plan])
+@pytest.mark.parametrize("kind", [scan, card_names, small_cards, numbers, search, plan])
 def test_ruby_and_python_give_the_same_answers(kind, request):
-    everything = json.loads(json.dumps(list(kind(request.getfixturevalue))))
+    # Through JSON, so that tuples become lists as they do for Ruby.
+    all_cases = json.loads(json.dumps(list(kind(request.getfixturevalue))))
     for ruby in RUBIES:
-        cases = share_of(ruby, everything)
-        command = [
-            ruby,
-            "-E",
-            "UTF-8",
-            "-I",
-            ROOT / "lib",
-            ROOT / "tests/standins/answers.rb",
-            kind.__name__,
-        ]
-        run = subprocess.run(
-            command, input=json.dumps([each for each, _ in cases]), capture_output=True, text=True
-        )
-        assert run.returncode == 0, run.stderr
-        for (question, in_python), in_ruby in zip(cases, json.loads(run.stdout), strict=True):
+        cases = cases_for(ruby, all_cases)
+        answers = answers_of(ruby, kind.__name__, [question for question, _ in cases])
+        for (question, in_python), in_ruby in zip(cases, answers, strict=True):
             assert in_ruby == in_python, (ruby, question)

@@ -250,9 +250,7 @@ def test_a_reader_without_homebrew_gets_commands_that_they_can_run(tfgpu, plan):
         "--cc 3.7 --driver 450.203.08",
     ],
 )
-def test_the_command_that_explain_prints_installs_what_it_planned(
-    tfgpu, plan, line
-):
+def test_the_command_that_explain_prints_installs_what_it_planned(tfgpu, plan, line):
     explained = json.loads(tfgpu("explain", "--json", *line.split())[1])
     variables, _, words = explained["command"].partition("brew install")
     assert (
@@ -271,3 +269,89 @@ def test_the_stack_after_a_failed_one_comes_with_a_command_that_chooses_it():
     assert after("3.5", "2.14.1-cuda11.8") == "tensorflow-gpu@2.13 --with-cc=3.5"
     assert after("3.0", "1.4.1-cuda8.0") == "tensorflow-gpu@2.3 --with-cc=3.0 --build-from-source"
     assert after("3.0", "no-longer-there") is None
+
+
+@pytest.mark.parametrize("card", ["5.2", "6.1", "7.0"])
+def test_windows_numbers_the_last_branch_for_a_card_up_to_582(plan, card):
+    for driver in ("580.97", "581.57", "582.16"):
+        assert "stack" in plan(f"--cc={card}", f"--driver={driver}", "--virtual=wsl2"), driver
+    assert plan(f"--cc={card}", "--driver=591.44", "--virtual=wsl2")["codes"] == ["dropped"]
+
+
+def test_kepler_is_driven_until_branch_495(plan):
+    assert plan("--cc=3.5", "--driver=475.14", "--virtual=wsl2")["tensorflow"] == "2.14.1"
+    assert plan("--cc=3.5", "--driver=496.13", "--virtual=wsl2")["codes"] == ["dropped"]
+
+
+def test_such_a_driver_is_also_taken_from_the_machine_and_settles_a_name(plan):
+    wsl2 = {"driver": "581.57", "cards": ["GeForce GTX 860M"], "virtual": "wsl2"}
+    assert plan(here=wsl2)["capabilities"] == ["5.0"]
+
+
+@pytest.mark.parametrize(
+    ("cards", "capabilities"),
+    [
+        (["Quadro K620", "GeForce RTX 4090"], ["8.9"]),
+        (["GeForce GT 710", "GeForce GTX 1050"], ["6.1"]),
+        (["T400", "GeForce GTX 1060"], ["6.1"]),
+        (["GeForce GT 1030", "Quadro K620", "A100"], ["8.0"]),
+        # Both have 8 multiprocessors or more.
+        (["GeForce GTX 970", "GeForce RTX 4090"], ["5.2", "8.9"]),
+        # Neither is sure to be the larger.
+        (["Quadro K620", "Quadro P620"], ["5.0", "6.1"]),
+        (["Quadro K620", "Quadro K620"], ["5.0"]),
+    ],
+    ids=str,
+)
+def test_a_small_card_beside_a_large_one_is_left_out(plan, saved, cards, capabilities):
+    listing = "".join(f"GPU {number}: {name} (UUID: x)\n" for number, name in enumerate(cards))
+    no_card = {"cards": []}
+    assert plan(here={"cards": cards})["capabilities"] == capabilities
+    assert plan("--from", saved(listing))["capabilities"] == capabilities
+    assert plan("--with-cc", ", ".join(cards), here=no_card)["capabilities"] == capabilities
+
+
+def test_the_plan_says_how_to_keep_the_small_card_in(tfgpu, plan):
+    here = {"driver": "580.95.05", "cards": ["Quadro K620", "GeForce RTX 4090"]}
+    _, said, warned = tfgpu("plan", here=here)
+    assert said.startswith("TensorFlow 2.22.0")
+    assert "ignores the Quadro K620" in warned
+    assert "--with-cc=5.0,8.9" in warned
+    assert plan("--with-cc=5.0,8.9", here=here)["tensorflow"] == "2.16.2"
+    assert tfgpu("detect", here=here)[1].endswith("plan --with-cc=8.9\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GPU 0: Quadro K620 (UUID: a)\nGPU 0: NVIDIA GeForce RTX 4090 (UUID: b)\n",
+        "Quadro K620, 5.0, 00000000:01:00.0\nNVIDIA GeForce RTX 4090, 8.9, 00000000:01:00.0\n",
+        "Quadro K620, 535.183.01\nNVIDIA GeForce RTX 4090, 550.127.08\n",
+    ],
+)
+def test_a_small_card_in_another_machine_is_served(plan, saved, text):
+    assert plan("--from", saved(text))["capabilities"] == ["5.0", "8.9"]
+
+
+def test_a_keg_of_tensorflow_1_holds_the_plan_to_1_until_an_option_is_given(plan, tmp_path):
+    keep(tmp_path, "1.4.1", capabilities=("6.1",))
+    held = plan()
+    assert held["tensorflow"] == "1.15.5"
+    assert held["command"] == "brew install org/tfgpu/tensorflow-gpu@1.15 --with-cc=6.1"
+    assert held["passed_over"][0]["code"] == "other_major"
+    assert plan("--with-cc=6.1")["tensorflow"] == "2.22.0"
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_setup_and_export_take_nothing_from_a_keg(tfgpu, tmp_path, damaged):
+    plan_file = keep(tmp_path, capabilities=("3.0",), source=True)
+    if damaged:
+        plan_file.write_text("{")
+    here = {"driver": "580.95.05", "cards": ["GeForce RTX 3090"]}
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "requirements.txt").write_text("tensorflow\n")
+
+    said = tfgpu("setup", project, "--dry-run", "--json", here=here)[1]
+    assert json.loads(said).get("capabilities") == ["8.6"], said
+    assert "TensorFlow 2.22.0" in tfgpu("export", project / "stack", here=here)[1]

@@ -13,6 +13,7 @@ from tfgpu_cli.choice import spelling
 from tfgpu_cli.choice.table import Table
 from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.machine import cards
+from tfgpu_cli.versions import in_order
 
 TABLE = Table(data.load("verdicts"), reader.HOMEBREW)
 PCI_IDS = [
@@ -29,7 +30,7 @@ BY_CODE_NAME = re.findall(
 
 
 def read(text):
-    return spelling.named_cards(TABLE, text)
+    return in_order(card.capability for card in spelling.named_cards(TABLE, text))
 
 
 def is_read_or_refused(text, capabilities):

@@ -130,7 +130,10 @@ def test_a_virtual_gpus_licence_is_not_a_card():
 
 def test_lspci_settles_an_ambiguous_name_and_the_card_counts_once():
     found = read(sample("smi-390-gt730") + sample("lspci-gt730-fermi"))
-    assert (found.gpus, found.ambiguous) == ([("GeForce GT 730", ["2.1"], 1999, None)], False)
+    assert (found.gpus, found.ambiguous) == (
+        [("GeForce GT 730", ["2.1"], 1999, None, False)],
+        False,
+    )
 
 
 def test_a_later_driver_rules_out_a_chip_that_it_dropped():

@@ -18,6 +18,7 @@ def test_a_current_nvidia_smi_tells_everything(tmp_path):
         "capabilities": ["8.6"],
         "memory_mb": 24576,
         "pci_id": "10de:2204",
+        "ignored": False,
     }
     rest = {"driver": "535.183.01", "ambiguous": False, "wsl": False, "virtual": None, "notes": []}
     found = machines.current_driver(tmp_path).detect()
@@ -50,7 +51,7 @@ def test_nouveau_is_named(tmp_path):
 
 def test_during_a_mismatch_the_loaded_module_is_the_driver(tmp_path):
     found = machines.mismatch(tmp_path).detect()
-    assert found.gpus == [("GeForce GTX 860M", ["5.0"], None, "10de:1392")]
+    assert found.gpus == [("GeForce GTX 860M", ["5.0"], None, "10de:1392", False)]
     assert (found.driver, list(found.faults)) == ("550.90.07", ["driver-mismatch"])
 
 
@@ -103,4 +104,4 @@ def test_an_empty_or_broken_machine_has_no_cards_and_raises_nothing(tmp_path):
 def test_the_driver_library_answers_where_there_is_no_nvidia_smi(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     found = machines.only_the_driver_library(tmp_path).detect()
-    assert found.gpus == [("Graphics Device", ["7.5"], None, "10de:1eb8")]
+    assert found.gpus == [("Graphics Device", ["7.5"], None, "10de:1eb8", False)]

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# What the formulae's Ruby answers to the questions of test_agreement.py. Its argument names their kind.
+# Prints Ruby's answers to the questions of test_agreement.py. Its argument names their kind.
 require "stringio"
 require "tfgpu/cli/without_python"
 
@@ -11,11 +11,19 @@ module Answers
   module_function
 
   def scan(options)
-    Scan.new(**options, path: options[:path].split(":")).found.then { |found| [found.to_h, found.faults] }
+    found = Scan.new(**options, path: options[:path].split(":")).found
+    [found.to_h, found.faults]
   end
 
   def card_names(text)
-    [Cards.named(text), outcome { Spelling.named_cards(text) { nil } }]
+    named = outcome do
+      Spelling.named_cards(text) { nil }.map { |card| [card.name, card.capability] }
+    end
+    [Cards.named(text), named]
+  end
+
+  def small_cards(names)
+    machine(cards: names).detection.to_h
   end
 
   def numbers(text)
@@ -29,7 +37,8 @@ module Answers
   def plan(question)
     $stdout = StringIO.new
     $stderr = StringIO.new
-    command = WithoutPython.new(machine: machine(**question[:here]), env: question[:env].transform_keys(&:to_s))
+    env = question[:env].transform_keys(&:to_s)
+    command = WithoutPython.new(machine: machine(**question[:here]), env: env)
     [command.run("plan", "--json", *question[:argv]), JSON.parse($stdout.string)]
   ensure
     $stdout = STDOUT
@@ -37,8 +46,12 @@ module Answers
   end
 
   def machine(cards:, driver: nil, virtual: nil, arch: "x86_64", mac: nil)
-    found = Detection.new(cards.map { |name| GpuRecord.new(name: name) }, driver: driver, virtual: virtual)
-    Machine.new(os: mac ? "macos" : "linux", arch: arch, avx: true, detection: found, mac: mac && Mac.new(root: mac))
+    records = cards.map { |name| GpuRecord.new(name: name) }
+    detection = Detection.new(records, driver: driver, virtual: virtual)
+    facts = { arch: arch, avx: true, detection: detection }
+    return Machine.new(os: "linux", **facts) unless mac
+
+    Machine.new(os: "macos", mac: Mac.new(root: mac), **facts)
   end
 
   def outcome
@@ -48,4 +61,5 @@ module Answers
   end
 end
 
-puts JSON.generate(JSON.parse($stdin.read, symbolize_names: true).map(&Answers.method(ARGV.first)))
+questions = JSON.parse($stdin.read, symbolize_names: true)
+puts JSON.generate(questions.map { |question| Answers.public_send(ARGV.first, question) })

@@ -109,7 +109,8 @@ class Brew:
             | how
         )
         command = [*how.pop("through", ()), self.program, *map(str, arguments)]
-        return subprocess.Popen(command, env=environment, cwd=self.folder, text=True, **how)
+        how.setdefault("cwd", self.folder)
+        return subprocess.Popen(command, env=environment, text=True, **how)
 
     def start_on_a_terminal(self, *arguments, env=None):
         """The process, with a method `ctrl_c`. A sandboxed build has a session of its own, which no other signal

@@ -70,11 +70,12 @@ def described(cards, driver=None, virtual=None):
     return Detection(found)
 
 
-def keep(cellar, **request):
+def keep(cellar, tensorflow="2.14.1", **request):
     """Installs a keg that was made for this request."""
     record = json.loads((ROOT / "tests/released/425d03c/tfgpu-plan.json").read_text())
     record["request"] = Request(**request)._asdict()
-    keg = cellar / record["request"]["formula"] / "2.14.1"
+    record["tensorflow"] = tensorflow
+    keg = cellar / record["request"]["formula"] / tensorflow
     keg.mkdir(parents=True)
     (keg / "INSTALL_RECEIPT.json").write_text("{}")
     (keg / "tfgpu-plan.json").write_text(json.dumps(record))
@@ -178,6 +179,17 @@ def blackwell_open_module(box):
 def wsl(box):
     box.write("proc/sys/kernel/osrelease", "5.15.167.4-microsoft-standard-WSL2\n")
     box.tool(f"cat '{OUTPUT}/query-csv-noheader-wsl2-two-cards.txt'", "usr/lib/wsl/lib/nvidia-smi")
+
+
+@machine
+def small_card_for_the_display(box):
+    box.tool(f"{RTX_3090}; echo 'Quadro K620, 5.0, 535.183.01, 0x13BB10DE, 00000000:01:00.0'")
+
+
+@machine
+def small_card_known_only_by_its_id(box):
+    box.pci("0000:01:00.0", "0x128b", owner="nvidia")
+    box.pci("0000:1b:00.0", "0x2204", owner="nvidia")
 
 
 @machine

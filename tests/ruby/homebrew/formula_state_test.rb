@@ -109,6 +109,25 @@ class FormulaStateTest < Minitest::Test
                  decide("upgrade", on: machine("470.256.02")).announcement)
   end
 
+  def test_a_keg_stays_on_its_major_version_until_an_option_asks_for_more
+    keg = install("--with-cc=3.0", env: { "HOMEBREW_TFGPU_DRIVER" => "390.157" })
+    keg.write(keg.plan.merge("request" => keg.plan["request"].merge("stated" => [], "driver" => nil)))
+    ["upgrade", "outdated", "install tensorflow-gpu", "reinstall tensorflow-gpu"].each do |line|
+      assert_equal "1.15.5", decide(line).plan.stack.tensorflow, line
+    end
+    assert_match(/brew reinstall \S+ --with-cc=3.0/, refusal("install tensorflow-gpu --with-cc=3.0"))
+    assert_equal "2.2.3-cuda10.1 3.0", chosen("reinstall tensorflow-gpu --with-cc=3.0")
+  end
+
+  def test_an_upgrade_goes_back_only_from_a_release_that_is_reported_to_fail
+    install("--with-cc=8.6")
+    wsl2 = machine("560.94", "GeForce RTX 3090")
+    wsl2.detection.virtual = "wsl2"
+    state = decide("upgrade tensorflow-gpu", on: wsl2)
+    assert_equal ["2.21.0", 1], [state.plan&.stack&.tensorflow, state.version_scheme]
+    assert_equal 0, decide("upgrade", on: machine("470.256.02", "GeForce RTX 3090")).version_scheme
+  end
+
   def test_a_compile_never_starts_unasked
     assert_match(/hours.*--with-cc=3.0 --with-cuda=10.2 --build-from-source/m,
                  refusal("install libtensorflow --with-cc=3.0 --with-cuda=10.2", name: "libtensorflow"))
