@@ -17,6 +17,9 @@ MODULES = ("setup.py", "json.py", "argparse.py", "sitecustomize.py", "rich/__ini
 def servers():
     """The user's own index, and the project's."""
     started = Server(), Server()
+    for server in started:
+        server.add_wheel("six", "1.16.0", {"six.py": ""})
+        server.add_wheel("tensorflow", "2.14.1", {"tensorflow.py": ""})
     yield started
     for server in started:
         server.close()
@@ -56,7 +59,7 @@ def test_plan_leaves_the_projects_programs_and_its_server_alone(project, servers
     )
     assert not (project / "ran").exists(), (project / "ran").read_text()
     assert projects_index.requests == []
-    assert json.loads(run.stdout)["capabilities"] == ["8.6"], run.stderr
+    assert json.loads(run.stdout).get("capabilities") == ["8.6"], run.stderr
 
 
 def test_nor_does_it_run_them_through_homebrew(homebrew, project, servers):
