@@ -101,6 +101,14 @@ def test_a_second_card_is_only_a_note(install, examine):
     assert "NVIDIA L4 is 8.9" in report.notes[0]
 
 
+def test_a_card_that_tensorflow_ignores_neither_faults_a_keg_nor_excuses_it(install, examine):
+    cards = "Quadro K620, 5.0, 535.183.01\nNVIDIA GeForce RTX 4090, 8.9, 535.183.01"
+    install(capabilities=["8.9"])
+    assert ids(examine(cards)) == ["healthy"]
+    install(capabilities=["5.0"])
+    assert ids(examine(cards)) == ["card-changed"]
+
+
 def test_a_changed_driver_is_a_fault_only_below_the_oldest(install, examine):
     install()
     assert ids(examine("NVIDIA GeForce GTX 1080, 6.1, 525.60.11")) == ["driver-too-old"]

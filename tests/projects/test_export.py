@@ -205,6 +205,12 @@ def test_an_export_for_a_mixed_team_serves_all_of_it(tmp_path):
     assert "wsl2" in serves["machines"]
 
 
+def test_a_colleagues_small_card_is_not_taken_for_one_that_drives_a_display(tmp_path):
+    assert export(tmp_path, "--with-cc=940MX, RTX 3090") == 0
+    serves = json.loads((tmp_path / "tfgpu_stack/stack.json").read_text())["serves"]
+    assert {"5.0", "8.6"} <= set(serves["cards"])
+
+
 @pytest.mark.parametrize(
     ("platform", "wanted"),
     [

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../helper"
-require "tfgpu/choice/choice"
+require "tfgpu/choice/search"
 require "tfgpu/install/user_inputs"
 require "tfgpu/install/source/bazel_log"
 require "tfgpu/install/installers"
@@ -30,7 +30,7 @@ class SourceTest < Minitest::Test
     request = TFGPU::Request.new(
       formula: "tensorflow-gpu", os: "linux", capabilities: cards, source: true, avx: true,
     )
-    TFGPU::Choice.new(TFGPU::Table.default, request.with(**changes)).plan
+    TFGPU::Search.new(TFGPU::Table.default, request.with(**changes)).plan
   end
 
   def machine(memory: 16, cores: 8, flags: "avx")

@@ -46,7 +46,8 @@ def run(arguments: Namespace) -> int:
     """
     if not arguments.folder.strip():
         raise InputError(SENTENCES["no_folder"])
-    wanted = request_options.read(arguments)
+    # The cards of a list are colleagues', so none is left out for being small beside another.
+    wanted = request_options.read(arguments)._replace(for_several_machines=True)
     if "libtensorflow" in wanted.name.lower():
         raise InputError(SENTENCES["no_python"])
 

@@ -179,7 +179,7 @@ class Checkup:
             self._found("damaged-install", str(error), keg.formula, fix)
 
     def _check_kegs_cards(self, formula: str, planned: List[str]) -> None:
-        identified = [gpu for gpu in self._detection.gpus if gpu.capabilities]
+        identified = [gpu for gpu in self._detection.used_gpus if gpu.capabilities]
         mismatches = [
             f"{formula} was installed for capability {', '.join(planned)}; "
             f"{gpu.name} is {' or '.join(gpu.capabilities)}."
@@ -237,7 +237,7 @@ class Checkup:
         driver = self._detection.driver
         known = [
             gpu
-            for gpu in self._detection.gpus
+            for gpu in self._detection.used_gpus
             if gpu.capabilities and gpu.capabilities[0] in stack.verdicts
         ]
         reasons = []
