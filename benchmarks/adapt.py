@@ -1,75 +1,67 @@
-"""What adapting a wheel costs: cold installs of one stack for 3.0 and for 3.5, and the step's own time and memory.
+"""What adapting a wheel costs: cold installs of one stack for 3.0 and 3.5, and the step alone.
 
-It installs and removes tensorflow-gpu@2.2 in the Homebrew that TFGPU_TEST_BREW names, which has to have this tap.
+It installs and removes tensorflow-gpu@2.2 in the Homebrew that TFGPU_TEST_BREW names. This
+checkout takes the place of that Homebrew's org/tfgpu tap for the time of the run.
 """
 
 import argparse
 import json
 import os
+import resource
 import shutil
 import statistics
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-from install import ask, homebrew, timed
+from install import ask, borrowed_tap, homebrew, scratch_folder, timed
 from tfgpu.files.assets import ROOT
+from tfgpu_keg.checksums import Checksums
+from tfgpu_keg.kepler import wheel
 
 FORMULA = "org/tfgpu/tensorflow-gpu@2.2"
+ADAPTED_CARD = "3.0"
+OFFICIAL_CARD = "3.5"
 
 
-def adapt_alone(keg: Path, scratch: Path) -> tuple[float, float]:
-    """The seconds, and the peak of memory in MB, on a copy of the keg's official wheel."""
-    site = shutil.copytree(
-        next(keg.glob("libexec/lib/python3.?/site-packages")), scratch / "site", symlinks=True
-    )
-    lock = ROOT / f"matrix/locks/{json.loads((keg / 'tfgpu-plan.json').read_text())['stack']}.json"
-    command = [
-        f"{keg}/libexec/bin/python",
-        "-BSm",
-        "tfgpu_keg",
-        "adapt",
-        f"{scratch}/memo",
-        str(lock),
-        str(site),
-    ]
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    start = time.perf_counter()
-    child = os.posix_spawn(
-        command[0], command, {"PYTHONPATH": str(ROOT / "lib/python")}, file_actions=quiet
-    )
-    _, status, usage = os.wait4(child, 0)
-    if status:
-        sys.exit("The adaptation failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1000
+def cold_install(brew: str, card: str) -> float:
+    timed(brew, "uninstall", "--force", FORMULA)
+    with scratch_folder() as cache:
+        os.sync()
+        return timed(brew, "install", FORMULA, f"--with-cc={card}", HOMEBREW_CACHE=str(cache))
+
+
+def adapt_a_copy(keg: Path) -> float:
+    """Adapt a copy of the keg's official wheel in this process, and return the seconds."""
+    stack = json.loads((keg / "tfgpu-plan.json").read_text())["stack"]
+    lock = json.loads((ROOT / f"matrix/locks/{stack}.json").read_text())
+    original = next(keg.glob("libexec/lib/python3.?/site-packages"))
+    with scratch_folder() as folder:
+        site = shutil.copytree(original, folder / "site", symlinks=True)
+        start = time.perf_counter()
+        wheel.adapt(site, keg / "libexec", Checksums(), lock["adapted"])
+        return time.perf_counter() - start
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds, brew = parser.parse_args().rounds, homebrew()
-    seconds: dict[str, list[float]] = {"3.0": [], "3.5": []}
-    for _ in range(rounds):
-        for card, samples in seconds.items():
-            timed(brew, "uninstall", "--force", FORMULA)
-            with tempfile.TemporaryDirectory(prefix="tfgpu-bench-") as cache:
-                Path(cache).chmod(0o777)
-                os.sync()
-                samples.append(
-                    timed(brew, "install", FORMULA, f"--with-cc={card}", HOMEBREW_CACHE=cache)
-                )
-    with tempfile.TemporaryDirectory(prefix="tfgpu-bench-") as scratch:
-        alone = adapt_alone(Path(ask(brew, "--prefix", FORMULA)), Path(scratch))
-    timed(brew, "uninstall", "--force", FORMULA)
-    for card, samples in seconds.items():
-        print(
-            f"cold install for {card}: {statistics.median(samples):.1f} s ({min(samples):.1f} to {max(samples):.1f})"
-        )
-    print(
-        f"adapting adds {statistics.median(seconds['3.0']) / statistics.median(seconds['3.5']) - 1:.0%}"
-    )
-    print("the step alone: {:.1f} s, and {:.0f} MB of memory".format(*alone))
+    rounds = parser.parse_args().rounds
+    brew = homebrew()
+    samples: dict[str, list[float]] = {ADAPTED_CARD: [], OFFICIAL_CARD: []}
+    with borrowed_tap(brew):
+        for _ in range(rounds):
+            for card, seconds in samples.items():
+                seconds.append(cold_install(brew, card))
+        alone = adapt_a_copy(Path(ask(brew, "--prefix", FORMULA)))
+        timed(brew, "uninstall", "--force", FORMULA)
+
+    medians = {card: statistics.median(seconds) for card, seconds in samples.items()}
+    for card, seconds in samples.items():
+        spread = f"{min(seconds):.1f} to {max(seconds):.1f}"
+        print(f"cold install for {card}: {medians[card]:.1f} s ({spread})")
+    print(f"adapting adds {medians[ADAPTED_CARD] / medians[OFFICIAL_CARD] - 1:.0%}")
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    print(f"the step alone: {alone:.1f} s, in a process of {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

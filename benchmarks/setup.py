@@ -1,63 +1,74 @@
-"""`tfgpu setup` against uv, for a project that asks for tensorflow[and-cuda]: from nothing to the first MatMul.
+"""`tfgpu setup` against uv, from nothing to the first MatMul of tensorflow[and-cuda].
 
-uv is given this Python. setup installs its own, and is timed with that. Also the time of a second run.
+uv is given the stack's Python from conda-forge, and runs `uv venv` and `uv pip install`. setup is
+given a requirements.txt and the card, and installs that Python itself. Each side has a cache of
+its own, which is empty for "cold" and left by the cold run for "warm". Both end with the same
+program in a new process, so setup's own `verify` is left out unless --verify is given.
 """
 
 import argparse
-import json
 import os
 import shutil
-import sys
-import tempfile
 from pathlib import Path
 
-from project import TFGPU, first_matmul
+from install import (
+    CARD,
+    TFGPU,
+    Rival,
+    Samples,
+    measure_installs,
+    planned_stack,
+    report,
+    scratch_folder,
+    timed,
+    use_plain_settings,
+)
 
-from install import CARD, MATMUL, QUICK_RUNS, Samples, ask, report, timed
 
+class Setup:
+    """`tfgpu setup` in a new project."""
 
-def set_up(project: Path, *options: str) -> float:
-    caches = {"XDG_CACHE_HOME": str(project / "cache"), "UV_CACHE_DIR": str(project / "cache/uv")}
-    return timed(*TFGPU, "setup", project, "--cc", CARD, *options, **caches)
+    name = "tap"
 
+    def __init__(self, folder: Path, verify: bool) -> None:
+        self.cache = folder / "setup-cache"
+        self._project = folder / "project"
+        self.target = self._project / ".venv"
+        self.python = self.target / "bin/python"
+        self._command = [*TFGPU, "setup", str(self._project), "--cc", CARD]
+        if not verify:
+            self._command.append("--no-verify")
+        self.second_runs: list[float] = []
 
-def start_project(project: Path) -> None:
-    shutil.rmtree(project, ignore_errors=True)
-    project.mkdir()
-    (project / "requirements.txt").write_text("tensorflow[and-cuda]\n")
-    os.sync()
+    def install(self) -> float:
+        self._project.mkdir()
+        (self._project / "requirements.txt").write_text("tensorflow[and-cuda]\n")
+        return self._run()
+
+    def remove(self) -> None:
+        """Remove the project, after timing a setup that has nothing to do."""
+        if self._project.exists():
+            self.second_runs.append(self._run())
+            shutil.rmtree(self._project)
+
+    def _run(self) -> float:
+        caches = {"XDG_CACHE_HOME": str(self.cache), "UV_CACHE_DIR": str(self.cache / "uv")}
+        return timed(*self._command, **caches)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
-    os.environ["UV_SYSTEM_CERTS"] = "1"
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    release = json.loads(ask(*TFGPU, "plan", "--cc", CARD, "--json"))["tensorflow"]
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--verify", action="store_true", help="count setup's own verify as well")
+    arguments = parser.parse_args()
+    use_plain_settings()
     samples: Samples = {}
-    with tempfile.TemporaryDirectory(prefix="tfgpu-bench-") as scratch:
-        project = Path(scratch, "project")
-        for number in range(1, rounds + 1):
-            rival = first_matmul("uv", project, release)
-            start_project(project)
-            installing = set_up(project, "--no-verify")
-            plain = installing + timed(project / ".venv/bin/python", "-c", MATMUL)
-            # Where setup verifies, as it does by default, verify makes the first MatMul.
-            verified = installing + set_up(project)
-            for what, seconds in (
-                ("to first MatMul, s", plain),
-                ("to the end of verify, s", verified),
-            ):
-                samples.setdefault((what, "uv"), []).append(rival)
-                samples.setdefault((what, "tap"), []).append(seconds)
-            print(
-                f"round {number}: uv {rival:.1f} s, setup {plain:.1f} s",
-                file=sys.stderr,
-                flush=True,
-            )
-        samples["second run, s", "tap"] = [set_up(project) for _ in range(QUICK_RUNS)]
-    print(f"TensorFlow {release}, {os.cpu_count()} cores")
+    with scratch_folder() as folder:
+        release, python = planned_stack(folder)
+        setup = Setup(folder, arguments.verify)
+        measure_installs([Rival("uv", folder, python, release), setup], arguments.rounds, samples)
+    samples["second run, s", setup.name] = setup.second_runs
+    print(f"TensorFlow {release}, on {os.cpu_count()} cores")
     report(samples)
 
 
