@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
 
-from . import byte_code, cuda_links, startup_code
+from . import byte_code, cuda_links, sharing, startup_code
 from .checksums import Checksums
 from .errors import InstallError
 from .kepler import wheel
@@ -64,6 +64,7 @@ class Installer:
         self._layout = layout
         self._uv = uv
         self._on_step = on_step
+        self._private_copies = private_copies
         self._checksums = checksums or Checksums()
         self._byte_code_folder = cache / f"{cache_prefix}byte-code"
         stamps = Stamps(cache / f"{cache_prefix}stamps")
@@ -125,6 +126,8 @@ class Installer:
         same packages have imported before.
         """
         layout = self._layout
+        if self._private_copies:
+            sharing.protect_conda_files(layout.conda)
         startup_code.write(layout.site, description)
         stored = byte_code.ByteCodeCache(
             self._byte_code_folder, layout.prefix, layout.site, self._checksums

@@ -6,6 +6,7 @@ A file either becomes the environment's own copy, or stays shared and becomes re
 import os
 import re
 import stat
+from pathlib import Path
 
 # Copying these would take gigabytes, or tens of thousands of files, and they are seldom edited.
 _LIBRARY_OR_HEADER = re.compile(r"/include/|\.so(\.[\w.]+)?$")
@@ -28,6 +29,22 @@ def make_private(path: str, status: os.stat_result) -> os.stat_result:
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as copy:
         copy.write(content)
     return os.stat(path)
+
+
+def protect_conda_files(prefix: Path) -> None:
+    """Make the modules of a conda environment private copies, and its other files read-only."""
+    for folder, subfolders, names in os.walk(prefix):
+        if "site-packages" in subfolders:
+            subfolders.remove("site-packages")  # uv's packages have been seen to.
+        for name in names:
+            path = f"{folder}/{name}"
+            status = os.lstat(path)
+            if status.st_nlink == 1 or not stat.S_ISREG(status.st_mode):
+                continue
+            if name.endswith(".py"):
+                make_private(path, status)
+            else:
+                make_read_only(path, status)
 
 
 def make_read_only(path: str, status: os.stat_result) -> None:
