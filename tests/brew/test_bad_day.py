@@ -1,5 +1,6 @@
-"""Faults, through the real Homebrew: each names its cause, spares the keg, and is gone with its cause."""
+"""Faults, through the real Homebrew: each names its cause, spares the keg, and goes with it."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -9,6 +10,7 @@ import ssl
 import subprocess
 import threading
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -61,12 +63,18 @@ FAULTS = {
 def test_a_bad_download(brew, wheel_world, cold, phase, fault):
     answer, cause = FAULTS[fault]
     asked = []
-    wheel_world.server.faults[PHASES[phase]] = lambda *request: (
-        asked.append(request) or answer(*request)
-    )
+
+    def count_and_answer(request, data):
+        asked.append(request)
+        answer(request, data)
+
+    wheel_world.server.faults[PHASES[phase]] = count_and_answer
     said = brew.refuses(*SWITCH, env=cold)
-    # So many waits fit into the minute. Of curl's requests, two in three are for the headers and meet no stall.
-    tries = {"stall": 6, "silence": 3} if phase == "archive" else {"stall": 2, "silence": 2}
+    # So many waits fit into the minute.
+    tries = {"stall": 2, "silence": 2}
+    if phase == "archive":
+        # Of curl's requests, two in three are for the headers and meet no stall.
+        tries = {"stall": 6, "silence": 3}
     assert fault not in tries or len(asked) <= tries[fault]
     assert re.search(cause, said), said
     assert ("HOMEBREW_TFGPU_CUDNN_ARCHIVE" in said) == ((phase, fault) == ("archive", "login"))
@@ -90,7 +98,10 @@ def test_an_interruption(brew, wheel_world, cold, phase, sign):
     while phase == "finish" and not (brew.cellar / "tensorflow-gpu/1.4.1/bin/tf-python").exists():
         assert process.poll() is None
         time.sleep(0.005)
-    process.ctrl_c() if sign == signal.SIGINT else os.killpg(process.pid, sign)
+    if sign == signal.SIGINT:
+        process.ctrl_c()
+    else:
+        os.killpg(process.pid, sign)
     assert process.wait(120) != 0
     assert sign == signal.SIGKILL or brew.running() == "2.14.1"
     wheel_world.server.faults.clear()
@@ -203,6 +214,32 @@ def test_a_mirror_with_a_company_certificate(brew, wheel_world, cold, open_folde
     brew(*SWITCH, env={**env, "HOMEBREW_TFGPU_CA_BUNDLE": folder / "ca.pem"})
     mirror.close()
     assert brew.running() == "1.4.1" and any("/wheels/" in path for path in mirror.requests)
+
+
+@pytest.mark.parametrize("phase", ["conda", "pip"])
+def test_a_password_in_a_mirrors_url_is_neither_shown_nor_kept(brew, wheel_world, cold, phase):
+    secret = "s3cret-password"
+    mirrors = {
+        name: url.replace("://", f"://someone:{secret}@")
+        for name, url in wheel_world.mirrors.items()
+    }
+    command_lines = []
+
+    def refuse(request, _):
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                command_lines.append(path.read_bytes())
+        request.send_error(404)
+
+    wheel_world.server.faults[PHASES[phase]] = refuse
+    assert secret not in brew.refuses(*SWITCH, env=cold | mirrors)
+    assert command_lines and not [line for line in command_lines if secret.encode() in line]
+
+    wheel_world.server.faults.clear()
+    brew(*SWITCH, env=cold | mirrors)
+    kept = [*(brew.folder / "logs").rglob("*"), *(brew.cellar / "tensorflow-gpu").rglob("*")]
+    files = [path for path in kept if path.is_file()]
+    assert not [path for path in files if secret.encode() in path.read_bytes()]
 
 
 def test_a_changed_lock_reaches_users_by_upgrade_and_keeps_their_card(homebrew, new_world):

@@ -1,4 +1,4 @@
-"""A damaged keg, through the real Homebrew: the doctor names the damage, and a reinstall repairs it."""
+"""A damaged keg, through the real Homebrew: the doctor names it, and a reinstall repairs it."""
 
 import os
 import subprocess
@@ -14,8 +14,9 @@ SHARED = [f"{SITE}/six.py", f"{SITE}/nvidia/cudnn/lib/libcudnn.so.8", "libexec/s
 
 
 def edit(path):
-    """In place, and with the size and the time that it had."""
-    before, data = path.stat(), path.read_bytes()
+    """Change one bit in place, and leave the size and the time as they were."""
+    before = path.stat()
+    data = path.read_bytes()
     path.chmod(0o644)
     path.write_bytes(data[:-2] + bytes([data[-2] ^ 1]) + data[-1:])
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

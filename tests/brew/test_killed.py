@@ -1,5 +1,6 @@
-"""After SIGKILL at any step of install, reinstall or upgrade, any of the three ends with one working keg."""
+"""After SIGKILL at any step of install, reinstall or upgrade, each of them ends with one keg."""
 
+import itertools
 import json
 import os
 import re
@@ -23,15 +24,6 @@ KILLED = {
 STEPS = ["unlinked", "empty", "python", "receipt", "half-linked", "linked"]
 NEXT = {"upgrade": ("upgrade",), "install": ("install", NAME), "reinstall": ("reinstall", NAME)}
 QUICK = [("switch", "python", "upgrade"), ("reinstall", "unlinked", "upgrade")]
-GRID = [
-    pytest.param(
-        killed, step, then, marks=[] if (killed, step, then) in QUICK else pytest.mark.install
-    )
-    for killed in KILLED
-    for step in STEPS
-    for then in NEXT
-    if (killed, step) != ("install", "unlinked")
-]
 # All that these commands change outside the cache.
 STATE = [
     f"Cellar/{NAME}",
@@ -42,11 +34,23 @@ STATE = [
 ]
 
 
+def grid():
+    """Yield every killed command, step and following command. All but a few are long tests."""
+    for cell in itertools.product(KILLED, STEPS, NEXT):
+        if cell[:2] == ("install", "unlinked"):
+            continue  # A first install has nothing to unlink.
+        if cell in QUICK:
+            yield cell
+        else:
+            yield pytest.param(*cell, marks=pytest.mark.install)
+
+
 class Kills:
-    """Each command is killed once at each step. What it left is copied, for every command that is to follow it."""
+    """Kills each command once at each step, and keeps what it left for the commands to follow."""
 
     def __init__(self, brew, world, folder):
-        self.brew, self.folder = brew, folder
+        self.brew = brew
+        self.folder = folder
         brew.use_installed(world, "--with-cc=3.5")
         self.save("installed")
         self.originals = {
@@ -82,10 +86,14 @@ class Kills:
     def leave(self, killed, step):
         self.offer_revision(int(killed == "upgrade"))
         if (self.folder / f"{killed}-{step}").exists():
-            return self.restore(f"{killed}-{step}")
-        self.restore(None if killed == "install" else "installed")
+            self.restore(f"{killed}-{step}")
+            return
+        if killed == "install":
+            self.restore()
+        else:
+            self.restore("installed")
         self.kill(KILLED[killed], step)
-        return self.save(f"{killed}-{step}")
+        self.save(f"{killed}-{step}")
 
     def kill(self, command, step, how=os.killpg):
         paused = self.brew.folder / "cache/paused"
@@ -120,26 +128,29 @@ def kills(homebrew, wheel_world, open_folder):
 
 
 def run(brew, *command):
-    """With Homebrew's cleanup on, as users have it. The variable stands for a card, where no plan has survived."""
+    """Run a command with Homebrew's cleanup on, as users have it."""
     (brew.folder / "cache/.cleaned").touch()
     brew.own(brew.folder / "cache/.cleaned")
-    card = (
-        {} if list(brew.cellar.glob(f"{NAME}/*/tfgpu-plan.json")) else {"HOMEBREW_TFGPU_CC": "3.5"}
-    )
-    return brew(*command, env={"HOMEBREW_NO_INSTALL_CLEANUP": "", **card})
+    env = {"HOMEBREW_NO_INSTALL_CLEANUP": ""}
+    if not list(brew.cellar.glob(f"{NAME}/*/tfgpu-plan.json")):
+        env["HOMEBREW_TFGPU_CC"] = "3.5"  # No plan has survived, and this machine has no card.
+    return brew(*command, env=env)
 
 
-@pytest.mark.parametrize(("killed", "step", "then"), GRID)
+@pytest.mark.parametrize(("killed", "step", "then"), list(grid()))
 def test_one_working_keg(homebrew, kills, killed, step, then):
     kills.leave(killed, step)
     run(homebrew, *NEXT[then])
-    switched = killed == "switch" and STEPS.index(step) >= STEPS.index("receipt")
-    release, card = ("2.22.0", "8.6") if switched else ("2.14.1", "3.5")
-    assert homebrew.kegs() == [release + "_1" * (killed == "upgrade")]
+    release, card = "2.14.1", "3.5"
+    if killed == "switch" and STEPS.index(step) >= STEPS.index("receipt"):
+        release, card = "2.22.0", "8.6"
+    keg = release
+    if killed == "upgrade":
+        keg += "_1"
+    assert homebrew.kegs() == [keg]
     assert (homebrew.running(), homebrew.plan()["capabilities"]) == (release, [card])
-    assert (homebrew.prefix / f"var/homebrew/linked/{NAME}").is_dir() and not (
-        homebrew.prefix / "var/tfgpu"
-    ).exists()
+    assert (homebrew.prefix / f"var/homebrew/linked/{NAME}").is_dir()
+    assert not (homebrew.prefix / "var/tfgpu").exists()
 
 
 @pytest.mark.parametrize(("killed", "step"), [cell[:2] for cell in QUICK])
@@ -147,9 +158,9 @@ def test_the_doctor_sees_the_kill_until_its_advice_is_followed(homebrew, kills, 
     def advice():
         causes = json.loads(homebrew("tfgpu", "doctor", "--json", check=False).stdout)["causes"]
         return [
-            re.findall("`brew (.+?)`", each["fix"])
-            for each in causes
-            if each["id"] == "install-interrupted"
+            re.findall("`brew (.+?)`", cause["fix"])
+            for cause in causes
+            if cause["id"] == "install-interrupted"
         ]
 
     kills.leave(killed, step)
@@ -177,10 +188,8 @@ def test_a_keg_that_the_user_has_unlinked_stays_so_and_their_own_folder_stays(ho
     kills.kill(KILLED["reinstall"], "python")
     run(homebrew, "upgrade")
     assert homebrew.python("import six; print(six.origin)") == "keg"
-    assert not (homebrew.prefix / "bin/tf-python").exists() and homebrew.kegs() == [
-        "2.14.1",
-        "notes",
-    ]
+    assert not (homebrew.prefix / "bin/tf-python").exists()
+    assert homebrew.kegs() == ["2.14.1", "notes"]
 
 
 @pytest.mark.install

@@ -1,4 +1,4 @@
-"""One keg, installed once from stand-in wheels through the real Homebrew, and what a user does with it."""
+"""One keg, installed from stand-in wheels through the real Homebrew, and what users do with it."""
 
 import json
 import os
@@ -69,9 +69,8 @@ def test_homebrew_can_still_tell_what_the_keg_links_to(brew):
 
 def test_byte_code_is_written_for_what_an_import_reads_and_no_more(brew):
     site = next(brew.cellar.glob("tensorflow-gpu/*/libexec/lib/*/site-packages"))
-    assert list(site.glob("tensorflow/__pycache__/__init__.*")) and not list(
-        site.glob("__pycache__/six.*")
-    )
+    assert list(site.glob("tensorflow/__pycache__/__init__.*"))
+    assert not list(site.glob("__pycache__/six.*"))
 
 
 def test_a_system_ptxas_and_libdevice_do_not_take_over(brew, tmp_path):
@@ -138,11 +137,11 @@ def test_verify_probes_and_times_every_card_and_reports_nothing_personal(brew, o
     smi = packages.nvidia_smi(open_folder(), "535.183.01", ("GTX 1080", "6.1"), ("RTX 3090", "8.6"))
     text = brew("tfgpu", "verify", "--json", env={"HOMEBREW_STANDIN_GPU": "two"}, path=smi).stdout
     report = json.loads(text)
-    assert [(each["device"], len(each["checks"])) for each in report["devices"]] == [
+    assert [(device["device"], len(device["checks"])) for device in report["devices"]] == [
         ("GPU:0", 4),
         ("GPU:1", 4),
     ]
-    assert all(each["speed_up"] > 0 for each in report["devices"])
+    assert all(device["speed_up"] > 0 for device in report["devices"])
     assert report["evidence"] == {
         "level": "gpu-verified",
         "card": "Stand-in 0, Stand-in 1",

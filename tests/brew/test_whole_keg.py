@@ -1,4 +1,4 @@
-"""A keg stays whole, through the real Homebrew: against a second command, a strict umask and the sandbox."""
+"""A keg stays whole against a second command, a strict umask and the sandbox of Homebrew."""
 
 import contextlib
 import json
@@ -23,7 +23,7 @@ AGAIN = ("reinstall", "tensorflow-gpu")
 SWITCH = (*AGAIN, "--with-cc=3.0")
 
 
-def test_an_install_keeps_the_stamps_of_large_files_and_a_reinstall_trusts_none(brew, cold):
+def test_an_install_keeps_the_stamps_of_cached_files_and_a_reinstall_trusts_none(brew, cold):
     brew(*AGAIN, env=cold)
     stamp = cold["HOMEBREW_CACHE"] / "tfgpu--stamps/earlier"
     stamp.touch()
@@ -57,14 +57,17 @@ def test_a_second_command_changes_nothing(brew, wheel_world, cold, first, stalle
     assert (brew.running(), brew.kegs()) == ("2.14.1", ["2.14.1"])
 
 
-@pytest.mark.parametrize("command", ["install", "reinstall"])
-def test_only_a_command_that_installs_repairs_what_a_kill_has_left(brew, keg, command):
+@pytest.mark.parametrize(
+    ("command", "harmless"),
+    [("install", [["fetch"], ["install", "--dry-run"]]), ("reinstall", [["info"]])],
+)
+def test_only_a_command_that_installs_repairs_what_a_kill_has_left(brew, keg, command, harmless):
     brew("unlink", "tensorflow-gpu")
     backup = keg.rename(f"{keg}.reinstall")
     keg.mkdir()
     shutil.copy(backup / "tfgpu-plan.json", keg)
     brew.own(keg)
-    for arguments in (["fetch"], ["install", "--dry-run"]) if command == "install" else (["info"],):
+    for arguments in harmless:
         brew(*arguments, "tensorflow-gpu", check=False)
         assert brew.kegs() == ["2.14.1", "2.14.1.reinstall"]
     brew(command, "tensorflow-gpu")
@@ -77,36 +80,38 @@ def test_a_strict_umask_does_not_outlive_its_install(brew, cold):
     rack = brew.cellar / "tensorflow-gpu"
     assert stat.S_IMODE((rack / "2.14.1").stat().st_mode) == 0o700
     brew(*AGAIN, env=cold, umask=0o022)
-    needed = {path: 0o005 if path.is_dir() else 0o004 for path in (rack, *rack.rglob("*"))}
-    assert [path for path, bits in needed.items() if path.stat().st_mode & bits != bits] == []
+    for path in (rack, *rack.rglob("*")):
+        assert path.stat().st_mode & stat.S_IROTH, path
+        assert path.stat().st_mode & stat.S_IXOTH or not path.is_dir(), path
 
 
 @pytest.fixture
 def home(brew):
-    """A folder in ~/Documents of Homebrew's user. The sandbox hides the rest of a home only if Homebrew keeps nothing
-    there, not even its trust file."""
+    """A folder in ~/Documents of Homebrew's user.
+
+    The sandbox hides the rest of a home only if Homebrew keeps nothing there, not even its trust.
+    """
     documents = Path(pwd.getpwuid(brew.repository.stat().st_uid).pw_dir, "Documents")
     with contextlib.ExitStack() as undo:
         if not documents.exists():
             documents.mkdir()
             undo.callback(brew.own(documents).rmdir)
-        yield brew.own(
-            Path(
-                undo.enter_context(
-                    tempfile.TemporaryDirectory(prefix="tfgpu-tests-", dir=documents)
-                )
-            )
-        )
+        folder = tempfile.TemporaryDirectory(prefix="tfgpu-tests-", dir=documents)
+        yield brew.own(Path(undo.enter_context(folder)))
 
 
 def copy_out(server, start, folder):
+    """Write the server's files whose paths begin with `start` into `folder`."""
     for path, data in server.files.items():
-        if path.startswith(start):
-            file = folder / (path.removeprefix(start) + "index.html" * path.endswith("/"))
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(
-                data.replace(b'href="/', b'href="../../') if path.endswith("/") else data
-            )
+        if not path.startswith(start):
+            continue
+        file = folder / path.removeprefix(start)
+        content = data
+        if path.endswith("/"):
+            file /= "index.html"
+            content = data.replace(b'href="/', b'href="../../')
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
 
 
 @pytest.mark.parametrize("variable", ["TFGPU_CUDA_HOME", "TFGPU_CUDNN_ARCHIVE", "PIP_INDEX_URL"])
@@ -138,20 +143,20 @@ def test_a_hidden_folder_is_refused_before_any_download_with_a_way_that_works(
 
 @pytest.mark.parametrize("written", ["~/channel", "./channel", "a channel"])
 def test_a_conda_channel_can_be_a_folder(brew, wheel_world, home, open_folder, written):
-    folder = home / "channel" if written.startswith("~") else brew.folder / written
+    folder = brew.folder / written
+    env = {"HOMEBREW_CACHE": open_folder() / "cache", "HOMEBREW_TFGPU_CONDA_CHANNEL": written}
+    if " " in written:
+        env["HOMEBREW_CACHE"] = open_folder() / "a cache"
+    if written.startswith("~"):
+        folder = home / "channel"
+        env["HOME"] = home
+        # The trust in the tap is kept under the HOME that the other commands have.
+        trust = Path(brew("ruby", "-e", "print ENV['HOMEBREW_USER_CONFIG_HOME']").stdout)
+        if trust.exists():
+            brew.own(shutil.copytree(trust, home / ".homebrew"))
     copy_out(wheel_world.server, "/channel/", folder)
     wheel_world.server.requests.clear()
-    cache = open_folder() / ("a cache" if " " in written else "cache")
-    # The trust in the tap is kept under the HOME that the other commands have.
-    trust = (
-        Path(brew("ruby", "-e", "print ENV['HOMEBREW_USER_CONFIG_HOME']").stdout)
-        if written[0] == "~"
-        else None
-    )
-    env = {"HOME": home} if trust else {}
-    if trust and trust.exists():
-        brew.own(shutil.copytree(trust, home / ".homebrew"))
-    brew(*AGAIN, env={"HOMEBREW_CACHE": cache, "HOMEBREW_TFGPU_CONDA_CHANNEL": written, **env})
+    brew(*AGAIN, env=env)
     assert brew.running() == "2.14.1"
     assert not [path for path in wheel_world.server.requests if path.startswith("/channel")]
 
@@ -167,9 +172,10 @@ def test_fetch_says_what_it_leaves_out_and_its_advice_works(brew, wheel_world, c
     brew(*SWITCH, env=cold)
     brew("uninstall", "--force", "tensorflow-gpu")
     # Where there is a second file system, the keg cannot be made of hard links.
-    with tempfile.TemporaryDirectory(
-        dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    ) as other:
+    other_disk = None
+    if os.access("/dev/shm", os.W_OK):
+        other_disk = "/dev/shm"
+    with tempfile.TemporaryDirectory(dir=other_disk) as other:
         shutil.copytree(cold["HOMEBREW_CACHE"], other, symlinks=True, dirs_exist_ok=True)
         shutil.rmtree(cold["HOMEBREW_CACHE"])
         wheel_world.server.faults["/"] = lambda request, _: request.connection.close()

@@ -27,7 +27,8 @@ STACK = "2.2.3-cuda10.1"
 def unpack(folder, **changed):
     """As uv does it: each file is a hard link into a cache."""
     for name, data in (kepler.files() | changed).items():
-        cached, installed = folder / "cache" / name, folder / "site" / name
+        cached = folder / "cache" / name
+        installed = folder / "site" / name
         for path in (cached, installed):
             path.parent.mkdir(parents=True, exist_ok=True)
         cached.write_bytes(data.encode() if isinstance(data, str) else data)
@@ -49,8 +50,8 @@ def contents(folder):
 
 def first_container(library):
     sections = elf.sections(Span.whole(io.BytesIO(library)))
-    entries = fatbin.single(next(each for each in sections if each.name == ".nv_fatbin"))
-    return [(each.is_ptx, str(each.capability), each.code()) for each in entries]
+    entries = fatbin.single(next(section for section in sections if section.name == ".nv_fatbin"))
+    return [(entry.is_ptx, str(entry.capability), entry.code()) for entry in entries]
 
 
 @pytest.fixture
@@ -82,13 +83,10 @@ def test_the_ptx_for_3_5_becomes_ptx_with_nothing_that_3_0_lacks(site):
 
 
 def test_a_second_card_keeps_its_own_code(site):
-    before, after = (
-        first_container(kepler.files()[MAIN]),
-        first_container((site / MAIN).read_bytes()),
-    )
-    assert [each[:2] for each in before if each not in after] == [(True, "3.5")] and len(
-        after
-    ) == len(before)
+    before = first_container(kepler.files()[MAIN])
+    after = first_container((site / MAIN).read_bytes())
+    assert [entry[:2] for entry in before if entry not in after] == [(True, "3.5")]
+    assert len(after) == len(before)
 
 
 @pytest.mark.parametrize("function", ["ask", "ask_from_afar"])
@@ -130,7 +128,8 @@ def test_the_caches_copy_is_never_changed(site):
 
 
 def test_every_machine_gets_the_pinned_bytes_and_a_second_run_changes_nothing(tmp_path):
-    pins, site = adapt(unpack(tmp_path / "maintainer")), unpack(tmp_path / "user")
+    pins = adapt(unpack(tmp_path / "maintainer"))
+    site = unpack(tmp_path / "user")
     assert adapt(site, pins) == pins and adapt(site, pins) == []
     assert {pin["file"]: pin["sha256"] for pin in pins} == {
         name: checksum(site / name) for name in (MAIN, FRAMEWORK)
@@ -141,7 +140,8 @@ def test_every_machine_gets_the_pinned_bytes_and_a_second_run_changes_nothing(tm
     ("key", "said"), [("original", "not the file of the official"), ("sha256", "not come out")]
 )
 def test_anything_but_the_pinned_input_and_result_changes_no_file(tmp_path, key, said):
-    pins, site = adapt(unpack(tmp_path / "maintainer")), unpack(tmp_path / "user")
+    pins = adapt(unpack(tmp_path / "maintainer"))
+    site = unpack(tmp_path / "user")
     pins[-1][key] = "0" * 64
     before = contents(site)
     with pytest.raises(UnexpectedError, match=said):

@@ -1,4 +1,7 @@
-"""`--with-cc=3.0` through Homebrew, with the real packages. `make test-install ARGS='-k test_adapted_stacks'`."""
+"""`--with-cc=3.0` through Homebrew, with the real packages.
+
+Run it with `make test-install ARGS='-k test_adapted_stacks'`.
+"""
 
 import json
 import subprocess
@@ -19,13 +22,14 @@ x = np.random.RandomState(0).uniform(-1, 1, (512, 2)).astype("float32")
 model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(2,))])
 model.compile(tf.keras.optimizers.SGD(0.2), "mse")
 model.fit(x, x.dot([2, -3]) + 1, epochs=10, verbose=0)
-print(tf.__version__, *("%.3f" % each for weights in model.get_weights() for each in weights.flat))
+print(tf.__version__, *("%.3f" % value for layer in model.get_weights() for value in layer.flat))
 """
 FITTED = "2.2.3 2.000 -3.000 1.000"
 MATMUL = """
 import tensorflow as tf
 left = tf.placeholder("float32")
-print(tf.__version__, tf.Session().run(tf.matmul(left, [[1.], [3], [5]]), {left: [[1, 2, 3]]})[0][0])
+product = tf.Session().run(tf.matmul(left, [[1.], [3], [5]]), {left: [[1, 2, 3]]})
+print(tf.__version__, product[0][0])
 """
 
 
@@ -37,9 +41,8 @@ def brew(homebrew):
 
 
 def assert_has_the_pinned_bytes(brew, formula):
-    pins = json.loads((ROOT / f"matrix/locks/{brew.plan(formula)['stack']}.json").read_text())[
-        "adapted"
-    ]
+    stack = brew.plan(formula)["stack"]
+    pins = json.loads((ROOT / f"matrix/locks/{stack}.json").read_text())["adapted"]
     site = next((brew.prefix / "opt" / formula).glob("libexec/lib/python3.?/site-packages"))
     assert brew.plan(formula)["adapted"] and all(
         checksum(site / pin["file"]) == pin["sha256"] for pin in pins
@@ -83,10 +86,9 @@ def test_the_c_library_computes(brew, tmp_path):
     brew("install", "org/tfgpu/libtensorflow", "--with-cc=3.0")
     keg = brew.prefix / "opt/libtensorflow"
     pins = json.loads((ROOT / "matrix/locks/2.2.3-cuda10.1.json").read_text())["adapted"]
-    assert all(
-        checksum(keg / "libexec/tensorflow" / p["file"].rpartition("/")[2]) == p["sha256"]
-        for p in pins
-    )
+    for pin in pins:
+        name = pin["file"].rpartition("/")[2]
+        assert checksum(keg / "libexec/tensorflow" / name) == pin["sha256"]
     flags = [f"-I{library.PROGRAMS}", *library.pkg_config(keg)]
     assert (
         library.compile_and_run('#include "matmul.c"', flags, tmp_path)

@@ -1,4 +1,4 @@
-"""The real cuBLAS and cuDNN of the committed locks, at their first use. No TensorFlow is downloaded."""
+"""The real cuBLAS and cuDNN of the committed locks at their first use, with no TensorFlow."""
 
 import pytest
 

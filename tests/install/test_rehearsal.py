@@ -53,7 +53,8 @@ def installed(request, released_tap):
             "2.16.2-cuda12.3",
             "12.0",
             True,
-            "CUDA_ERROR_INVALID_PTX: Program with .target 'sm_90a' cannot be compiled to future architecture",
+            "CUDA_ERROR_INVALID_PTX: Program with .target 'sm_90a' "
+            "cannot be compiled to future architecture",
         ),
     ],
     indirect=["installed"],

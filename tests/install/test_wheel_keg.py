@@ -1,4 +1,4 @@
-"""The default route with no Homebrew: plain Ruby and the real uv and micromamba fill a keg from stand-in packages."""
+"""Plain Ruby and the real uv and micromamba fill a keg from stand-in packages."""
 
 import json
 import os
@@ -21,7 +21,8 @@ def keg(wheel_world, tmp_path_factory):
 def test_tensorflow_imports_with_an_empty_environment_and_its_loader_finds_the_kegs_cudnn(keg):
     code = """
 import ctypes, tensorflow as tf
-ctypes.CDLL(tf.__path__[0] + "/libtensorflow_framework.so.2")._ZN3tsl8internal9DsoLoader17GetCudnnDsoHandleEv(None)
+framework = ctypes.CDLL(tf.__path__[0] + "/libtensorflow_framework.so.2")
+framework._ZN3tsl8internal9DsoLoader17GetCudnnDsoHandleEv(None)
 print(tf.__version__, *{line.split()[-1] for line in open("/proc/self/maps") if "libcudnn" in line})
 """
     version, cudnn = subprocess.check_output(
@@ -52,7 +53,8 @@ def test_every_link_is_relative_and_leads_to_a_file_of_the_keg(keg):
 def test_a_full_cache_disk_is_named_and_the_install_works_once_there_is_room(
     wheel_world, tmp_path, free, cause
 ):
-    installer, size = Installer(wheel_world.tap, tmp_path, wheel_world.mirrors), 2**25
+    installer = Installer(wheel_world.tap, tmp_path, wheel_world.mirrors)
+    size = 2**25
     installer.cache.mkdir()
     subprocess.run(
         ["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", installer.cache], check=True
@@ -79,7 +81,8 @@ def test_an_edit_in_one_keg_does_not_reach_the_next_through_the_cache(wheel_worl
     installer = Installer(wheel_world.tap, tmp_path, wheel_world.mirrors)
     installer.run("2.22.0-cuda12.5", "8.6", {}, compile=False)
     library = next(installer.keg.glob("libexec/lib/*/site-packages/nvidia/cudnn/lib/libcudnn.so.9"))
-    sound, edited = library.read_bytes(), library.rename(tmp_path / "in another keg")
+    sound = library.read_bytes()
+    edited = library.rename(tmp_path / "in another keg")
     edited.chmod(0o644)
     edited.write_bytes(sound[::-1])
     assert "nvidia-cudnn-cu12 is damaged" in installer.run(

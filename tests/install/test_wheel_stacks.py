@@ -1,4 +1,7 @@
-"""Real installs of the committed tap's Linux wheel stacks: gigabytes each. `make test-install ARGS='-k 2.16'`."""
+"""Real installs of the committed tap's Linux wheel stacks, which take gigabytes each.
+
+Run one with `make test-install ARGS='-k 2.16'`.
+"""
 
 import json
 import os
@@ -17,9 +20,9 @@ pytestmark = pytest.mark.install
 
 STACKS = json.loads((ROOT / "lib/data/verdicts.json").read_text())["stacks"]
 WHEELS = [
-    s
-    for s in STACKS
-    if (s["route"], s["os"]) == ("wheel", "linux") and s["libraries"] != "archives"
+    stack
+    for stack in STACKS
+    if (stack["route"], stack["os"]) == ("wheel", "linux") and stack["libraries"] != "archives"
 ]
 DEFAULTS = {
     "12.0": "2.22.0-cuda12.9",
@@ -49,7 +52,8 @@ if not tf.__version__.startswith("1."):
 with tempfile.TemporaryDirectory() as folder:
     for name in names:
         model.save(folder + "/" + name)
-        # Keras 3 cannot compile from HDF5, and 2.0 and 2.1 cannot predict with a SavedModel that is not compiled.
+        # Keras 3 cannot compile from HDF5, and 2.0 and 2.1 cannot predict with a SavedModel that
+        # is not compiled.
         loaded = tf.keras.models.load_model(folder + "/" + name, compile=name == "model")
         assert np.allclose(loaded.predict(x, verbose=0), model.predict(x, verbose=0))
 print("learned")
@@ -65,13 +69,15 @@ AS_WITH_PIP = """
 import ctypes, sys, tensorflow as tf
 print(int(tf.load_op_library({op!r}).twice(21)))
 print(float(tf.function(lambda x: x * x, jit_compile=True)(tf.constant(3.0))))
-print(ctypes.CDLL(sys.prefix + "/cuda/lib/libnccl.so.2").ncclGetVersion(ctypes.byref(ctypes.c_int())))
+nccl = ctypes.CDLL(sys.prefix + "/cuda/lib/libnccl.so.2")
+print(nccl.ncclGetVersion(ctypes.byref(ctypes.c_int())))
 """
 
 LIST_A_GPU = """
 import tensorflow as tf
 print(len(tf.config.experimental.list_physical_devices("GPU")))
-print(*{line.split()[-1] for line in open("/proc/self/maps") if "/libcu" in line or "/libnv" in line})
+mapped = {line.split()[-1] for line in open("/proc/self/maps")}
+print(*(path for path in mapped if "/libcu" in path or "/libnv" in path))
 """
 
 
@@ -84,7 +90,7 @@ def brew(homebrew):
     )
     yield homebrew
     homebrew.remove_kegs()
-    # NVIDIA's packages are shared between stacks, and stay. Each TensorFlow is 2 GB that no other needs.
+    # NVIDIA's packages are shared between stacks, and stay. Each TensorFlow is 2 GB of its own.
     cache = homebrew.folder / "cache/tfgpu--uv"
     if cache.exists():
         subprocess.run(
@@ -113,7 +119,7 @@ def test_a_card_gets_a_wheel_whose_libraries_have_all_that_they_open(brew, card,
 
 @pytest.mark.parametrize(
     "stack",
-    [s for s in WHEELS if s["id"] not in (LINKED_TO_DRIVER, *DEFAULTS.values())],
+    [stack for stack in WHEELS if stack["id"] not in (LINKED_TO_DRIVER, *DEFAULTS.values())],
     ids=lambda stack: stack["id"],
 )
 def test_a_stack_installs_from_its_lock_and_computes(brew, stack, tmp_path):
@@ -144,7 +150,7 @@ def assert_works(brew, formula, stack, tmp_path):
     assert "ok      CUDA libraries load from the keg" in said and "ok      MatMul" in said
     assert brew.python(TRAIN + TENSORBOARD, formula) == "learned"
 
-    # A second opinion from TensorFlow itself, which lists a card only if its own loader finds every library.
+    # A second opinion: TensorFlow lists a card only if its own loader finds every library.
     if not stack.startswith("1."):
         count, loaded = brew.python(
             LIST_A_GPU, formula, {"LD_LIBRARY_PATH": str(driver.build(tmp_path))}
@@ -162,12 +168,15 @@ def probe_on_the_cpu(brew, formula, driver_folder=None):
     command = [
         keg / "bin/tf-python",
         "-B",
-        ROOT / "lib/python/tfgpu_stack/probes/placement.py",
+        ROOT / "lib/python/tfgpu_stack/probes",
+        "placement",
         "--cpu",
         f"--keg={keg}",
         *names,
     ]
-    environment = {"LD_LIBRARY_PATH": str(driver_folder)} if driver_folder else {}
+    environment = {}
+    if driver_folder:
+        environment["LD_LIBRARY_PATH"] = str(driver_folder)
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     return json.loads(run.stdout.splitlines()[-1])
@@ -210,7 +219,8 @@ def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_dri
     for file in ("cuda.yaml", "locks/1.4.1-cuda8.0.json"):
         (world.matrix / file).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / "matrix" / file, world.matrix / file)
-    wheels, facts = real("wheels.yaml"), real("cuda.yaml")
+    wheels = real("wheels.yaml")
+    facts = real("cuda.yaml")
     binary = driver.wheel_library(tmp_path, "tensorflow-gpu==1.4.1", "3.6")
     libraries = driver.stubs_for(binary)
     toolkit = {f"lib64/{name}": data for name, data in libraries.items() if name.endswith(".8.0")}
@@ -243,7 +253,7 @@ def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_dri
     (tmp_path / "libcuda.so.1").write_bytes(libraries["libcuda.so.1"])
     report = probe_on_the_cpu(homebrew, "tensorflow-gpu", tmp_path)
     assert (report["tensorflow"], len(report["devices"][0]["checks"])) == ("1.4.1", 3)
-    assert {each["name"] for each in report["libraries"]} >= set(libraries) - {"libcuda.so.1"}
+    assert {found["name"] for found in report["libraries"]} >= set(libraries) - {"libcuda.so.1"}
 
     homebrew("install", f"{TAP}/libtensorflow", "--with-cc=3.0")
     flags = [f"-I{library.PROGRAMS}", *library.pkg_config(homebrew.prefix / "opt/libtensorflow")]
@@ -255,8 +265,10 @@ def test_the_real_1_4_wheel_computes_with_stand_ins_for_nvidias_archives_and_dri
 
 def test_xla_nccl_and_a_custom_op_work_as_they_do_with_pip(brew, tmp_path):
     brew("install", "tensorflow-gpu", "--with-cc=8.6")
-    flags = "import tensorflow as tf; print(*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags())"
-    source, built = ROOT / "tests/programs/twice_op.cc", tmp_path / "twice.so"
+    flags = "from tensorflow import sysconfig\n"
+    flags += "print(*sysconfig.get_compile_flags(), *sysconfig.get_link_flags())"
+    source = ROOT / "tests/programs/twice_op.cc"
+    built = tmp_path / "twice.so"
     subprocess.run(
         ["c++", "-w", "-shared", "-fPIC", source, "-o", built, *brew.python(flags).split()],
         check=True,

@@ -1,11 +1,12 @@
 # frozen_string_literal: true
 
-# Does for one Linux plan what Homebrew would, with plain Ruby. Its argument is the JSON that source.py writes.
+# Does for one Linux plan what Homebrew would, with plain Ruby. Its argument is the JSON that
+# source.py writes.
 require "json"
 
 given = JSON.parse(ARGV.first)
-%w[choice/choice install/source/build install/installers install/user_inputs install/library_keg
-   install/python_keg].each do |name|
+%w[choice/choice install/source/build install/installers install/user_inputs
+   install/library_keg install/python_keg].each do |name|
   require File.join(given["tap"], "lib/tfgpu", name)
 end
 
@@ -13,8 +14,8 @@ begin
   stack = TFGPU::Table.default.stack(given["stack"])
   stack.build["configure"].delete(given["drop"]) if given["drop"]
   stack.build["targets"][given["formula"]] = given["targets"] if given["targets"]
-  request = TFGPU::Request.new(formula: given["formula"], os: "linux", capabilities: given["cards"],
-                               source: !stack.build.nil?)
+  request = TFGPU::Request.new(formula: given["formula"], os: "linux",
+                               capabilities: given["cards"], source: !stack.build.nil?)
   plan = TFGPU::Plan.new(TFGPU::Table.default, stack, request)
   user_inputs = TFGPU::UserInputs.from_env(plan, ENV)
   problems = user_inputs.problems
@@ -24,20 +25,28 @@ begin
   raise TFGPU::Error, problems.join("\n") if problems.any? && given["step"] == "install"
 
   user_inputs.stage(ENV["HOMEBREW_CACHE"])
-  archives = user_inputs.archives.to_h { |role, archive| [role, archive["path"] || given["archives"][role]] }
+  archives = user_inputs.archives.to_h do |role, archive|
+    [role, archive["path"] || given["archives"][role]]
+  end
   state = Struct.new(:plan, :user_inputs, :compile?).new(plan, user_inputs, given["compile"])
-  job = TFGPU::Installers.job(state, prefix: given["keg"], opt_prefix: given["keg"], buildpath: given["tree"],
-                                 logs: given["logs"], cache: ENV["HOMEBREW_CACHE"], clients: given["clients"],
-                                 archives: archives, heading: ->(name) { puts "==> #{name}" })
+  job = TFGPU::Installers.job(
+    state,
+    prefix: given["keg"], opt_prefix: given["keg"], buildpath: given["tree"], logs: given["logs"],
+    cache: ENV["HOMEBREW_CACHE"], clients: given["clients"], archives: archives,
+    heading: ->(name) { puts "==> #{name}" }
+  )
   if given["step"] == "install"
-    ((given["formula"] == "libtensorflow") ? TFGPU::LibraryKeg : TFGPU::PythonKeg).new(job).install
+    keg = (given["formula"] == "libtensorflow") ? TFGPU::LibraryKeg : TFGPU::PythonKeg
+    keg.new(job).install
   else
     clients = TFGPU::Clients.new(job)
     environment = job.workspace.once("test-python", []) do |path|
       clients.conda(plan.lock["conda"], path)
-      clients.pip(plan.lock["pip"].select { |each| each["name"] == "numpy" }, python: "#{path}/bin/python")
+      numpy = plan.lock["pip"].select { |package| package["name"] == "numpy" }
+      clients.pip(numpy, python: "#{path}/bin/python")
     end
-    build = TFGPU::Source::Build.new(job, TFGPU::NvidiaArchives.new(job), "#{environment}/bin/python")
+    nvidia = TFGPU::NvidiaArchives.new(job)
+    build = TFGPU::Source::Build.new(job, nvidia, "#{environment}/bin/python")
     build.prepare
     build.configure if given["step"] != "prepare"
     build.compile if given["step"] == "compile"

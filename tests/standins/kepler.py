@@ -1,4 +1,4 @@
-"""A small real library with all that the adaptation looks for: PTX, the built-in runtime and XLA's factory."""
+"""A small real library with what the adaptation looks for: PTX, the runtime and XLA's factory."""
 
 from pathlib import Path
 
@@ -23,9 +23,12 @@ atom.global.max.u64 %rd12, [%rd10], %rd11;
 
 HOST_CODE = r"""
 #include <stddef.h>
-struct attributes { size_t shared, constant, local; int threads, registers, ptxVersion, binaryVersion; };
+struct attributes {
+  size_t shared, constant, local;
+  int threads, registers, ptxVersion, binaryVersion;
+};
 
-/* The kernel stands for its target. As the real one does, it leaves the answer alone when it fails. */
+/* The kernel stands for its target. Like the real one, it leaves the answer alone on failure. */
 static int cudaFuncGetAttributes(struct attributes *answer, long kernel) {
   if (kernel < 0) return 98;
   answer->ptxVersion = answer->binaryVersion = kernel;
@@ -33,7 +36,9 @@ static int cudaFuncGetAttributes(struct attributes *answer, long kernel) {
 }
 int ask(struct attributes *answer, long kernel) { return cudaFuncGetAttributes(answer, kernel); }
 __asm__(".text; .fill 70000, 1, 0x90");
-int ask_from_afar(struct attributes *answer, long kernel) { return cudaFuncGetAttributes(answer, kernel); }
+int ask_from_afar(struct attributes *answer, long kernel) {
+  return cudaFuncGetAttributes(answer, kernel);
+}
 
 void **_ZN10tensorflow19XlaGpuDeviceFactory13CreateDevicesEv(void **status) {
   __asm__(".fill 64, 1, 0x90");
@@ -44,7 +49,10 @@ void **_ZN10tensorflow19XlaGpuDeviceFactory13CreateDevicesEv(void **status) {
 
 
 def kernels():
-    """Two containers with PTX, and NCCL's with none. Packed loosely, since a small text has no room to spare."""
+    """Return two containers with PTX, and NCCL's with none.
+
+    They are packed loosely, since a small text has no room to spare.
+    """
     entries = []
     for target in (35, 37, 52):
         text = KERNEL.replace("TARGET", str(target)).encode() + b"}\n\0"

@@ -54,7 +54,7 @@ def wheel_files(version, sm, cublas, cudnn):
 
 
 def old_wheel_files(version):
-    """As in 1.13.1: the C API is in the Python module, which is linked to the driver, and there is no C header."""
+    """As in 1.13.1: no C header, and the C API in a Python module that is linked to the driver."""
     files = packages.tensorflow_files(version, [], "12", "9")
     del files["tensorflow/libtensorflow_cc.so.2"]
     with tempfile.NamedTemporaryFile(suffix=".so") as driver:
@@ -65,7 +65,7 @@ def old_wheel_files(version):
 
 
 def old_nvrtc_files():
-    """As up to CUDA 11.0: the first has no search path, and the second is opened by a name that is not its soname."""
+    """As up to CUDA 11.0: the first has no search path, and the second is not named by soname."""
     return {
         "nvidia/cuda_nvrtc/lib/libnvrtc.so.10.0": packages.library("libnvrtc.so.10.0"),
         "nvidia/cuda_nvrtc/lib/libnvrtc-builtins.so": packages.library("libnvrtc-builtins.so.10.0"),
@@ -73,7 +73,7 @@ def old_nvrtc_files():
 
 
 def add_stacks(world):
-    """2.22.0 for 6.0 to 9.0, whose wheel holds the C library, and 1.13.1, which borrows its headers."""
+    """Add 2.22.0 for 6.0 to 9.0, and 1.13.1, whose C headers come from a later wheel."""
     world.add_nvidia_packages()
     world.server.add_wheel(
         "tensorflow", "2.22.0", wheel_files("2.22.0", [60, 70, 80, 90], "12", "9"), ["six"]
@@ -82,9 +82,11 @@ def add_stacks(world):
     # Any of NVIDIA's packages will do to bring a part of cuDNN.
     part = {"nvidia/cuda_nvrtc/lib/libcudnn_graph.so.9": packages.library("libcudnn_graph.so.9")}
     world.server.add_wheel("nvidia-cuda-nvrtc", "10.0", old_nvrtc_files() | part)
-    lent = {**HEADERS, "include/tensorflow/c/eager/c_api.h": "#error of another release"}
+    later_headers = {**HEADERS, "include/tensorflow/c/eager/c_api.h": "#error of another release"}
     world.server.add_wheel(
-        "tensorflow-cpu", "2.3.4", {f"tensorflow/{name}": text for name, text in lent.items()}
+        "tensorflow-cpu",
+        "2.3.4",
+        {f"tensorflow/{name}": text for name, text in later_headers.items()},
     )
     stack = {"cuda": "12.5", "cudnn": "9", "python": packages.PYTHON_VERSION, "c_library": "true"}
     stack["pip"] = "nvidia-cuda-nvrtc"
@@ -106,7 +108,7 @@ def add_stacks(world):
 
 
 def driver_if_linked(keg, folder):
-    """The variables that give a real TensorFlow which is linked to the driver one that answers 'no device'."""
+    """Return variables for a driver that answers "no device", if TensorFlow is linked to one."""
     listing = subprocess.check_output(
         ["nm", "-Du", *keg.glob("libexec/tensorflow/libtensorflow_fr*")], text=True
     )
@@ -114,7 +116,9 @@ def driver_if_linked(keg, folder):
         f"int {name}(void) {{ return 100; }}" for name in re.findall(r" U (cu[A-Z]\w+)", listing)
     )
     (folder / "libcuda.so.1").write_bytes(packages.library("libcuda.so.1", source))
-    return {"LD_LIBRARY_PATH": str(folder)} if source else {}
+    if not source:
+        return {}
+    return {"LD_LIBRARY_PATH": str(folder)}
 
 
 def cmake(prefix, folder, wanted=""):

@@ -1,4 +1,4 @@
-"""A stand-in Mac on Linux: Apple's tools, NVIDIA's toolkit, Mach-O files, and an install by plain Ruby."""
+"""A stand-in Mac on Linux: Apple's tools, NVIDIA's toolkit, Mach-O files and an install."""
 
 import functools
 import json
@@ -13,7 +13,11 @@ import pip
 from rubies import ROOT, RUBIES
 from standins.server import tarball
 
-LOAD_DYLIB, ID_DYLIB, RPATH, SEGMENT = 0xC, 0xD, 0x8000001C, 0x19
+# Kinds of load command.
+LOAD_DYLIB = 0xC
+ID_DYLIB = 0xD
+RPATH = 0x8000001C
+SEGMENT = 0x19
 PAGE = 4096
 
 # Old Bazels are one script here: it answers configure, and `build` leaves what was put beside it.
@@ -26,7 +30,8 @@ esac
 # This Python, but its environments borrow pip: ensurepip takes seconds.
 PYTHON = f"""#!/bin/sh
 [ "$3" = venv ] || exec {sys.executable} "$@"
-{sys.executable} -I -m venv --without-pip "$4" && ln -s {Path(pip.__file__).parent} "$4"/lib/python*/site-packages
+{sys.executable} -I -m venv --without-pip "$4" &&
+  ln -s {Path(pip.__file__).parent} "$4"/lib/python*/site-packages
 """
 COMPILE = '#!/bin/sh\n[ -x "$JAVA_HOME/bin/javac" ] && mkdir output && cp bazel output/\n'
 
@@ -48,7 +53,7 @@ def dylib(name, linked=(), rpaths=()):
     commands = [
         segment,
         command(ID_DYLIB, versions, name),
-        *(command(LOAD_DYLIB, versions, n) for n in linked),
+        *(command(LOAD_DYLIB, versions, path) for path in linked),
     ]
     commands += [command(RPATH, struct.pack("<I", 12), path) for path in rpaths]
     header = struct.pack(
@@ -61,12 +66,12 @@ def names_in(path, kind):
     """The text of each load command of that kind."""
     with open(path, "rb") as file:
         head = file.read(1 << 16)
-    at, found = 32, []
+    at = 32
+    found = []
     for _ in range(struct.unpack_from("<I", head, 16)[0]):
         this, size, offset = struct.unpack_from("<3I", head, at)
-        found += (
-            [head[at + offset : at + size].partition(b"\0")[0].decode()] if this == kind else []
-        )
+        if this == kind:
+            found.append(head[at + offset : at + size].partition(b"\0")[0].decode())
         at += size
     return found
 
@@ -95,15 +100,19 @@ def write(folder, files):
         data = content.encode() if isinstance(content, str) else content
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
-        (folder / name).chmod(0o755 if data.startswith(b"#!") else 0o644)
+        if data.startswith(b"#!"):
+            (folder / name).chmod(0o755)
 
 
 class Mac:
     """`folder` becomes the Mac's /. `macho` is the folder of Homebrew's ruby-macho."""
 
     def __init__(self, folder, macho):
-        self.root, self.macho = folder, macho
-        self.keg, self.tree, self.home = folder / "keg", folder / "build", folder / "home"
+        self.root = folder
+        self.macho = macho
+        self.keg = folder / "keg"
+        self.tree = folder / "build"
+        self.home = folder / "home"
         files = {
             "usr/libexec/java_home": f"#!/bin/sh\necho {folder}/jdk",
             "jdk/bin/javac": "#!/bin/sh",
@@ -132,7 +141,10 @@ class Mac:
         write(folder, files)
 
     def install(self, stack, formula, archives, env=None, fails=False, **given):
-        """What it printed. `archives` maps a role to bytes; `given` is more for macos_install.rb."""
+        """Install, and return what was printed.
+
+        `archives` maps a role to bytes. `given` is more for macos_install.rb.
+        """
         write(self.root / "archives", archives)
         given |= {
             "root": str(self.root),

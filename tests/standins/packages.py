@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,17 +12,19 @@ import fatbins
 from standins.server import tarball
 
 # Homebrew may run as a user who cannot read this interpreter's folder.
-PYTHON = os.path.realpath(
-    "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
-)
+PYTHON = os.path.realpath(shutil.which("python3", path="/usr/bin") or sys.executable)
 PYTHON_VERSION = subprocess.check_output(
     [PYTHON, "-c", "import sys; print(*sys.version_info[:2], sep='.')"], text=True
 ).strip()
 
 LOADER = """
 #include <dlfcn.h>
-void _ZN3tsl8internal9DsoLoader17GetCudnnDsoHandleEv(void *status) { dlopen("libcudnn.so.CUDNN", RTLD_NOW); }
-void _ZN3tsl8internal9DsoLoader18GetCublasDsoHandleEv(void *status) { dlopen("libcublas.so.CUBLAS", RTLD_NOW); }
+void _ZN3tsl8internal9DsoLoader17GetCudnnDsoHandleEv(void *status) {
+  dlopen("libcudnn.so.CUDNN", RTLD_NOW);
+}
+void _ZN3tsl8internal9DsoLoader18GetCublasDsoHandleEv(void *status) {
+  dlopen("libcublas.so.CUBLAS", RTLD_NOW);
+}
 """
 
 
@@ -29,8 +32,9 @@ void _ZN3tsl8internal9DsoLoader18GetCublasDsoHandleEv(void *status) { dlopen("li
 def library(soname, source="", *flags, kernels=b""):
     """A real shared library, with these made-up kernels in it."""
     with tempfile.TemporaryDirectory() as folder:
-        data = '__attribute__((section(".nv_fatbin"), used, aligned(8))) static const char k[] = '
-        data += "{" + ",".join(map(str, kernels)) + "};"
+        if kernels:
+            source += '__attribute__((section(".nv_fatbin"), used, aligned(8))) '
+            source += "static const char kernels[] = {" + ",".join(map(str, kernels)) + "};"
         command = [
             "cc",
             "-shared",
@@ -43,7 +47,7 @@ def library(soname, source="", *flags, kernels=b""):
             "-",
             *flags,
         ]
-        subprocess.run(command, input=source + data * bool(kernels), text=True, check=True)
+        subprocess.run(command, input=source, text=True, check=True)
         return Path(folder, "lib").read_bytes()
 
 
@@ -57,11 +61,11 @@ def tensorflow_module(version):
 
 
 def tensorflow_files(version, groups, cublas, cudnn):
-    """As in the real wheels from 2.14, the loader searches nvidia/cublas/lib. It has a gap too: nvidia/cudnn/lib."""
+    """As in the real wheels from 2.14, the loader searches cuBLAS's folder and misses cuDNN's."""
     loader = LOADER.replace("CUDNN", cudnn).replace("CUBLAS", cublas)
-    search = "-Wl,--enable-new-dtags,-rpath,$ORIGIN/" + (
-        "" if version.startswith("1.") else "../nvidia/cublas/lib"
-    )
+    search = "-Wl,--enable-new-dtags,-rpath,$ORIGIN/"
+    if not version.startswith("1."):
+        search += "../nvidia/cublas/lib"
     return {
         "tensorflow/__init__.py": tensorflow_module(version),
         "tensorflow/libtensorflow_framework.so.2": library(
@@ -127,7 +131,10 @@ def cudnn_archive(major, minor=0):
 
 
 def nvidia_smi(folder, driver, *cards):
-    """`cards` are pairs of a name and a capability. Like the real one, it lacks compute_cap up to driver 470."""
+    """Write an nvidia-smi into `folder`. `cards` are pairs of a name and a capability.
+
+    Like the real one, it lacks compute_cap up to driver 470.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "nvidia-smi").write_text(f"""#!{PYTHON}
 import sys

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
-# Appended to homebrew.rb in the tap under test. It stops Homebrew at the step that HOMEBREW_TEST_PAUSE names, and
-# writes the number of the stopped process to a file in the cache, so that a test can kill the command exactly there.
+# Appended to homebrew.rb in the tap under test. It stops Homebrew at the step that
+# HOMEBREW_TEST_PAUSE names, and writes the number of the stopped process to a file in the cache, so
+# that a test can kill the command exactly there.
 require "formula_installer"
 require_relative "install/job"
 

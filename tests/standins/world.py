@@ -1,4 +1,4 @@
-"""A small matrix of stand-ins on the project's real facts, locked and rendered by the real generator."""
+"""A small matrix of stand-ins on the project's real facts, which the real generator locks."""
 
 import json
 import os
@@ -20,8 +20,10 @@ def real(file):
 
 class World:
     def __init__(self, folder):
-        self.folder, self.server = folder, Server()
-        self.matrix, self.tap = folder / "matrix", folder / "tap"
+        self.folder = folder
+        self.server = Server()
+        self.matrix = folder / "matrix"
+        self.tap = folder / "tap"
         shutil.copytree(ROOT / "matrix/machines", self.matrix / "machines")
         for file in ("tap.yaml", "cards.yaml"):
             shutil.copy(ROOT / "matrix" / file, self.matrix)
@@ -97,7 +99,8 @@ class World:
         self.add_tensorflow("2.22.0", [60, 70, 80, 90], "12", "9")
         self.add_tensorflow("2.14.1", [35, 50, 60, 70, 80], "11", "8")
         self.add_tensorflow("1.4.1", [30, 35, 52, 60], "8.0", "6", "tensorflow-gpu")
-        python, measured = packages.PYTHON_VERSION, {"source": "measured"}
+        python = packages.PYTHON_VERSION
+        measured = {"source": "measured"}
         self.write(
             "wheels.yaml",
             tensorflow={

@@ -51,7 +51,7 @@ class Checksums:
         def read(paths: List[str]) -> Dict[str, str]:
             return {keys[path]: checksum(path) for path in paths}
 
-        # Each reader takes a share of all sizes. A task for each file would cost more than it saves.
+        # Each reader takes a share of all sizes. A task for each file would cost too much.
         shares = [unknown[first::_READERS] for first in range(_READERS)]
         with ThreadPoolExecutor(_READERS) as pool:
             for values in pool.map(read, filter(None, shares)):

@@ -1,4 +1,4 @@
-"""Stands in for PEP 668 in a keg whose pip does not heed it. It is installed as tfgpu_managed.py."""
+"""Stands in for PEP 668 in a keg whose pip does not heed it. It is copied as tfgpu_managed.py."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ ELSEWHERE = ("-t", "--target", "--prefix", "--root", "--dry-run")
 
 
 class Refusal:
-    """pip imports a command's module when it is about to run that command."""
+    """An import hook that ends pip as it loads a command that would change the keg."""
 
     def __init__(self, advice: str) -> None:
         self._advice = advice
@@ -19,6 +19,6 @@ class Refusal:
 
 
 def guard(advice: str) -> None:
-    """An environment that only borrows the keg's packages has another prefix, and is free."""
+    """Install the hook, unless this is an environment that only borrows the keg's packages."""
     if os.path.realpath(__file__).startswith(os.path.realpath(sys.prefix) + os.sep):
         sys.meta_path.insert(0, Refusal(advice))

@@ -3,7 +3,8 @@
 require_relative "job"
 
 module TFGPU
-  # The files by which pkg-config and CMake find libtensorflow. They name the opt prefix, which outlasts an upgrade.
+  # The files by which pkg-config and CMake find libtensorflow. They name the opt prefix, which
+  # outlasts an upgrade.
   class BuildFiles
     def initialize(job)
       @job = job
@@ -12,8 +13,10 @@ module TFGPU
 
     # With CMake's lower-case file names, find_package takes TensorFlow and tensorflow alike.
     def write
-      { "pkgconfig/tensorflow.pc" => pkg_config, "cmake/tensorflow/tensorflow-config.cmake" => cmake_package,
-        "cmake/tensorflow/tensorflow-config-version.cmake" => cmake_version }.each do |name, text|
+      files = { "pkgconfig/tensorflow.pc"                          => pkg_config,
+                "cmake/tensorflow/tensorflow-config.cmake"         => cmake_package,
+                "cmake/tensorflow/tensorflow-config-version.cmake" => cmake_version }
+      files.each do |name, text|
         file = File.join(@job.prefix, "lib", name)
         FileUtils.mkdir_p(File.dirname(file))
         File.write(file, text)
@@ -47,16 +50,18 @@ module TFGPU
       CMAKE
     end
 
-    # One version asks for that or a later one of the same major release. A range may span several.
+    # One version asks for that or a later one of its major release. A range may span several.
     def cmake_version
       <<~CMAKE
         set(PACKAGE_VERSION #{@release})
         if(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
           set(PACKAGE_VERSION_COMPATIBLE FALSE)
         elseif(NOT PACKAGE_FIND_VERSION_RANGE)
-          string(COMPARE EQUAL "${PACKAGE_FIND_VERSION_MAJOR}" #{@release.to_i} PACKAGE_VERSION_COMPATIBLE)
+          string(COMPARE EQUAL "${PACKAGE_FIND_VERSION_MAJOR}" #{@release.to_i}
+                 PACKAGE_VERSION_COMPATIBLE)
         elseif(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION_MAX OR
-               (PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION_MAX AND PACKAGE_FIND_VERSION_RANGE_MAX MATCHES INCLUDE))
+               (PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION_MAX AND
+                PACKAGE_FIND_VERSION_RANGE_MAX MATCHES INCLUDE))
           set(PACKAGE_VERSION_COMPATIBLE TRUE)
         endif()
         if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)

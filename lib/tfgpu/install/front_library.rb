@@ -4,14 +4,18 @@ require_relative "../support/c_compiler"
 require_relative "job"
 
 module TFGPU
-  # Builds the Linux keg's small libraries: lib/libtensorflow.so from lib/c/front.c, which says why there is one, and
-  # those that give TensorFlow and cuDNN a name that they would miss.
+  # Builds the Linux keg's small libraries: lib/libtensorflow.so from lib/c/front.c, which says why
+  # there is one, and those that give TensorFlow and cuDNN a name that they would miss.
   class FrontLibrary
     # The CUDA libraries that need or open others, and those others.
-    ASKERS = "lib{cublas,cudnn_cnn_infer,nvrtc}.so.*"
-    ASKED_FOR = "lib{{cublasLt,cudnn_cnn_train}.so.*,{cuda,nvrtc,nvrtc-builtins}.so}"
+    DEPENDENTS = "lib{cublas,cudnn_cnn_infer,nvrtc}.so.*"
+    DEPENDENCIES = "lib{{cublasLt,cudnn_cnn_train}.so.*,{cuda,nvrtc,nvrtc-builtins}.so}"
+    # Some bindings link with both of upstream's names.
+    LINK_NAMES = ["libtensorflow.so", "libtensorflow_framework.so"].freeze
+    NO_SOURCE = ["-x", "c", File::NULL, "-x", "none"].freeze
 
-    # `libraries` are TensorFlow's own, each after those that it needs. `cuda` is a CudaFolder, or nil.
+    # `libraries` are TensorFlow's own, each after those that it needs. `cuda` is a CudaFolder, or
+    # nil in a keg for the CPU.
     def initialize(job, libraries, cuda)
       @job = job
       @libraries = libraries
@@ -19,39 +23,44 @@ module TFGPU
       @scratch = job.scratch("front")
     end
 
-    # cuDNN opens libcuda.so, and WSL2 and many containers have only libcuda.so.1. This one is empty and depends on
-    # that, so it leads to whichever driver the machine has when it is opened, and cannot hide one.
+    # cuDNN opens libcuda.so, and WSL2 and many containers have only libcuda.so.1. This one is
+    # empty and depends on that, so it leads to whichever driver the machine has when it is opened,
+    # and cannot hide one.
     def write_bare_driver_name
-      link(File.join(@cuda.lib, "libcuda.so"), "libcuda.so", "-x", "c", File::NULL, "-x", "none",
-           *depending_on(["libcuda.so.1"]))
+      driver = depending_on(["libcuda.so.1"])
+      link(File.join(@cuda.lib, "libcuda.so"), "libcuda.so", *NO_SOURCE, *driver)
     end
 
     def write(folder)
-      soname = "libtensorflow.so.#{@job.plan.stack.tensorflow.to_i}"
-      FileUtils.mkdir_p(folder)
-      needed = depending_on([*linked_cuda, *@libraries.reverse])
-      private_library = write_python_placeholders(needed) if python_symbols.any?
+      dependencies = depending_on([*linked_cuda, *@libraries.reverse])
+      if python_symbols.any?
+        private_library = write_python_placeholders(dependencies)
+        dependencies = []
+      end
       File.write(File.join(@scratch, "keg.h"), header(private_library))
-      link(File.join(folder, soname), soname, "-O2", "-I", @scratch, File.join(ROOT, "lib/c/front.c"),
-           "-Wl,-z,nodelete", *(needed unless private_library), *search_cuda, "-ldl")
-      # Some bindings link with both of upstream's names.
-      ["libtensorflow.so", "libtensorflow_framework.so"].each { |name| File.symlink(soname, File.join(folder, name)) }
+
+      soname = "libtensorflow.so.#{@job.plan.stack.tensorflow.to_i}"
+      source = ["-O2", "-I", @scratch, File.join(ROOT, "lib/c/front.c")]
+      linking = ["-Wl,-z,nodelete", *dependencies, *search_cuda, "-ldl"]
+      FileUtils.mkdir_p(folder)
+      link(File.join(folder, soname), soname, *source, *linking)
+      LINK_NAMES.each { |name| File.symlink(soname, File.join(folder, name)) }
     end
 
     private
 
+    # What front.c has to know of this keg.
     def header(private_library)
-      lines = ["#define FUNCTIONS(F) #{functions.map { |name| "F(#{name})" }.join(" ")}"]
-      lines << "#define PRIVATE_LIBRARY #{c_string(private_library)}" if private_library
-      lines << "#define ADAPTED_STACK #{c_string(@job.plan.stack.id)}" if @job.plan.adapted?
-      lines << "#define MEMORY_GROWTH" if memory_growth?
+      macros = { "FUNCTIONS(F)" => functions.map { |name| "F(#{name})" }.join(" ") }
+      macros["PRIVATE_LIBRARY"] = c_string(private_library) if private_library
+      macros["ADAPTED_STACK"] = c_string(@job.plan.stack.id) if @job.plan.adapted?
+      macros["MEMORY_GROWTH"] = "" if memory_growth?
       if @cuda
-        lines << "#define CUDA_FOLDER #{c_string(@cuda.path)}"
-        { "CUDA_LIBRARIES" => @cuda.in_load_order, "CUDA_OUT_OF_REACH" => out_of_reach }.each do |macro, names|
-          lines << "#define #{macro} #{names.map { |name| "#{c_string(name)}," }.join(" ")}"
-        end
+        macros["CUDA_FOLDER"] = c_string(@cuda.path)
+        macros["CUDA_LIBRARIES"] = c_list(@cuda.in_load_order)
+        macros["CUDA_OUT_OF_REACH"] = c_list(out_of_reach)
       end
-      "#{lines.join("\n")}\n"
+      macros.map { |name, value| "#define #{name} #{value}\n" }.join
     end
 
     # Whether the release fails on one of the plan's cards unless it takes memory as it needs it.
@@ -60,13 +69,16 @@ module TFGPU
       (capabilities & @job.plan.capabilities).any?
     end
 
-    # An older wheel has the C API inside its Python module, which does not load while a name of Python's is
-    # undefined. Only ops such as PyFunc call one, and with 0 for an answer they fail with an ordinary status.
-    def write_python_placeholders(needed)
+    # An older wheel has the C API inside its Python module, which does not load while a name of
+    # Python's is undefined. Only ops such as PyFunc call one, and with 0 for an answer they fail
+    # with an ordinary status. Returns the path of the library that defines those names.
+    def write_python_placeholders(dependencies)
       source = File.join(@scratch, "placeholders.c")
       File.write(source, python_symbols.map { |name| "long #{name}(void) { return 0; }\n" }.join)
-      name = "libpython_placeholders.so"
-      File.join(File.dirname(@libraries.last), name).tap { |file| link(file, name, source, *needed) }
+      soname = "libpython_placeholders.so"
+      library = File.join(File.dirname(@libraries.last), soname)
+      link(library, soname, source, *dependencies)
+      library
     end
 
     def symbols
@@ -84,7 +96,8 @@ module TFGPU
       names
     end
 
-    # What TensorFlow is linked to is loaded before any constructor runs, so it is asked for first, by its path.
+    # The paths of the CUDA libraries that TensorFlow is linked to. Those are loaded before any
+    # constructor runs, so the front library has to ask for them first.
     def linked_cuda
       return [] unless @cuda
 
@@ -92,40 +105,52 @@ module TFGPU
       (@cuda.in_load_order & needed).map { |name| File.join(@cuda.lib, name) }
     end
 
-    # Up to CUDA 11.0, some of NVIDIA's libraries have no search path, and miss what lies beside them. A Python lends
-    # them its own. A C program has none to lend, so the front library loads what they will ask for.
+    # The libraries that the front library has to load for others. Up to CUDA 11.0, some of
+    # NVIDIA's have no search path, and miss what lies beside them. A Python gives them its own,
+    # but a C program has none to give.
     def out_of_reach
-      askers = Dir.glob(ASKERS, base: @cuda.lib).map { |name| File.realpath(File.join(@cuda.lib, name)) }.uniq
-      return [] if askers.all? { |file| dynamic_sections([file]).match?(/PATH\).*\$ORIGIN/) }
+      names = Dir.glob(DEPENDENTS, base: @cuda.lib)
+      dependents = names.map { |name| File.realpath(File.join(@cuda.lib, name)) }.uniq
+      return [] if dependents.all? { |file| dynamic_sections([file]).match?(/PATH\).*\$ORIGIN/) }
 
-      @cuda.in_load_order & Dir.glob(ASKED_FOR, base: @cuda.lib)
+      @cuda.in_load_order & Dir.glob(DEPENDENCIES, base: @cuda.lib)
     end
 
     def search_cuda
-      @cuda ? ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", @cuda.lib] : []
+      return [] unless @cuda
+
+      ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", @cuda.lib]
     end
 
     def dynamic_sections(files)
       @job.run(CCompiler.tool("readelf"), "--dynamic", *files, env: { "LC_ALL" => "C" })
     end
 
-    # The linker's arguments for a dependency on each name: an empty library with that soname. Where the name is a
-    # path, that very file is loaded, whatever LD_LIBRARY_PATH is.
+    # The linker's arguments for a dependency on each name: an empty library with that soname.
+    # Where the name is a path, that very file is loaded, whatever LD_LIBRARY_PATH is.
     def depending_on(names)
-      empty = names.map do |name|
-        File.join(@scratch, File.basename(name)).tap { |file| link(file, name, "-x", "c", File::NULL) }
+      empty_libraries = names.map do |name|
+        file = File.join(@scratch, File.basename(name))
+        link(file, name, "-x", "c", File::NULL)
+        file
       end
-      ["-Wl,--no-as-needed", *empty]
+      ["-Wl,--no-as-needed", *empty_libraries]
     end
 
     def link(output, soname, *arguments)
       compiler = CCompiler.path
-      @job.run(compiler, "-shared", "-fPIC", "-o", output, "-Xlinker", "-soname", "-Xlinker", soname, *arguments,
-               env: { "PATH" => "#{File.dirname(compiler)}:/usr/bin:/bin" })
+      options = ["-shared", "-fPIC", "-o", output, "-Xlinker", "-soname", "-Xlinker", soname]
+      env = { "PATH" => "#{File.dirname(compiler)}:/usr/bin:/bin" }
+      @job.run(compiler, *options, *arguments, env: env)
+    end
+
+    def c_list(names)
+      names.map { |name| "#{c_string(name)}," }.join(" ")
     end
 
     def c_string(text)
-      "\"#{text.b.gsub(%r{[^\w/.@+-]}) { |byte| format("\\%03o", byte.ord) }}\""
+      escaped = text.b.gsub(%r{[^\w/.@+-]}) { |byte| format("\\%03o", byte.ord) }
+      "\"#{escaped}\""
     end
   end
 end

@@ -6,7 +6,8 @@ require_relative "source/route"
 require_relative "wheel/route"
 
 module TFGPU
-  # The one place that tells systems and routes apart. Linux and Wheel::Route document the methods of each.
+  # The one place that tells systems and routes apart. Linux documents the methods of a system,
+  # and Wheel::Route those of a route.
   module Installers
     SYSTEMS = { "linux" => Linux, "macos" => MacOS }.freeze
     ROUTES = { "wheel" => Wheel::Route, "source" => Source::Route }.freeze
@@ -22,7 +23,8 @@ module TFGPU
     # The other arguments are those of Job.
     def self.job(state, **arguments)
       require_relative "job"
-      Job.new(state, system: system(state.plan.stack.os), route: route(state.plan.stack), **arguments)
+      stack = state.plan.stack
+      Job.new(state, system: system(stack.os), route: route(stack), **arguments)
     end
   end
 end

@@ -20,16 +20,20 @@ module TFGPU
 
     TAIL_LINES = 15
 
-    attr_reader :plan, :user_inputs, :prefix, :opt_prefix, :buildpath, :logs, :cache_root, :system, :route
+    attr_reader :plan, :user_inputs, :prefix, :opt_prefix, :buildpath, :logs, :cache_root,
+                :system, :route
 
-    # `system` and `route` come from Installers.
-    # `clients` and `archives` map a name to a file. `heading` is called with the name of each step.
-    def initialize(state, system:, route:, prefix:, opt_prefix:, buildpath:, logs:, cache:, clients:, archives:,
-                   heading:)
+    # `system` and `route` come from Installers. `clients` and `archives` map a name to a file.
+    # `heading` is called with the name of each step.
+    def initialize(state, system:, route:, prefix:, opt_prefix:, buildpath:, logs:, cache:,
+                   clients:, archives:, heading:)
       @plan = state.plan
       @user_inputs = state.user_inputs
       @compile = state.compile?
-      @prefix, @opt_prefix, @buildpath, @logs = [prefix, opt_prefix, buildpath, logs].map(&:to_s)
+      @prefix = prefix.to_s
+      @opt_prefix = opt_prefix.to_s
+      @buildpath = buildpath.to_s
+      @logs = logs.to_s
       @cache_root = cache.to_s
       @clients = clients
       @archives = archives
@@ -44,7 +48,7 @@ module TFGPU
       @compile
     end
 
-    # Homebrew has then moved the old keg aside.
+    # Whether this is `brew reinstall`, which has moved the old keg aside.
     def reinstall?
       Dir.glob("*.reinstall", base: File.dirname(prefix)).any?
     end
@@ -67,7 +71,7 @@ module TFGPU
       @archives[role]&.to_s
     end
 
-    # `brew cleanup` reclaims a folder of its cache only if the name holds "--".
+    # A folder in Homebrew's cache. `brew cleanup` reclaims one only if its name holds "--".
     def cache(name)
       folder(File.join(cache_root, "tfgpu--#{name}"))
     end
@@ -85,7 +89,8 @@ module TFGPU
       @heading.call(name)
     end
 
-    # The plan is written first, so that the same command can restore an install that is killed.
+    # Runs the block, which fills the keg and returns the CUDA libraries for the plan file. That
+    # is also written beforehand, so that the same command can restore an install that is killed.
     def fill_keg(&block)
       keg = Keg.new(plan.request.name, prefix)
       keg.write(plan.to_record.merge("libraries" => []))
@@ -95,19 +100,23 @@ module TFGPU
     end
 
     def new_log(name)
-      File.join(folder(logs), format("%<count>02d.%<name>s.log", count: @count += 1, name: name))
+      @count += 1
+      File.join(folder(logs), format("%<count>02d.%<name>s.log", count: @count, name: name))
     end
 
-    # Runs a program, with no shell and no input, and returns what it printed. `name` is what messages call it.
-    # The block is given the running Subprocess every second, and may raise to stop it.
-    def run(*argv, env: {}, chdir: buildpath, name: File.basename(argv.first.to_s), log: nil)
+    # Runs a program, with no shell and no input, and returns what it printed. `name` is what
+    # messages call it. The block is given the running Subprocess every second, and may raise to
+    # stop it.
+    def run(*argv, env: {}, chdir: buildpath, name: File.basename(argv.first.to_s), log: nil,
+            &watch)
       log ||= new_log(name)
       child = start(argv, name, env: env, chdir: chdir, out: log)
-      (yield child if block_given?) until child.wait(1)
+      watch&.call(child) until child.wait(1)
       output = Text.read(log)
       return output if child.wait.success?
 
-      raise Failed.new("#{name} failed:\n#{output.lines.last(TAIL_LINES).join.chomp}\nIts log is #{log}", output)
+      tail = output.lines.last(TAIL_LINES).join.chomp
+      raise Failed.new("#{name} failed:\n#{tail}\nIts log is #{log}", output)
     ensure
       # micromamba can spin for ever on a SIGINT during a download.
       child&.stop

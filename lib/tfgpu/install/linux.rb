@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module TFGPU
-  # How a keg is filled on Linux. The classes load at first use, since most commands only read a formula.
+  # How a keg is filled on Linux. The classes load at first use, since most commands only read a
+  # formula.
   module Linux
     BUILD_DEPENDENCIES = ["micromamba", "uv"].freeze
 

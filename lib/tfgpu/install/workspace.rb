@@ -7,8 +7,9 @@ require_relative "../support/subprocess"
 require_relative "../support/tap"
 
 module TFGPU
-  # A stack's folder in Homebrew's cache, which outlives a failed build. Homebrew's build folder has a new name each
-  # time, and Bazel reuses no work once the path of the compiler, of CUDA or of Python has changed.
+  # A stack's folder in Homebrew's cache, which outlives a failed build. Homebrew's build folder
+  # has a new name each time, and Bazel reuses no work once the path of the compiler, of CUDA or of
+  # Python has changed.
   class Workspace
     def initialize(path)
       @path = path
@@ -18,13 +19,15 @@ module TFGPU
       File.join(@path, name).tap { |folder| FileUtils.mkdir_p(folder) }
     end
 
-    # The block fills a path that does not exist yet, unless it has done so to the end for the same `inputs`.
+    # Returns the path of `name`, which the block has to create and fill. The block is skipped if
+    # it has already run to its end for the same `inputs`.
     def once(name, inputs)
-      path = File.join(folder("."), name).then { |each| File.expand_path(each) }
+      path = File.expand_path(File.join(folder("."), name))
       stamp = Digest::SHA256.hexdigest(JSON.generate(inputs))
       return path if File.exist?(path) && Text.read_if_any("#{path}.done") == stamp
 
-      ["#{path}.done", path].each { |each| remove(each) }
+      remove("#{path}.done")
+      remove(path)
       yield path
       File.write("#{path}.done", stamp)
       path
@@ -47,7 +50,8 @@ module TFGPU
     def remove(path)
       return unless File.exist?(path)
 
-      Subprocess.new(["find", path, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]).wait
+      closed_folders = ["find", path, "-type", "d", "!", "-perm", "-700"]
+      Subprocess.new([*closed_folders, "-exec", "chmod", "u+rwx", "{}", ";"]).wait
       FileUtils.rm_rf(path)
     end
   end

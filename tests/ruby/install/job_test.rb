@@ -9,8 +9,8 @@ class JobTest < Minitest::Test
   def setup
     @folder = Dir.mktmpdir
     folders = [:prefix, :opt_prefix, :buildpath, :logs, :cache].to_h { |name| [name, @folder] }
-    @job = TFGPU::Job.new(FormulaState.new, system: nil, route: Struct.new(:job),
- clients: {}, archives: {}, heading: nil, **folders)
+    unused = { system: nil, route: Struct.new(:job), clients: {}, archives: {}, heading: nil }
+    @job = TFGPU::Job.new(FormulaState.new, **unused, **folders)
   end
 
   def teardown
@@ -19,7 +19,8 @@ class JobTest < Minitest::Test
 
   def test_an_interrupt_stops_a_program_that_ignores_it
     file = File.join(@folder, "pid")
-    running = Thread.new { @job.run("sh", "-c", "trap '' INT TERM; echo $$ > new; mv new pid; exec sleep 600") }
+    script = "trap '' INT TERM; echo $$ > new; mv new pid; exec sleep 600"
+    running = Thread.new { @job.run("sh", "-c", script) }
     running.report_on_exception = false
     sleep 0.01 until File.exist?(file)
     running.raise(Interrupt)
@@ -28,7 +29,9 @@ class JobTest < Minitest::Test
   end
 
   def test_a_program_that_is_missing_or_killed_is_a_failure
-    assert_match "could not be started", assert_raises(TFGPU::Job::Failed) { @job.run("#{@folder}/none") }.message
-    assert_match "half", assert_raises(TFGPU::Job::Failed) { @job.run("sh", "-c", "echo half; kill $$") }.message
+    missing = assert_raises(TFGPU::Job::Failed) { @job.run("#{@folder}/none") }
+    assert_match "could not be started", missing.message
+    killed = assert_raises(TFGPU::Job::Failed) { @job.run("sh", "-c", "echo half; kill $$") }
+    assert_match "half", killed.message
   end
 end

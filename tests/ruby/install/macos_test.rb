@@ -4,7 +4,8 @@ require_relative "../helper"
 require_relative "../machines"
 require "tfgpu/install/macos/checks"
 
-# What the formulae decide on a made-up Mac. As it is made, it is a MacBook Pro on which everything is in place.
+# What the formulae decide on a made-up Mac. As it is made, it is a MacBook Pro on which everything
+# is in place.
 class MacOSTest < Minitest::Test
   include Machines
 
@@ -22,7 +23,8 @@ class MacOSTest < Minitest::Test
 
   def setup
     says "usr/bin/sw_vers", "10.12.6"
-    says "usr/sbin/kextstat", "  151    0 0xffffff7f80c6f000 0x2000     0x2000     com.nvidia.CUDA (1.1.0) <4 1>"
+    says "usr/sbin/kextstat",
+         "  151    0 0xffffff7f80c6f000 0x2000     0x2000     com.nvidia.CUDA (1.1.0) <4 1>"
     says "usr/bin/gcc", "Apple LLVM version 8.0.0 (clang-800.0.42.1)"
     says "usr/libexec/java_home", "#{root}/jdk"
     says PYTHON, "3.6"
@@ -36,7 +38,8 @@ class MacOSTest < Minitest::Test
     facts["driver"]["library"].prepend(root)
     facts["toolkits"].each_value { |toolkit| toolkit["folder"].prepend(root) }
     mac = TFGPU::Mac.new(root: root, env: env, facts: facts)
-    decide("install #{name} #{options}", name: name, on: machine(nil, *card, os: "macos", mac: mac), env: env)
+    computer = machine(nil, *card, os: "macos", mac: mac)
+    decide("install #{name} #{options}", name: name, on: computer, env: env)
   end
 
   def stack(*arguments, **options)
@@ -69,8 +72,9 @@ class MacOSTest < Minitest::Test
 
   def test_a_clang_that_nvcc_rejects_is_refused_with_the_tools_and_the_command
     says "usr/bin/gcc", "Apple LLVM version 8.1.0 (clang-802.0.42)"
-    assert_match %r{clang 8\.1.*Command Line Tools 8\.2.*sudo xcode-select --switch /Library/Developer/}m,
-                 on_mac("-s").refusal
+    switch = "sudo xcode-select --switch /Library/Developer/"
+    assert_match(/clang 8\.1.*Command Line Tools 8\.2.*#{switch}/m,
+                 on_mac("-s").refusal)
     assert_match(/Xcode 7\.2\.1/, on_mac("-s --with-cuda=7.5").refusal)
     assert_nil on_mac.refusal
     assert_nil on_mac("-s --without-cuda", name: "libtensorflow", card: nil).refusal
@@ -109,8 +113,10 @@ class MacOSTest < Minitest::Test
     says "own/python3", "3.9"
     assert_nil on_mac(env: { "HOMEBREW_PATH" => "/nowhere:#{root}/own" }).refusal
     assert_nil on_mac(env: { "HOMEBREW_TFGPU_PYTHON" => "#{root}/own/python3.6" }).refusal
-    assert_includes on_mac(env: { "HOMEBREW_TFGPU_PYTHON" => "#{root}/own/python3" }).refusal, "which is Python 3.9"
-    assert_includes on_mac(env: { "HOMEBREW_TFGPU_PYTHON" => "/nowhere" }).refusal, "which is no Python 3"
+    too_new = on_mac(env: { "HOMEBREW_TFGPU_PYTHON" => "#{root}/own/python3" })
+    assert_includes too_new.refusal, "which is Python 3.9"
+    missing = on_mac(env: { "HOMEBREW_TFGPU_PYTHON" => "/nowhere" })
+    assert_includes missing.refusal, "which is no Python 3"
   end
 
   def test_apple_silicon_is_sent_to_metal
@@ -120,7 +126,8 @@ class MacOSTest < Minitest::Test
 
   def test_a_later_macos_and_a_missing_card_are_both_named_with_what_to_use
     says "usr/bin/sw_vers", "10.14"
-    assert_match(/no CUDA driver after 10\.13.*no NVIDIA card.*pip install tensorflow/m, on_mac(card: nil).refusal)
+    assert_match(/no CUDA driver after 10\.13.*no NVIDIA card.*pip install tensorflow/m,
+                 on_mac(card: nil).refusal)
     says "usr/bin/sw_vers", "10.9.5"
     assert_includes on_mac.refusal, "Upgrade it to 10.11 to 10.13"
   end

@@ -1,1 +1,1 @@
-"""Adapts an official wheel for compute capability 3.0. docs/adapted-wheels.md says what is changed, and why."""
+"""Adapts an official wheel for compute capability 3.0. wheel.py has the entry point."""

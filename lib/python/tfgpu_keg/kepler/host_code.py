@@ -1,4 +1,4 @@
-"""Makes the x86-64 side of TensorFlow accept a 3.0 card, and launch the rewritten kernels rightly."""
+"""Makes TensorFlow's x86-64 code accept a 3.0 card, and launch the rewritten kernels rightly."""
 
 import struct
 from typing import Iterator
@@ -6,7 +6,8 @@ from typing import Iterator
 from .elf import Library, Span, UnexpectedError
 from .kernels import FOR, FROM
 
-_CALL, _JUMP = b"\xe8", b"\xe9"
+_CALL = b"\xe8"
+_JUMP = b"\xe9"
 _WINDOW = 1 << 16
 # movq $0, (%rdi); mov %rdi, %rax; ret. A Status that is OK is a null pointer.
 _RETURN_OK = bytes.fromhex("48c70700000000 4889f8 c3")
@@ -15,16 +16,20 @@ _PTX_VERSION_AT = 32  # in struct cudaFuncAttributes
 
 
 def accept_card(framework: Library) -> None:
-    """TensorFlow ignores a card below the least in its list of capabilities."""
+    """Put 3.0 into TensorFlow's list of capabilities. It ignores a card below the least."""
     start, size = framework.sections[b".rodata"]
-    strings, listed = framework.read(start, size), b"\x003.5\x003.7\x00"
+    strings = framework.read(start, size)
+    listed = b"\x003.5\x003.7\x00"
     if strings.count(listed) != 1:
         raise UnexpectedError("its list of capabilities was not found")
     framework.write(start + strings.index(listed), b"\x003.0")
 
 
 def adapt_main(main: Library) -> None:
-    """XLA refuses a 3.0 card, and most of these releases then abort. So it is made to offer no XLA_GPU device."""
+    """Make XLA offer no device, and put CUB's wrapper into the code that this frees.
+
+    XLA refuses a 3.0 card, and most of these releases then abort.
+    """
     getters, creators, listers = main.functions(
         b"cudaFuncGetAttributes\0",
         _XLA_FACTORY + b"13CreateDevices",
@@ -41,10 +46,11 @@ def adapt_main(main: Library) -> None:
 
 
 def answer_ptx_version(main: Library, getter: int, unused: Span) -> None:
-    """CUB picks its launch sizes by the `ptxVersion` of a kernel, but the kernels have those for 3.5 built in.
+    """Lead every call of cudaFuncGetAttributes through a wrapper that turns 30 into 35.
 
-    With the true answer it would compute wrong values, and report no error. So every call of cudaFuncGetAttributes
-    is led through a wrapper, which turns 30 into 35 and leaves the answers for other cards alone.
+    CUB picks its launch sizes by the `ptxVersion` of a kernel, but the kernels have those for 3.5
+    built in. With the true answer it would compute wrong values, and report no error. The answers
+    for other cards are left alone.
     """
     before = bytes.fromhex("53 4889fb") + _CALL  # push %rbx; mov %rdi, %rbx; call
     wrapper = b"".join(
@@ -65,23 +71,27 @@ def answer_ptx_version(main: Library, getter: int, unused: Span) -> None:
 
 
 def _distance(at: int, target: int) -> bytes:
-    """What a call has at `at`, after its first byte, to reach `target`."""
+    """Return the operand that a call has at `at`, after its first byte, to reach `target`."""
     return struct.pack("<i", target - (at + 4))
 
 
 def _calls_of(main: Library, target: int) -> Iterator[int]:
-    """Over 64 KB of code the upper half of the distance to `target` is the same, so a plain search finds it."""
+    """Yield the offset of the operand of each call of `target`, and of each jump to it.
+
+    Within a window of 64 KB of code, the upper half of the distance to `target` is the same. So a
+    plain search finds the candidates.
+    """
     start, size = main.sections[b".text"]
-    first = start - (start - (target - 3)) % _WINDOW
-    for window in range(first, start + size, _WINDOW):
+    first_window = start - (start - (target - 3)) % _WINDOW
+    for window in range(first_window, start + size, _WINDOW):
         base = max(window, start + 1) - 1
-        code, upper = main.read(base, window + _WINDOW + 3 - base), _distance(window, target)[2:]
-        found = code.find(upper, 3)
+        code = main.read(base, window + _WINDOW + 3 - base)
+        upper_half = _distance(window, target)[2:]
+        found = code.find(upper_half, 3)
         while found >= 0:
             at = base + found - 2
-            if code[found - 3 : found + 2] in (
-                _CALL + _distance(at, target),
-                _JUMP + _distance(at, target),
-            ):
+            instruction = code[found - 3 : found + 2]
+            operand = _distance(at, target)
+            if instruction in (_CALL + operand, _JUMP + operand):
                 yield at
-            found = code.find(upper, found + 1)
+            found = code.find(upper_half, found + 1)

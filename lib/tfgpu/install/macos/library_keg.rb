@@ -7,7 +7,8 @@ require_relative "linkage"
 
 module TFGPU
   module MacOS
-    # Fills the keg of libtensorflow on a Mac. An absolute rpath finds CUDA, so FrontLibrary is not needed.
+    # Fills the keg of libtensorflow on a Mac. An absolute rpath finds CUDA, so FrontLibrary is
+    # not needed.
     class LibraryKeg < TFGPU::LibraryKeg
       # Bazel ends the library's name in .so on macOS too.
       NAME = "libtensorflow.so"

@@ -5,29 +5,37 @@ require_relative "../../support/errors"
 
 module TFGPU
   module MacOS
-    # Rewrites where TensorFlow's Mach-O files look for CUDA. Their rpaths begin with $ORIGIN, which means nothing to
-    # dyld, and System Integrity Protection drops the DYLD_LIBRARY_PATH that would make up for it.
+    # Rewrites where TensorFlow's Mach-O files look for CUDA. Their rpaths begin with $ORIGIN,
+    # which means nothing to dyld, and System Integrity Protection drops the DYLD_LIBRARY_PATH that
+    # would make up for it.
     module Linkage
       module_function
 
-      # Every library under `folder` that needs CUDA gets the one rpath `cuda`, which dlopen searches too.
+      # Gives every library under `folder` that needs CUDA the one rpath `cuda`, which dlopen
+      # searches too.
       def point_at(cuda, folder)
         Dir.glob("**/*.{so,dylib}", base: folder).sort.each do |name|
-          edit(File.join(folder, name)) do |file|
-            needed = file.linked_dylibs.grep(%r{\A@rpath/}).map { |library| library.delete_prefix("@rpath/") }
-            next false if needed.empty?
-
-            missing = needed.reject { |library| File.exist?(File.join(cuda, library)) }
-            raise Error, "The CUDA and cuDNN that were given lack #{missing.join(", ")}." if missing.any?
-
-            file.delete_rpath(file.rpaths.first) while file.rpaths.any?
-            file.add_rpath(cuda)
-            true
-          end
+          edit(File.join(folder, name)) { |file| replace_rpaths(file, cuda) }
         end
       end
 
-      # Bazel names a library by its place in bazel-out/, and a program that links to it would look there.
+      # Returns whether the file needs CUDA, and so was changed.
+      def replace_rpaths(file, cuda)
+        needed = file.linked_dylibs.grep(%r{\A@rpath/}).map { |path| path.delete_prefix("@rpath/") }
+        return false if needed.empty?
+
+        missing = needed.reject { |library| File.exist?(File.join(cuda, library)) }
+        if missing.any?
+          raise Error, "The CUDA and cuDNN that were given lack #{missing.join(", ")}."
+        end
+
+        file.delete_rpath(file.rpaths.first) while file.rpaths.any?
+        file.add_rpath(cuda)
+        true
+      end
+
+      # Bazel names a library by its place in bazel-out/, and a program that links to it would look
+      # there.
       def rename(path, name)
         edit(path) do |file|
           file.change_dylib_id(name)
@@ -35,7 +43,8 @@ module TFGPU
         end
       end
 
-      # The block says whether it changed anything. The file is replaced, since it may be read-only or a hard link.
+      # Yields the Mach-O file, and saves it if the block returns true. The file is replaced,
+      # since it may be read-only or a hard link.
       def edit(path)
         return if File.symlink?(path)
 

@@ -4,7 +4,8 @@ require_relative "../../machine/mac"
 
 module TFGPU
   module MacOS
-    # The user's own Python. Homebrew core has no bottle for these systems, and no Python that is old enough.
+    # The user's own Python. Homebrew core has no bottle for these systems, and no Python that
+    # is old enough.
     class Python
       VARIABLE = "HOMEBREW_TFGPU_PYTHON"
       QUESTION = "import sys, ssl, venv, ensurepip; print('%d.%d' % sys.version_info[:2])"
@@ -15,7 +16,7 @@ module TFGPU
       end
 
       def path
-        @path ||= (given ? [given] : @mac.pythons(@series)).find { |program| series_of(program) == @series }
+        @path ||= candidates.find { |program| series_of(program) == @series }
       end
 
       def problem
@@ -25,9 +26,10 @@ module TFGPU
           return "Python #{@series} was not found. Install its last macOS installer from " \
                  "https://www.python.org/downloads/macos/, or name another copy in #{VARIABLE}."
         end
-        found = series_of(given)
-        "#{VARIABLE} names #{given}, which is #{found ? "Python #{found}" : "no Python 3 with ssl and venv"}, " \
-          "and the plan needs #{@series}. Correct it, or unset it."
+        series = series_of(given)
+        found = series ? "Python #{series}" : "no Python 3 with ssl and venv"
+        "#{VARIABLE} names #{given}, which is #{found}, and the plan needs #{@series}. " \
+          "Correct it, or unset it."
       end
 
       private
@@ -36,8 +38,15 @@ module TFGPU
         @mac.given(VARIABLE)
       end
 
+      def candidates
+        return [given] if given
+
+        @mac.pythons(@series)
+      end
+
       def series_of(program)
-        Subprocess.capture([program, "-I", "-c", QUESTION], timeout: Mac::SECONDS).stdout[/\A\d+\.\d+$/]
+        answer = Subprocess.capture([program, "-I", "-c", QUESTION], timeout: Mac::SECONDS)
+        answer.stdout[/\A\d+\.\d+$/]
       end
     end
   end

@@ -5,7 +5,8 @@ require_relative "../../machine/mac"
 
 module TFGPU
   module MacOS
-    # The programs of a build on a Mac: Apple's clang, the toolkit's nvcc, the user's JDK, and a Bazel built with it.
+    # The programs of a build on a Mac: Apple's clang, the toolkit's nvcc, the user's JDK, and a
+    # Bazel built with it.
     class Toolchain < Source::Toolchain
       # Stands in for `greadlink -f`, which is all that TensorFlow's scripts need of GNU coreutils.
       READLINK = <<~SH
@@ -23,7 +24,9 @@ module TFGPU
       end
 
       def paths
-        { "gcc" => Mac::GCC }.merge(@plan.gpu? ? { "cuda" => @nvidia.cuda, "cudnn" => @nvidia.cudnn } : {})
+        return { "gcc" => Mac::GCC } unless @plan.gpu?
+
+        { "gcc" => Mac::GCC, "cuda" => @nvidia.cuda, "cudnn" => @nvidia.cudnn }
       end
 
       def folders
@@ -34,7 +37,8 @@ module TFGPU
         @environment ||= { "JAVA_HOME" => @mac.java_home }.compact
       end
 
-      # No packager attests a checksum for the macOS binaries of these releases, so Bazel is built from its source.
+      # No packager attests a checksum for the macOS binaries of these releases, so Bazel is
+      # built from its source.
       def bazel
         source = @job.workspace.once("bazel-source", @plan.archives["bazel-source"]) do |folder|
           @job.step "Building Bazel #{@plan.stack.build["bazel"]}"

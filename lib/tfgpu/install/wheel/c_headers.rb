@@ -3,7 +3,8 @@
 require_relative "../job"
 
 module TFGPU
-  # Picks the C API out of the many thousand headers of a wheel. What it includes differs from release to release.
+  # Picks the C API out of the many thousand headers of a wheel. What it includes differs from
+  # release to release.
   module CHeaders
     ALL = "tensorflow/c/{,eager/}{c_api,c_api_experimental}.h"
     # All that one release may lend to another: upstream keeps only this part compatible.
@@ -11,11 +12,13 @@ module TFGPU
 
     module_function
 
-    # `site` is the folder that the wheel was installed into.
+    # Copies the headers that match, and all that they include, from the wheel in `site`.
     def copy(pattern, site, to)
       from = File.join(site, "tensorflow/include")
       pending = Dir.glob(pattern, base: from)
-      raise Error, "The wheel has no C headers. Name one that has under its stack's `c_headers`." if pending.empty?
+      if pending.empty?
+        raise Error, "The wheel has no C headers. Name one that has under its stack's `c_headers`."
+      end
 
       while (name = pending.pop)
         next if File.exist?(File.join(to, name)) || !File.file?(File.join(from, name))
