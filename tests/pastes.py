@@ -29,7 +29,7 @@ FORMS = {
 
 
 def samples(kind):
-    """The name, the text and the expected answer of each."""
+    """Returns the name, the text and the expected answer of every sample of a kind."""
     expected = json.loads((SAMPLES / kind / "expected.json").read_text())
     return [
         (file, (SAMPLES / kind / file).read_text(), answer) for file, answer in expected.items()
@@ -37,7 +37,7 @@ def samples(kind):
 
 
 def garbled(kind, random):
-    """Pieces of the samples, cut anywhere and mixed with stray bytes."""
+    """Returns pieces of the samples, cut anywhere and mixed with stray bytes."""
     files = random.choices(sorted((SAMPLES / kind).glob("*.txt")), k=4)
     pieces = [text[random.randrange(len(text)) :] for text in (file.read_bytes() for file in files)]
     return b"".join(

@@ -49,20 +49,34 @@ SPELLINGS = {
 
 
 def products():
-    """Each name that has one capability, straight from the table."""
+    """Maps each name that has only one capability to it, straight from the table."""
     found = {}
     for chip in data.load("gpus")["chips"].values():
         for name in chip["cards"]:
             found.setdefault(name, set()).add(chip["capability"])
-    return {name: next(iter(each)) for name, each in found.items() if len(each) == 1}
+    return {
+        name: next(iter(capabilities))
+        for name, capabilities in found.items()
+        if len(capabilities) == 1
+    }
+
+
+def ways_to_write(name):
+    return [
+        name,
+        name.lower(),
+        name.replace(" ", ""),
+        f"NVIDIA {name}",
+        f"{name} 8GB",
+        f"2x {name}",
+    ]
 
 
 def pairs(count):
-    pick, known = random.Random(1), products()
+    """Yields texts that name two cards, each with the set of their capabilities."""
+    pick = random.Random(1)
+    known = products()
     for _ in range(count):
         pair = pick.sample(sorted(known), 2)
-        spelt = (
-            pick.choice([n, n.lower(), n.replace(" ", ""), f"NVIDIA {n}", f"{n} 8GB", f"2x {n}"])
-            for n in pair
-        )
+        spelt = (pick.choice(ways_to_write(name)) for name in pair)
         yield pick.choice(JOINERS).join(spelt), {known[name] for name in pair}

@@ -10,12 +10,30 @@ import pytest
 from rubies import ROOT
 from standins.homebrew import TAP
 
-DEPRECATED_METHODS = """
-    cp_path_sub ds_store? ensure_writable file_type install_info magic_number resolved_path
-    resolved_path_exists? rmdir_if_possible text_executable? uninstall_info zipinfo
-    no_weak_imports no_fixup_chains libxml2 sdk_path_if_needed llvm_clang_build_version
-    each_python user_site_packages in_sys_path? reads_brewed_pth_files? homebrew_site_packages
-""".split()
+DEPRECATED_METHODS = [
+    "cp_path_sub",
+    "ds_store?",
+    "ensure_writable",
+    "file_type",
+    "install_info",
+    "magic_number",
+    "resolved_path",
+    "resolved_path_exists?",
+    "rmdir_if_possible",
+    "text_executable?",
+    "uninstall_info",
+    "zipinfo",
+    "no_weak_imports",
+    "no_fixup_chains",
+    "libxml2",
+    "sdk_path_if_needed",
+    "llvm_clang_build_version",
+    "each_python",
+    "user_site_packages",
+    "in_sys_path?",
+    "reads_brewed_pth_files?",
+    "homebrew_site_packages",
+]
 DEPRECATED_FORMS = [
     r"\bLanguage::Python\.site_packages\b(?![ (])",
     r"\bBazaarDownloadStrategy\b|using: :bzr",

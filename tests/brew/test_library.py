@@ -1,4 +1,4 @@
-"""libtensorflow, installed from stand-in wheels through the real Homebrew, and what a C programmer does with it."""
+"""libtensorflow from stand-in wheels, through the real Homebrew, as a C programmer uses it."""
 
 import ctypes.util
 import json
@@ -22,7 +22,9 @@ PYTHON = """#include <stdio.h>
 static int started;
 void Py_Initialize(void) { started = 1; }
 int Py_IsInitialized(void) { return started; }
-int PyRun_SimpleString(const char *code) { return puts(Py_IsInitialized() ? "python" : "placeholder") < 0; }"""
+int PyRun_SimpleString(const char *code) {
+  return puts(Py_IsInitialized() ? "python" : "placeholder") < 0;
+}"""
 SHELL = """#include <stdlib.h>
 const char *TF_Version(void);
 int main(int argc, char **argv) { return !TF_Version() || system(argv[1]); }"""
@@ -115,7 +117,8 @@ def test_a_python_that_is_loaded_later_keeps_its_own_functions(old_keg, driver, 
 
 
 def test_a_python_that_is_there_already_is_the_one_that_tensorflow_calls(old_keg, driver):
-    code = f"import ctypes; print(ctypes.CDLL('{old_keg}/lib/libtensorflow.so', ctypes.RTLD_GLOBAL).TF_StandInPyFunc())"
+    loaded = f"ctypes.CDLL('{old_keg}/lib/libtensorflow.so', ctypes.RTLD_GLOBAL)"
+    code = f"import ctypes; print({loaded}.TF_StandInPyFunc())"
     assert subprocess.check_output([packages.PYTHON, "-c", code], text=True, env=driver) == "1\n"
 
 
@@ -157,7 +160,9 @@ def test_the_drivers_cache_is_large_unless_the_user_has_set_it(flags, tmp_path):
 def test_every_argument_survives_the_first_call(flags, tmp_path):
     source = """#include <stdio.h>
     double TF_StandInSum(int, int, int, int, int, int, int, double, double);
-    int main(void) { for (int i = 0; i < 2; i++) printf("%g ", TF_StandInSum(1, 2, 3, 4, 5, 6, 7, 0.75, 0.25)); }"""
+    int main(void) {
+      for (int i = 0; i < 2; i++) printf("%g ", TF_StandInSum(1, 2, 3, 4, 5, 6, 7, 0.75, 0.25));
+    }"""
     assert library.compile_and_run(source, flags, tmp_path) == "140.5 140.5"
 
 
@@ -221,9 +226,9 @@ def test_without_cuda_fetches_what_it_announces_and_nothing_of_nvidias(brew, wor
     keg = (brew.prefix / "opt/libtensorflow").resolve()
     lock = json.loads((world.matrix / "locks/2.22.0-cuda12.5.json").read_text())
     sizes = [
-        each["size"]
-        for each in lock["conda"] + lock["pip"]
-        if each["name"] in ("python", "pip", "tensorflow")
+        package["size"]
+        for package in lock["conda"] + lock["pip"]
+        if package["name"] in ("python", "pip", "tensorflow")
     ]
     assert brew.plan("libtensorflow")["download"]["bytes"] == sum(sizes)
     assert list(keg.rglob("libcu*")) == []

@@ -1,4 +1,4 @@
-"""The committed libtensorflow with TensorFlow's and NVIDIA's real packages, used from C and from a real Julia."""
+"""The committed libtensorflow with the real packages, used from C and from a real Julia."""
 
 import json
 import re
@@ -24,7 +24,10 @@ KEGS = [
     ("libtensorflow@1.14", "--with-cc=6.1", "1.14.0"),
     ("libtensorflow@1.13", "--with-cc=6.1", "1.13.1"),
 ]
-FROM_PYTHON = "import ctypes, sys; ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).main(); ctypes.CDLL(None).fflush(0)"
+FROM_PYTHON = (
+    "import ctypes, sys; ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL).main(); "
+    "ctypes.CDLL(None).fflush(0)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +101,6 @@ def test_the_libraries_load_to_their_first_use_and_the_values_are_right_on_the_c
     assert report["passed"] and len(report["devices"][0]["checks"]) == (
         11 if report["adapted"] else 3 + has_xla_check
     )
-    assert ("cuDNN at first use" in [each["name"] for each in report["libraries"]]) == bool(
-        report["capabilities"]
-    )
+    checked = [library["name"] for library in report["libraries"]]
+    assert ("cuDNN at first use" in checked) == bool(report["capabilities"])
     assert homebrew("test", f"org/tfgpu/{keg.formula}", env=env).returncode == 0

@@ -149,8 +149,10 @@ def test_a_mac_needs_no_core_formula_and_gets_a_cask_for_its_release_or_a_reason
     homebrew.use(ROOT)
     script = """Homebrew::SimulateSystem.with(os: :sonoma, arch: :intel) do
       cask = Cask::CaskLoader.load("org/tfgpu/nvidia-cuda@CUDA")
-      deps = %w[tensorflow-gpu libtensorflow].flat_map { |name| Formulary.factory("org/tfgpu/#{name}").deps }
-      puts JSON.generate([deps, cask.disable_reason || [*cask.depends_on.macos.version].join(" "), cask.caveats])
+      names = %w[tensorflow-gpu libtensorflow]
+      deps = names.flat_map { |name| Formulary.factory("org/tfgpu/#{name}").deps }
+      systems = cask.disable_reason || [*cask.depends_on.macos.version].join(" ")
+      puts JSON.generate([deps, systems, cask.caveats])
     end"""
     deps, systems, caveats = json.loads(
         homebrew("ruby", "-e", script.replace("CUDA", cuda)).stdout.splitlines()[-1]

@@ -1,4 +1,4 @@
-"""The macOS stacks against TensorFlow's real files: its wheel, which is not run, and its configure scripts."""
+"""The macOS stacks against TensorFlow's real wheel, which is not run, and configure scripts."""
 
 import os
 import re
@@ -39,7 +39,7 @@ def test_every_cuda_library_of_the_wheel_is_found_through_its_rpath(homebrew, ot
     mac = macos.Mac(tmp_path, macos.ruby_macho(homebrew))
     lib = mac.keg / "libexec/cuda/lib"
     with clients.unpacked(
-        facts.stacks[STACK], [each for each in lock.pip if each.name == "tensorflow-gpu"]
+        facts.stacks[STACK], [package for package in lock.pip if package.name == "tensorflow-gpu"]
     ) as folder:
         main = folder / "tensorflow/python/_pywrap_tensorflow_internal.so"
         assert otool(main, "LC_RPATH")[0].startswith("$ORIGIN/")

@@ -1,7 +1,7 @@
-"""Each override of lib/tfgpu/homebrew/overrides.rb still takes effect in this Homebrew, and only for the tap.
+"""Each override of lib/tfgpu/homebrew/overrides.rb takes effect, and only for the tap.
 
-Those that need a fault are in test_whole_keg.py (the rack, `fetch`, the cleaner), test_bad_day.py (a stall) and
-test_wheel_route.py (a refusal over an installed keg).
+Those that need a fault are in test_whole_keg.py (the rack and the cleaner), test_bad_day.py (a
+stall) and test_wheel_route.py (a refusal over an installed keg).
 """
 
 import json

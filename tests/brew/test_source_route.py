@@ -1,4 +1,4 @@
-"""Source builds through the real Homebrew, with stand-ins for the source tree, Bazel, GCC and CUDA."""
+"""Source builds through the real Homebrew, with stand-ins for the sources, Bazel, GCC and CUDA."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""`plan`: from options, variables, a keg and a machine to a request, and its words for each reader."""
+"""`plan`: from options, variables, a keg and a machine to a request, and the plan in words."""
 
 import itertools
 import json
@@ -254,7 +254,9 @@ def test_the_command_that_explain_prints_installs_what_it_planned(tfgpu, plan, l
     explained = json.loads(tfgpu("explain", "--json", *line.split())[1])
     variables, _, words = explained["command"].partition("brew install")
     assert (
-        plan(*shlex.split(words), env=dict(each.split("=") for each in variables.split()))["stack"]
+        plan(*shlex.split(words), env=dict(setting.split("=") for setting in variables.split()))[
+            "stack"
+        ]
         == explained["stack"]
     )
     assert plan(*line.split())["command"] == explained["command"]

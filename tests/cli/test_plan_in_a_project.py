@@ -19,7 +19,7 @@ def servers():
     started = Server(), Server()
     for server in started:
         server.add_wheel("six", "1.16.0", {"six.py": ""})
-        server.add_wheel("tensorflow", "2.14.1", {"tensorflow.py": ""})
+        server.add_wheel("tensorflow", "2.22.0", {"tensorflow.py": ""})
     yield started
     for server in started:
         server.close()
@@ -30,10 +30,10 @@ def project(open_folder, servers):
     """A project whose every program leaves the file `ran` behind."""
     folder = open_folder()
     marker = folder / "ran"
-    files = {name: f'#!/bin/sh\necho "$0" >> {marker}\n' for name in PROGRAMS}
-    files |= {name: f"open('{marker}', 'a').write(__file__)\n" for name in MODULES}
+    files = dict.fromkeys(PROGRAMS, f'#!/bin/sh\necho "$0" >> {marker}\n')
+    files |= dict.fromkeys(MODULES, f"open('{marker}', 'a').write(__file__)\n")
     files[".venv/pyvenv.cfg"] = "home = /usr/bin\n"
-    files["requirements.txt"] = f"-i {servers[1].index}\ntensorflow==2.14.1\nsix==1.16.0\n"
+    files["requirements.txt"] = f"-i {servers[1].index}\ntensorflow==2.22.0\nsix==1.16.0\n"
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content)

@@ -24,8 +24,9 @@ PCI_IDS = [
 # NVIDIA's capabilities by code name, apart from the matrix. The first match counts.
 BY_CODE_NAME = re.findall(
     r"(\S+)=(\S+)",
-    r"""GF1[01]0=2.0 GF1=2.1 GK10=3.0 GK210=3.7 GK[12]=3.5 GM10=5.0 GM20=5.2 GP100=6.0 GP10=6.1 GV100=7.0 TU1=7.5
-    GA100=8.0 GA10=8.6 AD10=8.9 GH100=9.0 GB10\d=10.0 GB110=10.3 GB20\d=12.0""",
+    r"""GF1[01]0=2.0 GF1=2.1 GK10=3.0 GK210=3.7 GK[12]=3.5 GM10=5.0 GM20=5.2
+    GP100=6.0 GP10=6.1 GV100=7.0 TU1=7.5 GA100=8.0 GA10=8.6 AD10=8.9 GH100=9.0
+    GB10\d=10.0 GB110=10.3 GB20\d=12.0""",
 )
 
 
@@ -90,6 +91,13 @@ def test_no_name_swallows_the_start_of_the_next():
     )
 
 
+def capability_by_code_name(description):
+    for code, capability in BY_CODE_NAME:
+        if re.match(code, description):
+            return capability
+    return None
+
+
 @pytest.fixture(scope="module")
 def devices():
     """The id, the description and any capability of each of NVIDIA's devices in the public list."""
@@ -98,7 +106,7 @@ def devices():
         pytest.skip("no pci.ids; install Debian's package of that name")
     section = re.search(r"(?ms)^10de .*?(?=^[0-9a-f]{4} )", file.read_text(errors="replace"))[0]
     return [
-        (device_id, name, next((each for code, each in BY_CODE_NAME if re.match(code, name)), None))
+        (device_id, name, capability_by_code_name(name))
         for device_id, name in re.findall(r"(?m)^\t([0-9a-f]{4})  (.*)", section)
     ]
 

@@ -19,9 +19,9 @@ SNIPPETS = json.loads((SAMPLES / "snippets.json").read_text())
 
 
 def read(content):
-    return Detection.of_text(
-        text.plain(content if isinstance(content, str) else text.decode(content))
-    )
+    if isinstance(content, bytes):
+        content = text.decode(content)
+    return Detection.of_text(text.plain(content))
 
 
 def sample(name):
@@ -66,10 +66,8 @@ def test_the_kind_of_machine_is_read(kind):
 )
 def test_any_text_gives_each_card_and_the_loaded_driver(content, cards, driver):
     found = read(content)
-    assert ([each for gpu in found.gpus for each in gpu.capabilities], found.driver) == (
-        cards.split(),
-        driver,
-    )
+    assert [capability for gpu in found.gpus for capability in gpu.capabilities] == cards.split()
+    assert found.driver == driver
 
 
 def test_a_mention_completes_a_cut_off_name_but_adds_no_card_to_a_tools_list():
@@ -118,12 +116,13 @@ def test_no_control_character_reaches_the_terminal(detect):
         "\x1bP",
     ]:
         said = detect(f"GPU 0: Tesla T4 {control} 16GB (UUID: GPU-1)\nGPU 1: Z9{control} (UUID: 2)")
-        assert {each for each in said if unicodedata.category(each) in ("Cc", "Cf")} == {"\n"}
+        assert {letter for letter in said if unicodedata.category(letter) in ("Cc", "Cf")} == {"\n"}
 
 
 def test_a_virtual_gpus_licence_is_not_a_card():
     found = read(
-        "Product Name  : GRID T4-8C\nvGPU Software Licensed Product\nProduct Name  : NVIDIA Virtual Server"
+        "Product Name  : GRID T4-8C\nvGPU Software Licensed Product\n"
+        "Product Name  : NVIDIA Virtual Server"
     )
     assert [gpu.name for gpu in found.gpus] == ["GRID T4-8C"]
 
@@ -155,8 +154,10 @@ SAYS_ITS_DRIVER = {
     "csv": "NVIDIA A100-SXM4-40GB, 8.0, {0}\n",
     "proc": "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {0}  Release Build\n",
     "log": "kernel reported version is: {0}\n",
-    "labels": "nvidia.com/cuda.driver.major={1},nvidia.com/cuda.driver.minor={2},nvidia.com/cuda.driver.rev={3}\n",
-    "yaml": 'nvidia.com/cuda.driver-version.major: "{1}"\nnvidia.com/cuda.driver-version.minor: "{2}"\n'
+    "labels": "nvidia.com/cuda.driver.major={1},nvidia.com/cuda.driver.minor={2},"
+    "nvidia.com/cuda.driver.rev={3}\n",
+    "yaml": 'nvidia.com/cuda.driver-version.major: "{1}"\n'
+    'nvidia.com/cuda.driver-version.minor: "{2}"\n'
     'nvidia.com/cuda.driver-version.revision: "{3}"\n',
     "inxi": "Device-1: NVIDIA GA100 [A100 SXM4 40GB] driver: nvidia v: {0}\n",
     "OpenGL": "OpenGL version string: 4.6.0 NVIDIA {0}\n",
@@ -179,8 +180,10 @@ AT_ONE_ADDRESS = {
     "query": "{name}, 470.82.01, 00000000:00:04.0\n",
     "query with ids": "{name}, 470.82.01, 0x{id}10DE, 00000000:00:04.0\n",
     "table": "|   0  {name}           Off  | 00000000:00:04.0 Off |   0 |\n",
-    "lspci": "00:04.0 3D controller [0302]: NVIDIA Corporation {chip} [{name}] [10de:{id}] (rev a1)\n",
-    "log": "Created device GPU:0 -> device: 0, name: {name}, pci bus id: 0000:00:04.0, compute capability: {level}\n",
+    "lspci": "00:04.0 3D controller [0302]: NVIDIA Corporation {chip} [{name}] "
+    "[10de:{id}] (rev a1)\n",
+    "log": "Created device GPU:0 -> device: 0, name: {name}, pci bus id: 0000:00:04.0, "
+    "compute capability: {level}\n",
 }
 
 
@@ -232,7 +235,9 @@ def test_garbled_text_gives_well_formed_answers():
     pick = random.Random(1)
     for _ in range(300):
         answer = json.loads(json.dumps(read(garbled("machines", pick)).to_json()))
-        assert all(re.fullmatch(r"\d{1,2}\.\d", each) for each in answer["capabilities"])
+        assert all(
+            re.fullmatch(r"\d{1,2}\.\d", capability) for capability in answer["capabilities"]
+        )
 
 
 def test_the_command_prints_json_or_a_summary_with_the_next_step(detect):

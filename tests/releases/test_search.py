@@ -57,9 +57,11 @@ def test_a_plan_has_the_exact_release_and_a_command_that_gives_it_again(plan, li
     words = shlex.split(answer["command"])
     if words[:2] == ["brew", "install"]:
         assert answer["stack"].startswith(f"{release}-")
+        arguments = words[2:]
     else:
         assert words[:3] == ["brew", "tfgpu", "setup"]
-    assert plan(shlex.join(words[2 if words[1] == "install" else 3 :]))["tensorflow"] == release
+        arguments = words[3:]
+    assert plan(shlex.join(arguments))["tensorflow"] == release
 
 
 def test_the_evidence_names_the_patch_that_was_rehearsed(plan):
@@ -100,11 +102,11 @@ def test_a_refusal_names_the_nearest_release_that_runs_on_the_card(plan, line, r
 
 
 def test_a_range_avoids_a_release_that_is_reported_to_fail_unless_it_has_no_other(plan):
-    avoided, taken = (
-        plan(f"--cc 8.6 --virtual wsl2 --tensorflow >={each}") for each in ("2.16", "2.22")
-    )
+    avoided = plan("--cc 8.6 --virtual wsl2 --tensorflow >=2.16")
+    taken = plan("--cc 8.6 --virtual wsl2 --tensorflow >=2.22")
     assert (avoided["tensorflow"], avoided["warnings"]) == ("2.21.0", [])
-    assert [each["id"] for each in avoided["passed_over"]] == ["2.22.0-cuda12.5", "2.22.0-cuda12.9"]
+    passed_over = [entry["id"] for entry in avoided["passed_over"]]
+    assert passed_over == ["2.22.0-cuda12.5", "2.22.0-cuda12.9"]
     assert taken["tensorflow"] == "2.22.0" and "WSL2" in taken["warnings"][0]
 
 
@@ -128,7 +130,6 @@ def test_a_projects_file_or_folder_is_planned_as_setup_would(plan, line, tmp_pat
     (tmp_path / ".venv/bin").mkdir(parents=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setattr("sys.argv", ["tfgpu", "plan", *line.split()])
     answer = plan(line)
     assert (answer["tensorflow"], answer["source"]) == ("2.8.0", "requirements.txt:2")
     assert sorted(path.name for path in tmp_path.iterdir()) == [".venv", "requirements.txt"]
@@ -145,10 +146,8 @@ def answer_with(release, **changes):
 
 
 def test_a_yanked_patch_is_served_only_when_it_is_named():
-    assert [answer_with(each, yanked=True)["tensorflow"] for each in ("<2.8.4", "==2.8.3")] == [
-        "2.8.2",
-        "2.8.3",
-    ]
+    assert answer_with("<2.8.4", yanked=True)["tensorflow"] == "2.8.2"
+    assert answer_with("==2.8.3", yanked=True)["tensorflow"] == "2.8.3"
 
 
 def test_a_patch_that_is_left_out_is_refused_with_its_reason():
@@ -186,16 +185,18 @@ def test_every_series_with_packaged_cuda_is_measured_and_its_stack_agrees_with_t
                 and stack.python in known[stack.locked].pythons
             )
     assert not [
-        each.version for each in known.values() if "tfgpu releases" in (each.left_out or "")
+        release.version
+        for release in known.values()
+        if "tfgpu releases" in (release.left_out or "")
     ]
 
 
-def test_no_ceiling_contradicts_a_pin_of_the_patch_that_gets_it():
+def test_no_upper_bound_contradicts_a_pin_of_the_patch_that_gets_it():
     pinned = [
         (bound, clause.version)
-        for each in releases.load().values()
-        for bound in map(Requirement, each.bounds)
-        for own in map(Requirement, each.requires)
+        for release in releases.load().values()
+        for bound in map(Requirement, release.bounds)
+        for own in map(Requirement, release.requires)
         for clause in own.specifier
         if own.name == bound.name and clause.operator in ("==", ">=", "~=")
     ]

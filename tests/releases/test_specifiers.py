@@ -10,10 +10,10 @@ from tfgpu_cli.releases import Specifier, sort_key
 
 digit = st.sampled_from(["0", "1", "2", "10"])
 RELEASES = [
-    f"{a}.{b}.{c}{post}"
-    for a in "12"
-    for b in (0, 1, 2, 10)
-    for c in "012"
+    f"{major}.{minor}.{patch}{post}"
+    for major in "12"
+    for minor in (0, 1, 2, 10)
+    for patch in "012"
     for post in ("", ".post1")
 ]
 suffix = st.sampled_from(
@@ -37,7 +37,7 @@ def test_a_specifier_allows_the_releases_that_pip_allows(text):
         with pytest.raises(ValueError, match="not a version specifier"):
             Specifier(text)
     else:
-        assert [each for each in RELEASES if each in Specifier(text)] == list(
+        assert [release for release in RELEASES if release in Specifier(text)] == list(
             expected.filter(RELEASES)
         )
 
@@ -59,7 +59,7 @@ def test_releases_are_ordered_as_pip_orders_them():
 )
 def test_without_an_operator_two_numbers_name_a_series_and_three_a_release(text, allowed):
     releases = ["1.15.5", "2.1.0", "2.1.0.post1", "2.1.1", "2.10.0"]
-    assert [each for each in releases if each in Specifier(text)] == allowed
+    assert [release for release in releases if release in Specifier(text)] == allowed
 
 
 @pytest.mark.parametrize(

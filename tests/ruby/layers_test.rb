@@ -4,8 +4,8 @@ require_relative "helper"
 
 class LayersTest < Minitest::Test
   LIB = File.expand_path("../../lib/tfgpu", __dir__)
-  # From the ground up. Folders in one layer do not use each other.
-  LAYERS = [["support"], ["machine"], ["choice"], ["keg"], ["install"], ["cli"], ["homebrew"]].freeze
+  # The folders, from the ground up.
+  LAYERS = %w[support machine choice keg install cli homebrew].freeze
   FILES = Dir.glob("**/*.rb", base: LIB).sort.freeze
 
   def folder(file)
@@ -13,7 +13,7 @@ class LayersTest < Minitest::Test
   end
 
   def layer(file)
-    LAYERS.index { |folders| folders.include?(folder(file)) } || flunk("#{file} is in no layer")
+    LAYERS.index(folder(file)) || flunk("#{file} is in no layer")
   end
 
   def required_by(file)
@@ -25,7 +25,7 @@ class LayersTest < Minitest::Test
 
   def test_a_file_requires_only_its_own_folder_and_the_layers_below
     FILES.each do |file|
-      wrong = required_by(file).reject { |other| folder(other) == folder(file) || layer(other) < layer(file) }
+      wrong = required_by(file).select { |other| layer(other) > layer(file) }
       assert_empty wrong, file
     end
   end
@@ -33,7 +33,8 @@ class LayersTest < Minitest::Test
   def test_there_is_no_cycle_and_no_missing_file
     left = FILES.to_h { |file| [file, required_by(file)] }
     assert_empty left.values.flatten - FILES
-    nil while left.reject! { |_, needs| needs.none? { |other| left.key?(other) } }
+    # Files that need none of those left are taken away, until only a cycle could remain.
+    FILES.size.times { left.reject! { |_, needs| needs.none? { |other| left.key?(other) } } }
     assert_empty left
   end
 end

@@ -1,4 +1,4 @@
-"""Drives the Homebrew that TFGPU_TEST_BREW names. The tests tap, install and uninstall in it."""
+"""Drives the Homebrew that TFGPU_TEST_BREW names, in which tests tap, install and uninstall."""
 
 import contextlib
 import ctypes
@@ -35,17 +35,18 @@ end
 
 
 def kernel_has_landlock():
-    """In the version that Homebrew needs. The call is landlock_create_ruleset, asked for its version."""
+    """Whether landlock_create_ruleset, asked for its version, gives one that Homebrew can use."""
     return (
         sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1) >= 2
     )
 
 
 class Brew:
-    """`folder` is scratch space that Homebrew's user can write to; it holds the cache and the logs."""
+    """Runs brew. `folder` holds the cache and the logs, so Homebrew's user has to write there."""
 
     def __init__(self, program, folder):
-        self.program, self.folder = program, folder
+        self.program = program
+        self.folder = folder
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("HOMEBREW_")
         }
@@ -67,15 +68,17 @@ class Brew:
         self.env["HOMEBREW_CACHE"] = str(folder / "cache")
         # `brew tfgpu` would take the developer's own environment for the one to examine.
         folders = self.env["PATH"].split(":")
-        folders = [each for each in folders if not os.path.exists(f"{each}/../pyvenv.cfg")]
+        folders = [entry for entry in folders if not os.path.exists(f"{entry}/../pyvenv.cfg")]
         # And it needs a Python that Homebrew's user can run.
         (folder / "python").mkdir()
         (folder / "python/python3").symlink_to(PYTHON)
         self.env["PATH"] = ":".join([*folders, str(folder / "python")])
-        self.mirrors, self.sandboxed, self._snapshots = {}, False, {}
-        self.prefix, self.cellar, self.repository = (
-            Path(self(f).stdout.strip()) for f in ("--prefix", "--cellar", "--repository")
-        )
+        self.mirrors = {}
+        self.sandboxed = False
+        self._snapshots = {}
+        self.prefix = Path(self("--prefix").stdout.strip())
+        self.cellar = Path(self("--cellar").stdout.strip())
+        self.repository = Path(self("--repository").stdout.strip())
         self.tapped = self.repository / "Library/Taps/org/homebrew-tfgpu"
         self.has_trust = (self.repository / "Library/Homebrew/cmd/trust.rb").exists()
         self._source = None
@@ -84,7 +87,10 @@ class Brew:
         )
 
     def __call__(self, *arguments, env=None, path=None, check=True, stdin="", **how):
-        """`path` is a folder to put first on the user's PATH. The result's `output` has both streams."""
+        """Runs a command to its end. The result's `output` has both streams.
+
+        `path` is a folder to put first on the user's PATH.
+        """
         process = self.start(*arguments, env=env, path=path, **how)
         stdout, stderr = process.communicate(stdin)
         run = subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
@@ -113,8 +119,11 @@ class Brew:
         return subprocess.Popen(command, env=environment, text=True, **how)
 
     def start_on_a_terminal(self, *arguments, env=None):
-        """The process, with a method `ctrl_c`. A sandboxed build has a session of its own, which no other signal
-        to Homebrew's process group reaches."""
+        """Returns the process, with a method `ctrl_c`.
+
+        A sandboxed build has a session of its own, which no other signal to Homebrew's process
+        group reaches.
+        """
         ours, theirs = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         process = self.start(
@@ -133,7 +142,7 @@ class Brew:
         return process
 
     def refuses(self, *arguments, **options):
-        """What a command that has to fail printed, on one line. It may not be a Ruby backtrace."""
+        """Runs a command that has to fail with no backtrace, and returns its output as one line."""
         run = self(*arguments, check=False, **options)
         assert run.returncode != 0, run.output
         assert arguments[0] == "test" or not re.search(r"\.rb:\d+:in ", run.output), run.output
@@ -154,8 +163,9 @@ class Brew:
             self.update(tap)
 
     def use_installed(self, world, *options):
-        """As `use` and an install of tensorflow-gpu. From the second time on it is a copy, which is far quicker."""
-        rack, key = self.cellar / "tensorflow-gpu", (world.tap, options)
+        """Does `use` and installs tensorflow-gpu, from the second time on by a quick copy."""
+        rack = self.cellar / "tensorflow-gpu"
+        key = (world.tap, options)
         links = [
             self.prefix / path
             for path in (

@@ -1,4 +1,7 @@
-"""Made-up machines and kegs. For the live scan, a machine is a folder for /, and shell scripts for the tools."""
+"""Made-up machines and kegs.
+
+For the live scan, a machine is a folder for /, with shell scripts for the tools.
+"""
 
 import functools
 import json
@@ -20,7 +23,10 @@ LIBCUDA = """
 int cuInit(int flags) { return getenv("CUDA_VISIBLE_DEVICES") ? 100 : 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { strncpy(name, "Graphics Device", size); return 0; }
+int cuDeviceGetName(char *name, int size, int device) {
+  strncpy(name, "Graphics Device", size);
+  return 0;
+}
 int cuDeviceGetAttribute(int *value, int key, int device) {
   *value = key == 75 ? 7 : key == 76 ? 5 : key == 33 ? 0x1b : 0;
   return 0;
@@ -83,7 +89,7 @@ def keep(cellar, tensorflow="2.14.1", **request):
 
 
 def from_samples(folder):
-    """A machine for each sample that a scan could meet, with the sample's answer. It never asks `nvidia-smi -L`."""
+    """Yields a machine for each sample that a scan could meet, with the sample's answer."""
     tools = {
         "smi": "bin/nvidia-smi",
         "query": "bin/nvidia-smi",
@@ -91,6 +97,7 @@ def from_samples(folder):
         "mac": "bin/system_profiler",
     }
     for file, _, expected in samples("machines"):
+        # The scan never asks `nvidia-smi -L`.
         if (tool := tools.get(file.partition("-")[0])) and not file.startswith("smi-list"):
             box = Box(folder / file)
             box.tool(f"cat '{OUTPUT / file}'", tool)
@@ -117,7 +124,8 @@ def current_driver(box):
 def driver_470(box):
     box.tool(
         f"case \"$*\" in *compute_cap*) cat '{OUTPUT}/query-csv-470-refused.txt'; exit 2;; esac\n"
-        "echo 'NVIDIA GeForce GT 730, 470.256.02, 0x128710DE, 00000000:01:00.0, [Insufficient Permissions]'"
+        "echo 'NVIDIA GeForce GT 730, 470.256.02, 0x128710DE, 00000000:01:00.0, "
+        "[Insufficient Permissions]'"
     )
 
 

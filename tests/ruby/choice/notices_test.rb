@@ -10,7 +10,8 @@ class NoticesTest < Minitest::Test
   TABLE = TFGPU::Table.default
 
   def request(card, **pins)
-    TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: [card], avx: true, **pins)
+    TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: [card], avx: true,
+                       **pins)
   end
 
   def caveats(options, **name)
@@ -19,16 +20,18 @@ class NoticesTest < Minitest::Test
 
   def test_caveats_advise_a_compile_only_where_no_newer_wheel_fits
     said = caveats("--with-cc=6.1", name: "tensorflow-gpu@1.15")
-    assert_match(%r{newer release can be had: TensorFlow 2.22.0.*\n  brew install org/tfgpu/tensorflow-gpu -}, said)
+    assert_match(%r{can be had: TensorFlow 2.22.0.*\n  brew install org/tfgpu/tensorflow-gpu -},
+                 said)
     refute_match(/source/, said)
     assert_match(/TensorFlow 2.3.4.*\n  brew reinstall \S+ --with-cc=3.0 --build-from-source/,
                  caveats("--with-cc=3.0"))
   end
 
   def test_an_announcement_names_the_next_newer_releases_and_their_reason
-    said = ->(card, driver) { decide("install tensorflow-gpu", on: machine(driver, card)).announcement }
-    assert_match(/fits\. Not 2\.15\.1 to 2\.22\.0: it needs driver 525/, said.call("RTX 3090", "470.82.01"))
-    assert_match(/fits\.\n/, said.call("RTX 3090", "580.95.05"))
+    old_driver = decide("install tensorflow-gpu", on: machine("470.82.01", "RTX 3090"))
+    assert_includes old_driver.announcement, "fits. Not 2.15.1 to 2.22.0: it needs driver 525"
+    new_driver = decide("install tensorflow-gpu", on: machine("580.95.05", "RTX 3090"))
+    assert_includes new_driver.announcement, "fits.\n"
   end
 
   def test_a_compile_is_explained_by_the_code_of_a_reason_and_not_by_its_words
@@ -36,7 +39,8 @@ class NoticesTest < Minitest::Test
     passed_over = [{ "stack" => "A", "why" => "other words", "code" => "reported" },
                    { "stack" => "B", "why" => "it is reported", "code" => "no_kernels" }]
     inputs = TFGPU::UserInputs.new(plan, {})
-    said = TFGPU::Source::Route.problems(plan, inputs, cellar, needs_flag: true, passed_over: passed_over)
+    said = TFGPU::Source::Route.problems(plan, inputs, cellar,
+                                         needs_flag: true, passed_over: passed_over)
     assert_equal ["A was passed over: other words."], said.grep(/passed over/)
   end
 
@@ -48,6 +52,7 @@ class NoticesTest < Minitest::Test
     state = decide("upgrade", name: "tensorflow-gpu@2.14")
     assert_equal ["2.14.1-cuda11.8", ["3.5"]], [state.plan.stack.id, state.plan.capabilities]
     assert_operator state.plan.stack.revision, :>, state.keg.plan["revision"]
-    assert_match(/for compute capability 3.5.\nTested without/, TFGPU::Caveats.for_keg(TABLE, state.keg.plan, ""))
+    said = TFGPU::Caveats.for_keg(TABLE, state.keg.plan, "")
+    assert_includes said, "for compute capability 3.5.\nTested without"
   end
 end

@@ -14,7 +14,8 @@ class PlannerTest < Minitest::Test
   end
 
   def release(line, env = {})
-    decide(line, on: login_node, env: env).then { |state| state.refusal || state.plan.stack.tensorflow }
+    state = decide(line, on: login_node, env: env)
+    state.refusal || state.plan.stack.tensorflow
   end
 
   def test_a_stated_driver_replaces_this_machines
@@ -24,10 +25,11 @@ class PlannerTest < Minitest::Test
 
   def test_the_keg_remembers_until_it_is_told_auto
     install("--with-cc=8.0", env: CLUSTER)
-    ["reinstall tensorflow-gpu", "upgrade", "reinstall tensorflow-gpu --with-cc=8.0,8.6"].each do |line|
-      assert_equal "2.14.1", release(line), line
-    end
-    assert_match(/made with HOMEBREW_TFGPU_DRIVER=470.*auto/, release("reinstall tensorflow-gpu --with-cc=12.0"))
+    assert_equal "2.14.1", release("reinstall tensorflow-gpu")
+    assert_equal "2.14.1", release("upgrade")
+    assert_equal "2.14.1", release("reinstall tensorflow-gpu --with-cc=8.0,8.6")
+    assert_match(/made with HOMEBREW_TFGPU_DRIVER=470.*auto/,
+                 release("reinstall tensorflow-gpu --with-cc=12.0"))
     assert_equal "2.22.0", release("reinstall tensorflow-gpu", "HOMEBREW_TFGPU_DRIVER" => "auto")
     assert_equal "2.22.0", release("reinstall tensorflow-gpu --with-cc=auto")
   end
@@ -46,8 +48,21 @@ class PlannerTest < Minitest::Test
     assert_match(/TensorFlow 2.22.0 .* is reported to fail under WSL2/, named.warnings.first)
   end
 
+  def test_windows_numbers_the_last_branch_for_pascal_beyond_it
+    line = "install tensorflow-gpu"
+    assert_nil decide(line, on: machine("581.57", "GeForce GTX 1080")).refusal
+    assert_match(/no longer drives/,
+                 decide(line, on: machine("591.44", "GeForce GTX 1080")).refusal)
+  end
+
+  def test_a_small_card_beside_a_large_one_is_left_out_with_a_warning
+    state = decide("install tensorflow-gpu", on: machine("580.95.05", "Quadro K620", "RTX 4090"))
+    assert_equal ["8.9"], state.plan.capabilities
+    assert_match(/ignores the Quadro K620.*--with-cc=5.0,8.9/, state.warnings.first)
+  end
+
   def test_a_value_that_cannot_be_read_is_quoted
-    assert_match(/'\$\(id\)' is not a driver/,
-                 release("install tensorflow-gpu --with-cc=8.6", "HOMEBREW_TFGPU_DRIVER" => "$(id)"))
+    said = release("install tensorflow-gpu --with-cc=8.6", "HOMEBREW_TFGPU_DRIVER" => "$(id)")
+    assert_includes said, "'$(id)' is not a driver"
   end
 end

@@ -5,7 +5,8 @@ require "tfgpu/homebrew/julia"
 
 class LibraryJuliaTest < Minitest::Test
   def caveats(release, os: "linux", library: "/opt/x/lib/libtensorflow.so")
-    offers = { linux: { release: "1.13", package: "0.12.0" }, macos: { release: "1.1", package: "0.6.4" } }
+    offers = { linux: { release: "1.13", package: "0.12.0" },
+               macos: { release: "1.1", package: "0.6.4" } }
     TFGPU::Julia.new(oldest: "1.0", too_new: "2.4", offers: offers)
                 .caveats(release, os: os, tap: "org/tfgpu", library: library)
   end

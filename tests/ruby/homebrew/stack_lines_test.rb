@@ -7,7 +7,8 @@ require "tfgpu/install/user_inputs"
 class StackLinesTest < Minitest::Test
   def objections(id, edit, env = {})
     lines = TFGPU::StackLines.new(TFGPU::Table.default)
-    lines.versions[id] = TFGPU::Table.default.stack(id).to_h.slice(:tensorflow, :cuda, :cudnn, :python).merge(edit)
+    locked = TFGPU::Table.default.stack(id).to_h.slice(:tensorflow, :cuda, :cudnn, :python)
+    lines.versions[id] = locked.merge(edit)
     yield lines if block_given?
     table = lines.table_for("tensorflow-gpu")
     request = TFGPU::Request.new(formula: "tensorflow-gpu", capabilities: ["6.1"])
@@ -18,9 +19,11 @@ class StackLinesTest < Minitest::Test
   def test_each_word_of_a_line_is_held_to_the_lock
     assert_empty objections("2.22.0-cuda12.5", {})
     [:tensorflow, :cuda, :cudnn, :python, :nccl].each do |key|
-      assert_includes objections("2.22.0-cuda12.5", { key => "7.7" }), "says #{key}: 7.7, and its lock has"
+      said = objections("2.22.0-cuda12.5", { key => "7.7" })
+      assert_includes said, "says #{key}: 7.7, and its lock has"
     end
-    assert_includes objections("2.22.0-cuda12.5", {}) { |lines| lines.versions["9.9"] = {} }, "no lock for 9.9"
+    said = objections("2.22.0-cuda12.5", {}) { |lines| lines.versions["9.9"] = {} }
+    assert_includes said, "no lock for 9.9"
   end
 
   def test_a_compile_may_name_the_version_of_a_part_that_the_user_brings

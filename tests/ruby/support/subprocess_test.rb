@@ -8,7 +8,8 @@ class SubprocessTest < Minitest::Test
   def test_gives_both_streams_and_the_status
     result = sh('echo "$WORD"; echo err >&2; exit 3', env: { "WORD" => "out" })
     assert_equal ["out\n", "err\n", 3], [result.stdout, result.stderr, result.status.exitstatus]
-    assert_equal [false, false], [result.success?, result.timed_out?]
+    assert_equal [false, false],
+                 [result.success?, result.timed_out?]
     assert_predicate sh("cat"), :success?
   end
 
@@ -18,7 +19,8 @@ class SubprocessTest < Minitest::Test
 
   def test_a_lone_argument_is_a_program_and_never_a_shell_line
     result = TFGPU::Subprocess.capture(["echo a; echo b"], timeout: 30)
-    assert_equal ["", nil, false, false], [result.stdout, result.status, result.success?, result.timed_out?]
+    assert_equal ["", nil, false, false],
+                 [result.stdout, result.status, result.success?, result.timed_out?]
     assert_match(/No such file/, result.stderr)
   end
 
@@ -42,7 +44,8 @@ class SubprocessTest < Minitest::Test
 
   def test_a_flood_on_both_streams_is_cut_and_does_not_block
     result = sh("head -c 200000 /dev/zero >&2; head -c 17000000 /dev/zero")
-    assert_equal [16 * 1024 * 1024, 200_000, true], [result.stdout.bytesize, result.stderr.bytesize, result.success?]
+    assert_equal [16 * 1024 * 1024, 200_000, true],
+                 [result.stdout.bytesize, result.stderr.bytesize, result.success?]
   end
 
   private
