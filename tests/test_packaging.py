@@ -178,8 +178,7 @@ def test_the_users_commands_keep_to_python_3_6_and_its_library():
     command = (ROOT / "lib/python/tfgpu_cli").rglob("*.py")
     files = [path for path in command if "setup" not in path.parts[-3:]]
     files += [ROOT / "generator/tfgpu/__init__.py", ROOT / "generator/tfgpu/cli/__init__.py"]
-    probes = {path.stem for path in (ROOT / "lib/python/tfgpu_stack/probes").glob("*.py")}
-    allowed = (sys.stdlib_module_names | probes) - {"dataclasses", "tomllib", "__future__"}
+    allowed = sys.stdlib_module_names - {"dataclasses", "tomllib", "__future__"}
     for path in files:
         for package in imported_packages(path):
             assert package.startswith("tfgpu") or package in allowed, path

@@ -79,6 +79,14 @@ class Anything(contextlib.nullcontext):
 
     __mul__ = __call__
 
+    def __float__(self):
+        return 0.0
+
+    def run(self, fetches):
+        if isinstance(fetches, list):
+            return [work() for _ in fetches]
+        return work()
+
 
 def work(*arguments, **options):
     cuda = ctypes.CDLL("libcuda.so.1")

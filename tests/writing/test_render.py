@@ -198,10 +198,10 @@ def test_text_from_the_matrix_reaches_ruby_as_text(ruby, copy):
         )
     assert main(["render"]) == 0
     program = """
-      require "./lib/tfgpu/choice/choice"
+      require "./lib/tfgpu/choice/search"
       literal = File.read("Formula/tensorflow-gpu.rb")[/"TF_NEED_CUDA" *=> (".*"),$/, 1]
       request = TFGPU::Request.new(formula: "tensorflow-gpu", os: "linux", capabilities: ["12.1"])
-      reason = TFGPU::Choice.new(TFGPU::Table.default, request).reasons.first
+      reason = TFGPU::Search.new(TFGPU::Table.default, request).reasons.first
       puts JSON.generate([eval(literal), reason])
     """
     literal, reason = json.loads(subprocess.check_output([ruby, "-e", program]))

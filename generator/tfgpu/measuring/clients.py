@@ -22,7 +22,6 @@ from packaging import tags
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from tfgpu.errors import ClientError
-from tfgpu.measuring import cache as measurements
 from tfgpu.measuring import download
 from tfgpu.model.facts import Baseline, Sha256
 from tfgpu.model.lockfile import FileName, Package, Word
@@ -49,10 +48,6 @@ class PublishedWheel:
     file: str
     uploaded: date | None
     sha256: Sha256 | None
-
-
-def cache_folder() -> Path:
-    return measurements.folder()
 
 
 def resolve_conda(
