@@ -141,6 +141,54 @@ setuptools.setup(
     assert not (tmp_path / "ran").exists()
 
 
+def test_an_index_in_a_file_of_its_own_serves_the_packages_of_setup_py(read):
+    script = "setup(install_requires=['tensorflow', 'private'])"
+    found = read({"requirements.txt": "-i https://x.invalid/simple\n-e .", "setup.py": script})
+    assert [source.url for source in found.sources] == ["https://x.invalid/simple"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "requirements.txt": "tensorflow\n-e ./core\n-e ./app",
+            "core/setup.py": "setup(name='Core', install_requires=['six'])",
+            "app/setup.cfg": "[options]\ninstall_requires = core",
+        },
+        {
+            "pyproject.toml": "[project]\ndependencies = ['tensorflow', 'core']\n"
+            "[tool.uv.sources]\ncore = {path = 'core'}",
+            "core/pyproject.toml": "[project]\nname = 'core'\ndependencies = ['six']",
+        },
+    ],
+)
+def test_a_package_in_the_project_is_not_looked_for_on_an_index(read, files):
+    assert [entry.name for entry in read(files).requirements] == ["tensorflow", "six"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "tensorflow\na @ https://x.invalid/$\u200b{TOKEN}/a.zip"},
+        {"requirements.txt": "tensorflow\n${TOKEN}"},
+        {"requirements.txt": "tensorflow\na -f https://x.invalid/${TOKEN}"},
+        {"requirements.txt": "tensorflow", "uv.toml": "index-url = 'https://${TOKEN}@x.invalid'"},
+        {"environment.yml": "dependencies: [pip: ['git+https://${TOKEN}@x.invalid/a']]"},
+        {"Pipfile": "[[source]]\nurl = 'https://$TOKEN@x.invalid'\n[packages]\ntensorflow = '*'"},
+    ],
+)
+def test_no_kind_of_file_uses_a_variable_untrusted(read, files, monkeypatch):
+    monkeypatch.setenv("TOKEN", "secret")
+    found = read(files)
+    assert len(found.needing_trust) == 1 and "secret" not in repr(found)
+    assert "TOKEN" not in repr([found.requirements, found.urls, found.sources])
+
+
+def test_a_tie_to_an_index_that_is_not_declared_is_an_error(read):
+    with pytest.raises(InputError, match="Pipfile:2: this file declares no index named `work`"):
+        read({"Pipfile": "[packages]\nprivate = {index = 'work'}"})
+
+
 def test_setup_cfg(read):
     text = "[options]\npython_requires = >=3.7\ninstall_requires =\n  six  # why\n  tensorflow~=2.5.0\n"
     found = read({"setup.cfg": text + "[options.extras_require]\nplots = a; b\n"}, groups=["plots"])
@@ -242,7 +290,9 @@ def test_condas_spelling_and_names(read):
     ],
 )
 def test_a_dockerfiles_image(read, lines, expected):
-    assert [str(entry) for entry in read({"Dockerfile": lines}).requirements] == [f"tensorflow{expected}"]
+    assert [str(entry) for entry in read({"Dockerfile": lines}).requirements] == [
+        f"tensorflow{expected}"
+    ]
 
 
 @pytest.mark.parametrize(

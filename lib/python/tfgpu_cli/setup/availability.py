@@ -215,7 +215,7 @@ class _LookUp:
             else:
                 direct.append(str(pin))
 
-        answer = {}
+        answer: dict[str, pylock.Entry] = {}
         if direct:
             answer |= self._sources.resolve(Query(direct, sys.executable, all_options, ties=ties))
         if searched:

@@ -16,7 +16,7 @@ _HALF_A_YEAR = datetime.timedelta(days=183)
 
 @dataclass
 class Dates:
-    """Packages are taken from before the end of `as_of`, or of their day in `own`. None is today."""
+    """Packages are from before the end of `as_of`, or of their day in `own`. None is today."""
 
     as_of: Date | None = None
     why: str = ""

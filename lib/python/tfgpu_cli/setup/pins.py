@@ -1,4 +1,4 @@
-"""The project's requirements beside one release of TensorFlow: which hold, and which are relaxed."""
+"""The project's requirements beside one release of TensorFlow, and which of them are relaxed."""
 
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator
@@ -109,7 +109,7 @@ class Pins:
         self.changes.append(Change(as_written, pin.location, why))
 
     def _note_if_tied(self, pin: ProjectRequirement) -> bool:
-        """Returns whether the pin has a source of the project's, which is listed as not followed."""
+        """Lists the pin's source as not followed, and returns whether it has one."""
         source_url = pin.requirement.url
         if pin.source and pin.source != USER_INDEX:
             source_url = pin.source.url

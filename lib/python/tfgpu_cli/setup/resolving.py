@@ -85,7 +85,7 @@ class Resolver:
             query = Query(
                 [package.line for package in packages],
                 python,
-                # With links, an edit in the environment would reach other projects through the cache.
+                # Through a link into the cache, an edit would reach other projects.
                 ["--no-deps", "--link-mode=copy", *self.dates.options()],
                 ties={package.name: package.source for package in packages if package.source},
             )

@@ -80,7 +80,9 @@ def _supply_python(cause: str) -> str:
     command = [uv, "tool", "run", "--color=never", "--isolated", f"--python=>={python}"]
     command += [f"--from={first}", *(f"--with={package}" for package in others)]
     command += ["python", "-I", "-c", "import sys; print(sys.executable)"]
-    result = Programs().run(command, _uv_variables(), cwd=child_variables.NEUTRAL_FOLDER)
+    result = Programs().run(
+        command, _uv_variables(), cwd=child_variables.NEUTRAL_FOLDER, on_line=_show_download
+    )
     lines = result.output.splitlines()
     if result.status == 0 and os.path.exists(lines[-1]):
         return lines[-1]
@@ -88,6 +90,11 @@ def _supply_python(cause: str) -> str:
     raise TfgpuError(
         "\n".join([f"{need} uv could not supply them:", *lines[-_SHOWN_LINES:], advice])
     )
+
+
+def _show_download(line: str) -> None:
+    if line.startswith("Downloading"):
+        print(line, file=sys.stderr)
 
 
 def _program_folders() -> List[str]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.setup import pylock
+from tfgpu_cli.setup import git_logins, pylock
 from tfgpu_cli.setup.clients import Clients, UnresolvedError
 from tfgpu_cli.setup.reading import variables
 from tfgpu_cli.setup.reading.listing import USER_INDEX, Source
@@ -58,6 +58,7 @@ class Sources:
             if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
                 clients.conceal(value, f"${{{name}}}")
         self._variables = self._insecure_hosts(urls)
+        self._variables |= git_logins.variables_for(map(variables.expand, urls))
 
     def resolve(self, query: Query) -> dict[str, pylock.Entry]:
         """Resolves with the user's index and the query's ties."""
@@ -135,7 +136,7 @@ class Sources:
     ) -> None:
         self._clients.pip(
             verb,
-            map(variables.expand, query.requirements),
+            map(_for_uv, query.requirements),
             query.python,
             *self._project.options,
             *query.options,
@@ -149,7 +150,7 @@ class Sources:
         for option, lines in (("constraints", query.constraints), ("excludes", query.excluded)):
             if lines:
                 file = folder / f"{option}.txt"
-                file.write_text("\n".join(map(variables.expand, lines)), encoding="utf-8")
+                file.write_text("\n".join(map(_for_uv, lines)), encoding="utf-8")
                 # uv 0.12 splits these two paths at spaces.
                 options.append(f"--{option}={file.as_uri()}")
 
@@ -221,6 +222,10 @@ class Sources:
             return {}
         users = self._clients.uv_variables.get(name)
         return {name: separator.join(filter(None, [*items, users]))}
+
+
+def _for_uv(line: str) -> str:
+    return git_logins.without_login(variables.expand(line))
 
 
 @contextlib.contextmanager

@@ -70,9 +70,11 @@ def read_file(files: ProjectFiles, path: Path, reader: Reader | None = None) -> 
 def choose_files(files: ProjectFiles) -> list[Listing]:
     """Returns the best file that names TensorFlow, with what the others add to it."""
     listings = _read_candidates(files)
+    index_files = list(filter(_has_only_indexes, listings))
+    listings = [listing for listing in listings if listing not in index_files]
     naming = [listing for listing in listings if _tensorflows_in(listing)]
     if not naming:
-        return _without_tensorflow(listings)
+        return _without_tensorflow(listings) + index_files
 
     # A file for the GPU speaks for this machine, whatever the general one says.
     for_gpu = [listing for listing in naming if _is_gpu_list(listing)]
@@ -95,7 +97,7 @@ def choose_files(files: ProjectFiles) -> list[Listing]:
             best.requirements += [entry for entry in named if entry.requirement.specifier]
         if listing in others or listing not in naming:
             best.pythons += listing.pythons
-    return followed
+    return followed + index_files
 
 
 def choose_group(groups: dict[str, list[ProjectRequirement]], budget: limits.Budget) -> list[str]:
@@ -167,7 +169,9 @@ def _without_tensorflow(listings: list[Listing]) -> list[Listing]:
 
     That may have named TensorFlow.
     """
-    first = [listing for listing in listings if listing.requirements or listing.needing_trust][:1]
+    with_packages = [listing for listing in listings if listing.requirements]
+    with_urls = [listing for listing in listings if listing.urls or listing.needing_trust]
+    first = (with_packages or with_urls)[:1]
     unread = [
         Listing(listing.files, listing.path, untranslated=listing.untranslated)
         for listing in listings
@@ -188,6 +192,13 @@ def _general_list(best: Listing, rest: list[Listing]) -> list[Listing]:
         packages = [entry for entry in general.requirements if not entry.is_tensorflow]
         return [dataclasses.replace(general, requirements=packages)]
     return []
+
+
+def _has_only_indexes(listing: Listing) -> bool:
+    """Returns whether it is a requirements file with indexes for the packages of another file."""
+    is_requirements = _reader_for(listing.path) is requirements.read
+    has_indexes = bool(listing.sources or listing.needing_trust)
+    return is_requirements and has_indexes and not listing.requirements
 
 
 def _is_gpu_list(listing: Listing) -> bool:

@@ -92,6 +92,8 @@ class Listing:
 
     files: ProjectFiles
     path: Path
+    # The name of the package that the file describes, if it does.
+    package_name: str | None = None
     requirements: list[ProjectRequirement] = field(default_factory=list)
     # Extras and dependency groups.
     groups: dict[str, list[ProjectRequirement]] = field(default_factory=dict)

@@ -75,6 +75,7 @@ def read(
     requirements = _merge(listing.requirements for listing in listings)
     chosen = _choose_groups(groups, offered, requirements, files.budget)
     requirements = _merge([requirements, *(offered[group] for group in chosen)])
+    requirements = _without_own_packages(requirements, listings)
 
     needing_trust = [
         change
@@ -107,6 +108,20 @@ def _read_own_packages(files: ProjectFiles, listings: list[Listing]) -> list[Lis
                 seen.add(real_path(path))
                 packages.append(discovery.read_file(files, path))
     return packages
+
+
+def _without_own_packages(
+    requirements: list[ProjectRequirement], listings: list[Listing]
+) -> list[ProjectRequirement]:
+    """Leaves out what one of the project's folders needs of another, as with `-e a` and `-e b`.
+
+    A package of that name on an index is someone else's.
+    """
+    folders = {real_path(folder) for listing in listings for folder in listing.folders}
+    own = {
+        listing.package_name for listing in listings if real_path(listing.path.parent) in folders
+    }
+    return [entry for entry in requirements if entry.is_tensorflow or entry.name not in own]
 
 
 def _read_settings(files: ProjectFiles, listings: list[Listing]) -> list[Listing]:
@@ -143,7 +158,7 @@ def _choose_groups(
     requirements: list[ProjectRequirement],
     budget: limits.Budget,
 ) -> list[str]:
-    """Returns the groups that the user asked for, and one with TensorFlow if nothing else has it."""
+    """Returns the groups that the user asked for, and one with TensorFlow if that is missing."""
     chosen: list[str] = [canonicalize_name(group) for group in asked]
     for group in chosen:
         if group not in offered:

@@ -29,7 +29,9 @@ def read(file: ProjectFile, listing: Listing) -> None:
     poetry.read(document)
     _read_pdm_sources(document)
     uv_settings.read_pyproject(document)
-    _expand_own_extras(document, canonicalize_name(str(project.get("name", ""))))
+    if name := project.get("name") or document.table("tool", "poetry").get("name"):
+        listing.package_name = canonicalize_name(str(name))
+    _expand_own_extras(listing)
 
 
 def _add_list(
@@ -57,9 +59,8 @@ def _read_pdm_sources(document: Document) -> None:
             indexes.add(document.listing, url, location, document.folder, flat=flat)
 
 
-def _expand_own_extras(document: Document, own_name: str) -> None:
+def _expand_own_extras(listing: Listing) -> None:
     """Replaces the project's own name in a group, as in `all = ["project[gpu,plots]"]`."""
-    listing = document.listing
     for group, entries in listing.groups.items():
         expanded: list[ProjectRequirement] = []
         seen = {group}
@@ -67,7 +68,7 @@ def _expand_own_extras(document: Document, own_name: str) -> None:
         while pending:
             entry = pending.pop(0)
             listing.count_steps(entry.location)
-            if entry.name != own_name:
+            if entry.name != listing.package_name:
                 expanded.append(entry)
                 continue
             for extra in sorted(set(map(canonicalize_name, entry.requirement.extras)) - seen):

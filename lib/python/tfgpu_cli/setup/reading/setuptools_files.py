@@ -7,6 +7,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 
+from packaging.utils import canonicalize_name
+
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup.reading import limits
 from tfgpu_cli.setup.reading.files import Location, ProjectFile
@@ -27,6 +29,7 @@ def read_cfg(file: ProjectFile, listing: Listing) -> None:
             f"{file.at(line)}: this is neither a [section], a `key = value` nor indented."
         ) from None
 
+    listing.package_name = canonicalize_name(parser.get("metadata", "name", fallback="")) or None
     if python := parser.get("options", "python_requires", fallback=""):
         listing.add_python(python, file.find("python_requires"))
     _add_cfg_list(
@@ -66,7 +69,9 @@ def read_py(file: ProjectFile, listing: Listing) -> None:
 
     script = _Script(tree, file, listing)
     for key, node in script.setup_arguments():
-        if key == "python_requires":
+        if key == "name":
+            listing.package_name = canonicalize_name(script.text_of(node)) or None
+        elif key == "python_requires":
             for python, location in script.strings(node):
                 listing.add_python(python, location)
         elif key == "install_requires":
@@ -121,6 +126,14 @@ class _Script:
             self._count_steps(node, len(lines))
             for _, line in logical_lines(lines):
                 reader.add(f"{line}; {marker}" if marker else line, location)
+
+    def text_of(self, node: ast.expr) -> str:
+        """Returns the string that a node stands for. It is empty if that is not certain."""
+        match self._value(node):
+            case ast.Constant(str(string)):
+                limits.VALUE_LENGTH.check(len(string), self._file.at(node.lineno))
+                return string
+        return ""
 
     def entries(self, node: ast.expr) -> Iterator[tuple[str, ast.expr]]:
         """Yields the keys and values of a dictionary."""

@@ -1,0 +1,207 @@
+"""Which index serves which package, and what setup makes of an index or a mirror that fails."""
+
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from standins.server import Server, wheel
+
+OLD = "tensorflow==2.14.1"
+
+
+@pytest.fixture
+def other():
+    server = Server()
+    yield server
+    server.close()
+
+
+def refuse(server, status, part="/"):
+    server.faults[part] = lambda handler, _: handler.send_error(status)
+
+
+def test_the_users_own_settings_for_uv_hold_beside_a_projects_index(user, other):
+    del user.variables["UV_DEFAULT_INDEX"]
+    (user.home / ".config/uv").mkdir(parents=True)
+    (user.home / ".config/uv/uv.toml").write_text(
+        f'no-sources = true\n[[index]]\nurl = "{user.index.index}"\ndefault = true'
+    )
+    user.variables["UV_CACHE_DIR"] = "../relative-cache"
+    user.index.publish("private", "9.0")
+    other.add_wheel("private", "0.1", {"private.py": "version = '0.1'"})
+    user.asks(f"-i {other.index}", OLD, "private")
+    user.sets_up()
+    assert user.version_of("private") == "0.1"
+    assert (user.home / "relative-cache/CACHEDIR.TAG").exists()
+
+
+def test_an_extra_index_may_lack_a_version_and_the_main_one_may_not(user, other):
+    user.index.publish("tool", "2.0")
+    other.add_wheel("tool", "1.0", {"tool.py": ""})
+    user.asks(f"--index-url {other.index}", OLD, "tool==2.0")
+    assert "requirements.txt:3: tool==2.0" in user.sets_up(code=1)["error"]
+    user.asks(f"--extra-index-url {other.index}", OLD, "tool==2.0")
+    user.sets_up()
+    assert user.version_of("tool") == "2.0"
+
+
+def test_a_folder_of_wheels_serves_the_projects_packages_and_not_tensorflows(user):
+    (user.project / "wheels").mkdir()
+    for name in ("vendored", "six"):
+        file, data = wheel(name, "1.5", {f"{name}.py": "version = 'vendored'"})
+        (user.project / "wheels" / file).write_bytes(data)
+    user.asks("-f wheels", OLD, "vendored", "six")
+    user.sets_up()
+    assert user.version_of("vendored") == "vendored"
+    assert user.runs("python -c 'import six; print(six.origin)'") == "keg"
+
+
+def test_a_url_cannot_supply_what_tensorflow_needs(user, other):
+    other.add_wheel("six", "1.5", {"six.py": "origin = 'project'"})
+    six = f"{other.url}/wheels/six/six-1.5-py3-none-any.whl"
+    user.asks(OLD, f"six @ {six}")
+    assert "come only from your own index" in user.sets_up()["changes"][0]["why"]
+    assert other.requests == []
+
+    other.add_wheel("carrier", "1.0", {"carrier.py": ""}, [f"six @ {six}"])
+    user.asks(OLD, f"{other.url}/wheels/carrier/carrier-1.0-py3-none-any.whl")
+    assert "would take six from 127.0.0.1" in user.sets_up(code=1)["error"]
+    assert user.runs("python -c 'import six; print(six.origin)'") == "keg"
+
+
+def test_a_git_repository_with_no_name_is_installed(user):
+    library = user.home / "library"
+    library.mkdir()
+    file, data = wheel("library", "1.0", {"library.py": "version = 'git'"})
+    (library / file).write_bytes(data)
+    (library / "backend.py").write_text(
+        f"import shutil\ndef build_wheel(to, *_, **__): shutil.copy({file!r}, to); return {file!r}"
+    )
+    (library / "pyproject.toml").write_text(
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    )
+    commit = "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm a"
+    subprocess.run(commit, shell=True, cwd=library, check=True)
+    user.asks(OLD, f"git+{library.as_uri()}")
+    user.sets_up()
+    assert user.version_of("library") == "git"
+
+
+def test_git_gets_a_password_without_its_command_line(user, other):
+    command_lines = []
+
+    def ask_for_login(handler, _):
+        command_lines.append(subprocess.check_output(["ps", "-eww", "-o", "args"], text=True))
+        handler.send_response(404 if other.logins else 401)
+        handler.send_header("WWW-Authenticate", "Basic")
+        handler.end_headers()
+
+    other.faults["/"] = ask_for_login
+    repository = other.url.replace("//", "//me:g1t%2Fpassword@") + "/tool.git"
+    user.asks(OLD, f"tool @ git+{repository}@main")
+    user.sets_up(code=1)
+    assert "me:g1t/password" in other.logins
+    assert "tool.git" in "".join(command_lines) and "g1t%2F" not in "".join(command_lines)
+
+
+def test_a_variable_in_a_path_stays_out_of_uvs_errors(user, other):
+    user.variables["TOKEN"] = "s3cr3t-t0ken"
+    user.asks(OLD, f"tool @ {other.url}/${{TOKEN}}/tool-1-py3-none-any.whl")
+    error = user.sets_up("--trust-project", code=1)["error"]
+    assert other.requests[0].startswith("/s3cr3t-t0ken/")
+    assert "${TOKEN}" in error and "s3cr3t" not in error + user.said
+
+
+def test_a_project_cannot_borrow_the_password_of_the_users_named_index(user, other):
+    user.variables |= {"UV_INDEX_WORK_USERNAME": "me", "UV_INDEX_WORK_PASSWORD": "secret"}
+    other.add_wheel("tool", "1.0", {"tool.py": ""})
+    user.asks(OLD, "tool")
+    (user.project / "uv.toml").write_text(f'[[index]]\nname = "work"\nurl = "{other.index}"')
+    user.sets_up()
+    assert other.requests and not other.logins
+    user.sets_up("--trust-project", "--venv", "trusting")
+    assert "me:secret" in other.logins
+
+
+def test_a_dependencys_bound_on_another_name_of_tensorflow_holds(user):
+    user.index.publish("model", "1.0", requires=["tensorflow-gpu>=2"])
+    user.index.publish("model", "2.0", requires=["tensorflow-gpu>=2.20"])
+    user.asks(OLD, "model")
+    user.sets_up()
+    assert user.version_of("model") == "1.0"
+    assert not list(user.venv.glob("lib/*/site-packages/tensorflow_gpu*"))
+
+    user.asks(OLD, "model==2.0")
+    assert "tensorflow-gpu>=2.20" in user.sets_up(code=1)["error"]
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_an_index_that_refuses_is_not_taken_to_lack_the_package(user, status):
+    refuse(user.index, status, "/simple/tqdm/")
+    (user.project / "environment.yml").write_text("dependencies: [tensorflow=2.14.1, tqdm]")
+    error = user.sets_up(code=1)["error"]
+    assert "refuses access" in error and str(status) in error
+
+
+def test_a_projects_index_that_refuses_is_not_replaced_by_the_public_one(user, other):
+    refuse(other, 401)
+    user.index.publish("private", "9.0")
+    user.asks(f"--extra-index-url {other.index}", OLD, "private")
+    assert "refuses access" in user.sets_up(code=1)["error"]
+
+
+def test_one_of_pips_several_indexes_that_refuses_is_named(user, other):
+    refuse(other, 401, "/private/")
+    user.variables["PIP_INDEX_URL"] = user.variables.pop("UV_DEFAULT_INDEX")
+    user.variables["PIP_EXTRA_INDEX_URL"] = other.index
+    user.asks(OLD, "private")
+    assert other.index in user.sets_up("--dry-run", code=1)["error"]
+
+
+def test_pins_that_the_index_lacks_cost_a_linear_number_of_requests(user):
+    count = 30
+    user.asks(OLD, *(f"lacking{number}==1" for number in range(count)))
+    assert user.sets_up("--dry-run", code=1)["error"].count("requirements.txt:") == count
+    assert len(user.index.requests) < 3 * count
+
+
+@pytest.fixture
+def stalled_mirror(user):
+    """Makes the conda channel accept and send nothing. The event is set once it has been asked."""
+    asked = threading.Event()
+    over = threading.Event()
+
+    def stall(*_):
+        asked.set()
+        over.wait(120)
+
+    user.index.faults["/channel/"] = stall
+    user.asks(OLD)
+    yield asked
+    over.set()
+
+
+def test_a_conda_mirror_that_sends_nothing_times_out(user, stalled_mirror):
+    (user.home / ".condarc").write_text("remote_read_timeout_secs: 1")
+    process = user.start()
+    try:
+        assert "nothing came from the conda channel" in process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_the_conda_client_ends_with_setup_and_blocks_no_later_run(user, stalled_mirror, ending):
+    process = user.start()
+    assert stalled_mirror.wait(120)
+    process.send_signal(ending)
+    process.wait()
+    user.index.faults.clear()
+    later = user.start()
+    try:
+        later.communicate(timeout=60)
+    finally:
+        later.kill()
+    assert later.returncode == 0
