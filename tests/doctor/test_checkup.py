@@ -106,7 +106,9 @@ def test_a_card_that_tensorflow_ignores_neither_faults_a_keg_nor_excuses_it(inst
     install(capabilities=["8.9"])
     assert ids(examine(cards)) == ["healthy"]
     install(capabilities=["5.0"])
-    assert ids(examine(cards)) == ["card-changed"]
+    (cause,) = examine(cards).causes
+    assert cause.id == "card-changed"
+    assert "--with-cc=8.9`" in cause.fix
 
 
 def test_a_changed_driver_is_a_fault_only_below_the_oldest(install, examine):

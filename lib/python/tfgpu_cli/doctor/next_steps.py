@@ -97,7 +97,7 @@ def request(machine: Machine) -> Request:
     """Returns the request for the machine as it is today, whichever one a stack was chosen for."""
     detection = machine.detection
     return Request(
-        tuple(detection.capabilities),
+        tuple(detection.used_capabilities),
         os=machine.os,
         driver=detection.driver,
         virtual=detection.virtual,
