@@ -47,6 +47,24 @@ def test_an_extra_index_may_lack_a_version_and_the_main_one_may_not(user, other)
     assert user.version_of("tool") == "2.0"
 
 
+def test_pips_several_indexes_stay_merged_beside_a_projects_index(user, other):
+    user.variables["PIP_INDEX_URL"] = user.variables.pop("UV_DEFAULT_INDEX")
+    wheelhouse = Server()
+    user.variables["PIP_EXTRA_INDEX_URL"] = wheelhouse.index
+    wheelhouse.add_wheel("public", "1.0", {"public.py": ""})
+    other.add_wheel("private", "0.1", {"private.py": "version = '0.1'"})
+    for name in ("public", "private"):
+        user.index.publish(name, "2.0")
+    try:
+        user.asks(f"-i {other.index}", OLD, "public>=2", "private")
+        user.sets_up()
+        assert (user.version_of("public"), user.version_of("private")) == ("2.0", "0.1")
+        user.asks(f"-i {other.index}", OLD, "public>=2", "private>=2")
+        assert "requirements.txt:4: private>=2" in user.sets_up(code=1)["error"]
+    finally:
+        wheelhouse.close()
+
+
 def test_a_folder_of_wheels_serves_the_projects_packages_and_not_tensorflows(user):
     (user.project / "wheels").mkdir()
     for name in ("vendored", "six"):
@@ -56,6 +74,16 @@ def test_a_folder_of_wheels_serves_the_projects_packages_and_not_tensorflows(use
     user.sets_up()
     assert user.version_of("vendored") == "vendored"
     assert user.runs("python -c 'import six; print(six.origin)'") == "keg"
+
+
+def test_what_tensorflow_needs_beyond_the_lock_is_reserved_too(user, other):
+    user.index.publish("six", "1.5", requires=["indirect"])
+    user.index.publish("indirect", "1.0")
+    other.add_wheel("indirect", "9.0", {"indirect.py": "version = 'project'"})
+    user.asks(f"-i {other.index}", OLD, "indirect")
+    user.sets_up()
+    assert user.version_of("indirect") == "1.0"
+    assert other.requests == []
 
 
 def test_a_url_cannot_supply_what_tensorflow_needs(user, other):

@@ -77,7 +77,8 @@ def test_a_requirements_file_with_includes_markers_and_options(read, tmp_path, m
             "requirements.txt": "# top\n-r more/base.txt\n-cpins.txt\n"
             "--extra-index-url=https://${TOKEN}@x.invalid/s\n-f wheels\n--pre\n--prefer-binary\n"
             "TensorFlow[and-cuda] == 2.16.1 \\\n  --hash=sha256:ab \\\n"
-            "  --hash sha256:cd  # why\nold; python_version < '3.7'\nwin; sys_platform == 'win32'\n",
+            "  --hash sha256:cd  # why\nold; python_version < '3.7'\n"
+            "win; sys_platform == 'win32'\n",
             "more/base.txt": "-r ../requirements.txt\nsix\xa0>=1\n",
             "pins.txt": "numpy<2\n",
             "wheels/README": "",
@@ -190,7 +191,8 @@ def test_a_tie_to_an_index_that_is_not_declared_is_an_error(read):
 
 
 def test_setup_cfg(read):
-    text = "[options]\npython_requires = >=3.7\ninstall_requires =\n  six  # why\n  tensorflow~=2.5.0\n"
+    text = "[options]\npython_requires = >=3.7\n"
+    text += "install_requires =\n  six  # why\n  tensorflow~=2.5.0\n"
     found = read({"setup.cfg": text + "[options.extras_require]\nplots = a; b\n"}, groups=["plots"])
     assert asked(found) == [
         "setup.cfg:4 six",
@@ -218,11 +220,8 @@ def test_setup_cfg(read):
     ],
 )
 def test_poetrys_spelling(read, poetry, pip):
-    found = read(
-        {
-            "pyproject.toml": f'[tool.poetry]\nname = "tensorflow"\n[tool.poetry.dependencies]\ntensorflow = {poetry}\n'
-        }
-    )
+    headings = '[tool.poetry]\nname = "tensorflow"\n[tool.poetry.dependencies]\n'
+    found = read({"pyproject.toml": f"{headings}tensorflow = {poetry}\n"})
     assert asked(found) == [f"pyproject.toml:4 tensorflow{pip}"]
 
 

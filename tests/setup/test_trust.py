@@ -104,7 +104,7 @@ def ran_projects_code(user):
 
 
 def installed(user, file):
-    """Returns a file's text, or None. The environment is not run, since it may be another user's."""
+    """Returns the text of a file in site-packages, or None."""
     found = list(user.venv.glob(f"lib/*/site-packages/{file}"))
     return found[0].read_text() if found else None
 

@@ -3,6 +3,7 @@
 Only the lists of files are read. No package is installed or built.
 """
 
+import contextlib
 import sys
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -111,6 +112,8 @@ class _LookUp:
         self._rules = rules
         self._sources = Sources(project, clients)
         self._dry_run = dry_run
+        # For the candidate that is being examined.
+        self._from_users_index: set[str] = set()
         self._has_unasked_index = dry_run and bool(self._sources.searched or project.needing_trust)
 
     def settle(self, candidates: list[Pins]) -> Availability:
@@ -132,8 +135,11 @@ class _LookUp:
         return min(tried, key=lambda found: (len(found.missing), len(found.source_only)))
 
     def _examine(self, pins: Pins) -> Availability:
-        pins.reserve(reserved_names(pins, self._locked))
         dates = self._rules.first_dates(pins)
+        reserved = self._reserved_names(pins, dates)
+        pins.reserve(reserved)
+        tied_to_user = {name for name, source in pins.ties().items() if source == USER_INDEX}
+        self._from_users_index = reserved | tied_to_user
         asked = self._to_ask(pins)
         if not asked and not dates.as_of:
             return Availability(pins, dates)
@@ -148,7 +154,7 @@ class _LookUp:
         except UnresolvedError:  # Resolving says more about it.
             newest = {}
         if self._has_unasked_index:
-            missing = [pin for pin in missing if self._is_from_users_index(pin.name, pins)]
+            missing = [pin for pin in missing if pin.name in self._from_users_index]
         source_only = [name for name, entry in newest.items() if not entry.has_wheel]
         return Availability(pins, dates, missing, source_only)
 
@@ -210,7 +216,7 @@ class _LookUp:
         direct = [pins.tensorflow] if with_tensorflow else []
         searched = []
         for pin in asked:
-            if searching and pin.name not in ties and not self._is_from_users_index(pin.name, pins):
+            if searching and pin.name not in ties and pin.name not in self._from_users_index:
                 searched.append(str(pin))
             else:
                 direct.append(str(pin))
@@ -222,8 +228,15 @@ class _LookUp:
             answer |= self._sources.search(Query(searched, sys.executable, all_options))
         return answer
 
-    def _is_from_users_index(self, name: str, pins: Pins) -> bool:
-        return name in reserved_names(pins, self._locked) or pins.ties().get(name) == USER_INDEX
+    def _reserved_names(self, pins: Pins, dates: Dates) -> set[str]:
+        """Returns what TensorFlow needs. Before a search, that has to be its whole tree."""
+        reserved = reserved_names(pins, self._locked)
+        if self._sources.searched and not self._dry_run:
+            options = [f"--python-version={pins.python}.99", *dates.options()]
+            query = Query(pins.stack_requirements(), sys.executable, options, pins.constraints())
+            with contextlib.suppress(UnresolvedError):  # Resolving says more about it.
+                reserved |= set(self._sources.resolve(query))
+        return reserved
 
     def _fit_dates(
         self,

@@ -67,6 +67,14 @@ class Pins:
         """The requirement for this very release."""
         return f"{self.release.package}=={self.release.version}"
 
+    def stack_requirements(self) -> list[str]:
+        """Returns what every environment has: TensorFlow and pip."""
+        # uv takes a pre-release only where it is named.
+        previews = [
+            f"{need.name}{need.specifier}" for need in self.needs if ".dev" in str(need.specifier)
+        ]
+        return [self.tensorflow, "pip", *previews]
+
     def constraints(self) -> list[str]:
         """Returns the stack's bounds, less those that the project's own pins contradict."""
         return self.unopposed(self._bounds)

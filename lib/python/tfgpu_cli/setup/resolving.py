@@ -48,6 +48,12 @@ class Resolver:
         self._cuda = [name for name in locked if name.startswith("nvidia-")]
         self._reserved = reserved_names(self.pins, locked)
 
+    @property
+    def has_urls(self) -> bool:
+        """Whether the project asks for any package by its URL."""
+        named = (pin.requirement.url for pin in self.pins.requirements)
+        return bool(self._project.urls) or any(named)
+
     def resolve(self, python: Path) -> Resolution:
         """Returns every package but the stack's CUDA. `python` builds those that need it."""
         official = tensorflow_hashes.recorded(self.pins, self._locked_hashes)
@@ -117,8 +123,7 @@ class Resolver:
         self, python: Path, bounds: list[str]
     ) -> tuple[dict[str, pylock.Entry], dict[str, Source]]:
         """Resolves once. Returns the packages, and the ties of those from the project's indexes."""
-        has_urls = self._project.urls or any(pin.requirement.url for pin in self.pins.requirements)
-        if self._project.sources or has_urls:
+        if self._project.sources or self.has_urls:
             self._reserve_all_that_tensorflow_needs(python)
         ties = self._ties(python, bounds)
 
@@ -128,7 +133,7 @@ class Resolver:
         with tempfile.TemporaryDirectory(prefix="tfgpu-") as folder:
             aliases = self._write_aliases(Path(folder).absolute())
             query = Query(
-                [*self._stack_requirements(), *bounds, *self._project_requirements()],
+                [*self.pins.stack_requirements(), *bounds, *self._project_requirements()],
                 python,
                 self.dates.options(),
                 [*self._constraints(), *(f"{name} @ {url}" for name, url in aliases.items())],
@@ -141,15 +146,6 @@ class Resolver:
         self._require_stack_from_index(entries)
         return entries, ties
 
-    def _stack_requirements(self) -> list[str]:
-        # uv takes a pre-release only where it is named.
-        previews = [
-            f"{need.name}{need.specifier}"
-            for need in self.pins.needs
-            if ".dev" in str(need.specifier)
-        ]
-        return [self.pins.tensorflow, "pip", *previews]
-
     def _project_requirements(self) -> list[str]:
         named = [str(pin) for pin in self.pins.requirements if not pin.constraint]
         return [*self._project.urls, *named]
@@ -161,7 +157,7 @@ class Resolver:
     def _reserve_all_that_tensorflow_needs(self, python: Path) -> None:
         """On another day or Python, TensorFlow's dependencies need more than the lock names."""
         query = Query(
-            self._stack_requirements(),
+            self.pins.stack_requirements(),
             python,
             self.dates.options(),
             self.pins.constraints(),

@@ -6,6 +6,7 @@ uv reads its own settings. Those of pip and conda are translated.
 import configparser
 import os
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def plain_variables() -> dict[str, str]:
 def uv_variables() -> dict[str, str]:
     """Returns the whole environment for uv. If uv has an index of its own, pip's are left out."""
     pip = _pip_settings()
-    uv_keys = _uv_keys()
+    uv_keys = _uv_settings().keys()
     # uv has time-outs of its own, and the git that it starts has none.
     variables = {
         "UV_SYSTEM_CERTS": "1",
@@ -70,6 +71,12 @@ def uv_variables() -> dict[str, str]:
         variables["ALL_PROXY"] = proxy
     variables |= plain_variables() | _certificates(pip.get("cert"))
     return child_variables.with_absolute_paths(variables)
+
+
+def merges_indexes(variables: Mapping[str, str]) -> bool:
+    """Returns whether uv, with these variables, takes a version from whichever index has it."""
+    strategy = variables.get("UV_INDEX_STRATEGY") or _uv_settings().get("index-strategy")
+    return str(strategy).startswith("unsafe")
 
 
 def uv_options() -> list[str]:
@@ -165,19 +172,19 @@ def _pip_settings() -> dict[str, str]:
     return {key.lower().replace("_", "-"): value for key, value in pairs}
 
 
-def _uv_keys() -> set[str]:
-    """Returns the keys that the user's and the system's uv.toml set."""
+def _uv_settings() -> dict[str, Any]:
+    """Returns what the user's and the system's uv.toml set for `uv pip`."""
     files = [Path("/etc/uv/uv.toml"), _config_home() / "uv/uv.toml"]
     if named := os.environ.get("UV_CONFIG_FILE"):
         files = [Path(named)]
-    keys: set[str] = set()
+    merged: dict[str, Any] = {}
     for file in filter(_is_readable, files):
         try:
             table = tomllib.loads(decode(file.read_bytes()))
         except tomllib.TOMLDecodeError:
             continue  # uv itself reports it.
-        keys |= {*table, *table.get("pip", {})}
-    return keys
+        merged |= table | table.get("pip", {})
+    return merged
 
 
 def _condarc_files() -> list[Path]:

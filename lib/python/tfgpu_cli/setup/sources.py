@@ -11,12 +11,12 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.setup import git_logins, pylock
+from tfgpu_cli.setup import git_logins, pylock, settings
 from tfgpu_cli.setup.clients import Clients, UnresolvedError
 from tfgpu_cli.setup.reading import variables
 from tfgpu_cli.setup.reading.listing import USER_INDEX, Source
@@ -57,6 +57,7 @@ class Sources:
         for name in variables.names_in(" ".join(urls)):
             if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET:
                 clients.conceal(value, f"${{{name}}}")
+        self._user_merges_indexes = settings.merges_indexes(clients.uv_variables)
         self._variables = self._insecure_hosts(urls)
         self._variables |= git_logins.variables_for(map(variables.expand, urls))
 
@@ -65,11 +66,8 @@ class Sources:
         try:
             return self._lock(query, self._variables)
         except UnresolvedError:
-            # When it merges several indexes, uv passes over one that answers 401 or 403 in
-            # silence. Asked one at a time, that index raises its own error.
-            if self._clients.uv_variables.get("UV_INDEX_STRATEGY", "").startswith("unsafe"):
-                with contextlib.suppress(UnresolvedError):
-                    self._lock(query, self._variables, _FIRST_INDEX)
+            if self._user_merges_indexes:
+                self._require_access(query, self._variables)
             raise
 
     def search(self, query: Query) -> dict[str, pylock.Entry]:
@@ -79,21 +77,23 @@ class Sources:
         try:
             return self._lock(query, self._search_variables(), _FIRST_INDEX)
         except UnresolvedError:
-            if not self._is_shared:
+            if not (self._is_shared or self._user_merges_indexes):
                 raise
         return self._lock(query, self._search_variables(), _FIRST_MATCH)
 
     def find_ties(self, query: Query, date_options: Sequence[str]) -> dict[str, Source]:
         """Searches, and returns the packages that one of the project's indexes serves."""
-        # An index may give no upload dates, and then has nothing as of any day.
-        attempts = [[_FIRST_INDEX, *date_options], [_FIRST_INDEX]]
-        if self._is_shared:
-            attempts += [[_FIRST_MATCH, *date_options], [_FIRST_MATCH]]
-        *earlier, last = dict.fromkeys(map(tuple, attempts))
-        for options in earlier:
-            with contextlib.suppress(UnresolvedError):
-                return self._served_by_project(query, *options)
-        return self._served_by_project(query, *last)
+        if not (self._is_shared or self._user_merges_indexes):
+            origins = self._origins_at_any_date(query, _FIRST_INDEX, date_options)
+        else:
+            self._require_access(query, self._search_variables())
+            origins = self._origins_at_any_date(query, _FIRST_MATCH, date_options)
+            if not self._is_shared:
+                # Only the user's indexes may stand in for each other. A name that the project's
+                # index has stays with it, whichever versions it has.
+                names = Query(list(origins), query.python, ["--no-deps"])
+                origins = self._origins(names, _FIRST_MATCH)
+        return {name: source for name, source in origins.items() if source}
 
     def install(self, query: Query) -> None:
         with _private_folder() as folder:
@@ -105,6 +105,11 @@ class Sources:
         """Whether a version that the project's index lacks may come from a later one."""
         return any(source.shared or source.flat for source in self.searched)
 
+    def _require_access(self, query: Query, uv_variables: Mapping[str, str]) -> None:
+        """Raises if an index answers 401 or 403. When uv merges indexes, it passes over that."""
+        with contextlib.suppress(UnresolvedError):
+            self._lock(replace(query, options=["--no-deps"]), uv_variables, _FIRST_INDEX)
+
     def _lock(
         self, query: Query, uv_variables: Mapping[str, str], *options: str
     ) -> dict[str, pylock.Entry]:
@@ -114,15 +119,27 @@ class Sources:
             self._compile(query, answer, uv_variables, *options)
             return pylock.read(answer)
 
-    def _served_by_project(self, query: Query, *options: str) -> dict[str, Source]:
-        """uv's pylock.toml does not name a package's index. Only its annotations do."""
+    def _origins_at_any_date(
+        self, query: Query, strategy: str, date_options: Sequence[str]
+    ) -> dict[str, Source | None]:
+        """Tries without the dates too, since an index that gives none has nothing as of any day."""
+        if date_options:
+            with contextlib.suppress(UnresolvedError):
+                return self._origins(query, strategy, *date_options)
+        return self._origins(query, strategy)
+
+    def _origins(self, query: Query, *options: str) -> dict[str, Source | None]:
+        """Searches, and returns the project's index for each package, or None for the user's.
+
+        uv's pylock.toml does not name a package's index. Only its annotations do.
+        """
         with _private_folder() as folder:
             answer = folder / "requirements.txt"
             annotate = ("--no-annotate", "--emit-index-annotation")
             self._compile(query, answer, self._search_variables(), *annotate, *options)
             annotated = _ANNOTATED_PACKAGE.findall(answer.read_text(encoding="utf-8"))
         sources = {_identity(variables.expand(source.url)): source for source in self.searched}
-        return {name: sources[key] for name, url in annotated if (key := _identity(url)) in sources}
+        return {name: sources.get(_identity(url)) for name, url in annotated}
 
     def _compile(
         self, query: Query, answer: Path, uv_variables: Mapping[str, str], *options: str
