@@ -77,10 +77,6 @@ def served_by(plan: Plan) -> Dict[str, Any]:
     }
 
 
-def code() -> Dict[str, bytes]:
-    return startup_code.files()
-
-
 def description_text(description: Mapping[str, object]) -> str:
     """Returns stack.json, with a key on each line so that diffs stay readable."""
     lines = ",\n".join(
