@@ -9,16 +9,14 @@ from tfgpu_cli.errors import InputError
 
 MAX_MEGABYTES = 64
 
-_ESCAPE = re.compile(
-    # The escape character, also as a pager, JSON or a programming language writes it.
-    r"(?:\x1b|\^\[|\\u001b|\\x1b|\\033)"
-    # A colour or a move of the cursor, a window's title, or the return to ASCII.
-    r"(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\a\x1b\n]{0,500}(?:\a|\x1b\\)|\(B)"
-)
+# The escape character, also as a pager, JSON or a programming language writes it.
+_ESCAPE_SPELLINGS = ("\x1b", "^[", r"\u001b", r"\x1b", r"\033")
+# What follows it for a colour or a move of the cursor, a window's title, or the return to ASCII.
+_AFTER_ESCAPE = r"(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\a\x1b\n]{0,500}(?:\a|\x1b\\)|\(B)"
 # Control characters, and those that hide or reorder text.
-_UNSEEN = re.compile(
-    "[\0-\b\v-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]+"
-)
+_UNSEEN_CHARACTER = "[\0-\b\v-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]"
+# `re` skips ahead quickly only where a pattern starts with a single character, so this is no "+".
+_UNSEEN = re.compile(f"{_UNSEEN_CHARACTER}{_UNSEEN_CHARACTER}*")
 # What mail programs and Markdown put before a quoted line.
 _QUOTE_MARKS = re.compile(r"\n {0,3}> ?(?:> ?){0,7}")
 # What web pages and word processors make of a tool's spaces, quotes, dashes and rules.
@@ -52,7 +50,10 @@ def read_if_any(*path: str) -> str:
 def plain(text: str) -> str:
     """Returns the text with "\\n" line ends, and no colour, quote mark or unseen character."""
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-    text = _ESCAPE.sub("", text)
+    for escape in _ESCAPE_SPELLINGS:
+        # A log may have 64 MB, and a search for one character is by far the quickest.
+        if escape[0] in text:
+            text = re.sub(re.escape(escape) + _AFTER_ESCAPE, "", text)
     text = _UNSEEN.sub("", text)
     for meant, lookalikes in _LOOKALIKES.items():
         for lookalike in lookalikes:
