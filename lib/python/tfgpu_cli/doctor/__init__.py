@@ -1,1 +1,1 @@
-"""Names the cause of a failure and its fix. The causes and their signatures are lib/data/diagnoses.json."""
+"""Names the cause of a failure and its fix, from a log or from the machine."""

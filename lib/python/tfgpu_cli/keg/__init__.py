@@ -1,1 +1,1 @@
-"""What is installed on this machine: kegs, Python environments, and what the probes find in them."""
+"""What is installed: kegs, Python environments, and the probes that examine them."""
