@@ -47,6 +47,18 @@ def test_an_extra_index_may_lack_a_version_and_the_main_one_may_not(user, other)
     assert user.version_of("tool") == "2.0"
 
 
+def test_the_date_does_not_swap_a_private_dependency_for_a_public_one(user, other):
+    user.index.publish("helper", "9.0")
+    user.index.publish("pandas", "1.0")
+    user.index.publish("pandas", "3.0", "2026-01-01")
+    other.add_wheel("private", "0.1", {"private.py": ""}, ["helper", "pandas"])
+    other.add_wheel("helper", "0.1", {"helper.py": "version = '0.1'"})
+    user.asks(f"--extra-index-url {other.index}", OLD, "private")
+    user.sets_up()
+    assert (user.version_of("helper"), user.version_of("pandas")) == ("0.1", "1.0")
+    assert not [path for path in user.index.requests if path.startswith("/wheels/helper/")]
+
+
 def test_pips_several_indexes_stay_merged_beside_a_projects_index(user, other):
     user.variables["PIP_INDEX_URL"] = user.variables.pop("UV_DEFAULT_INDEX")
     wheelhouse = Server()

@@ -419,7 +419,7 @@ def test_no_error_shows_a_secret(user, stranger, file, text, code):
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("environment.yml", 'dependencies: [{pip: ["-r"]}, "\\e[2J"]'),
+        ("environment.yml", 'dependencies: ["\\e[2J"]'),
         ("pyproject.toml", '[project]\ndependencies = ["a b\\u001b[2J"]'),
         ("requirements\x1b[2J.txt", "a b"),
     ],

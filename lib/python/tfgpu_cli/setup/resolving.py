@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -182,13 +183,37 @@ class Resolver:
             excluded=sorted({*from_users_index, *names.TENSORFLOWS}),
             ties=ties,
         )
+        if self.dates.as_of:
+            self._exempt_undated(self._served_beneath_undated(query))
         found = self._sources.find_ties(query, self.dates.options())
         ties = {name: source for name, source in found.items() if not names.is_cuda(name)} | ties
-        if self.dates.as_of and ties:
+        if self.dates.as_of:
+            self._exempt_undated(ties)
+        return ties
+
+    def _served_beneath_undated(self, query: Query) -> dict[str, Source]:
+        """Returns what the project's indexes serve of the dependencies of packages with no date.
+
+        The date would hide those on an index that gives none, and uv would go on to a public
+        package of the same name.
+        """
+        undated = {name for name, day in self.dates.own.items() if day is None}
+        undated |= {pin.name for pin in self.pins.requirements if pin.requirement.url}
+        roots = [
+            str(pin) for pin in self.pins.requirements if pin.name in undated and not pin.constraint
+        ]
+        roots += self._project.urls
+        if not roots:
+            return {}
+        ties = {name: source for name, source in query.ties.items() if name in undated}
+        return self._sources.find_ties(replace(query, requirements=roots, ties=ties), [])
+
+    def _exempt_undated(self, ties: dict[str, Source]) -> None:
+        """Lets each of these packages be of any day if its index gives no dates."""
+        if ties:
             options = ["--no-deps", f"--python-version={self.pins.python}.99"]
             entries = self._sources.resolve(Query([], sys.executable, options, ties=ties))
             self.dates.exempt_undated({name: entry.first_upload for name, entry in entries.items()})
-        return ties
 
     def _write_aliases(self, folder: Path) -> dict[str, str]:
         """Writes an empty package for each other name of TensorFlow, and returns their URLs.
