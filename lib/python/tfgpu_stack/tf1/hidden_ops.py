@@ -1,0 +1,121 @@
+"""Operations that we add to a graph, and that must leave no trace in what a program computes.
+
+A random operation's default seed is the number of operations before it, so ours are not counted.
+Those of a correction are hidden further: the runtime sees them between an operation and its inputs,
+while Python, and so the gradients and the exported graph, see the inputs that the program gave.
+"""
+
+import contextlib
+from typing import Any, Dict, Iterator, List
+
+from .corrections import CORRECTIONS
+
+
+class Additions:
+    """What we have added to one graph."""
+
+    def __init__(self) -> None:
+        self.uncounted = 0
+        # For each operation of a correction, the name of the operation that it corrects.
+        self.owners: Dict[str, str] = {}
+        # For each corrected operation, the positions of the inputs that were changed.
+        self.changed_inputs: Dict[str, List[int]] = {}
+
+
+def additions(graph: Any) -> Additions:
+    """Returns what we have added to a graph."""
+    if "_tfgpu_additions" not in vars(graph):
+        graph._tfgpu_additions = Additions()
+    found: Additions = graph._tfgpu_additions
+    return found
+
+
+@contextlib.contextmanager
+def counted_as(graph: Any, count: int) -> Iterator[None]:
+    """Has the operations that the block adds count as `count` towards later seeds."""
+    expected_id = graph._last_id + count
+    yield
+    additions(graph).uncounted += graph._last_id - expected_id
+
+
+def patch(ops: Any) -> None:
+    """Has the module `tensorflow.python.framework.ops` correct each operation that it makes."""
+    finish_operation = ops.Operation._control_flow_post_processing
+    update_input = ops.Operation._update_input
+    all_consumers = ops.Tensor.consumers
+
+    # This is the last step for a new operation, whether it was built or imported.
+    def finish_and_correct(operation: Any) -> None:
+        finish_operation(operation)
+        _correct(ops, operation)
+
+    def update_and_correct(operation: Any, index: int, tensor: Any) -> None:
+        was_corrected = _remove_correction(ops, operation)
+        update_input(operation, index, tensor)
+        if was_corrected:
+            _correct(ops, operation)
+
+    def visible_consumers(tensor: Any) -> List[Any]:
+        consumers: List[Any] = all_consumers(tensor)
+        owners = additions(tensor.graph).owners
+        if not any(consumer.name in owners for consumer in consumers):
+            return consumers
+        names = dict.fromkeys(owners.get(consumer.name, consumer.name) for consumer in consumers)
+        operations = map(tensor.graph._get_operation_by_name_unsafe, names)
+        return [found for found in operations if any(tensor is given for given in found.inputs)]
+
+    def last_counted_id(graph: Any) -> Any:
+        return graph._next_id_counter - additions(graph).uncounted
+
+    ops.Operation._control_flow_post_processing = finish_and_correct
+    ops.Operation._update_input = update_and_correct
+    ops.Tensor.consumers = visible_consumers
+    ops.Graph._last_id = property(last_counted_id)
+
+
+def _correct(ops: Any, operation: Any) -> None:
+    correction = CORRECTIONS.get(operation.type)
+    if correction is None:
+        return
+    # Reading the inputs also makes the operation remember them, whatever the runtime is told.
+    given = list(operation.inputs)
+
+    def add(op_type: str, *inputs: Any) -> Any:
+        return _add_before(ops, operation, op_type, list(inputs))
+
+    with counted_as(operation.graph, 0):
+        corrected = correction(add, given)
+    changed = [index for index, tensor in enumerate(corrected) if tensor is not given[index]]
+    for index in changed:
+        _connect(ops, corrected[index], operation, index)
+    if changed:
+        additions(operation.graph).changed_inputs[operation.name] = changed
+
+
+def _remove_correction(ops: Any, operation: Any) -> bool:
+    """Gives an operation its own inputs again, and returns whether it had others."""
+    changed = additions(operation.graph).changed_inputs.pop(operation.name, [])
+    for index in changed:
+        _connect(ops, operation.inputs[index], operation, index)
+    return bool(changed)
+
+
+def _connect(ops: Any, tensor: Any, operation: Any, index: int) -> None:
+    graph = operation.graph._c_graph
+    ops.c_api.UpdateEdge(graph, tensor._as_tf_output(), operation._tf_input(index))
+
+
+def _add_before(ops: Any, owner: Any, op_type: str, inputs: List[Any]) -> Any:
+    """Adds an operation that runs where and when `owner` does, and returns its output.
+
+    It bypasses `create_op`, which would enter it in the loops and conditions that get exported.
+    """
+    graph = owner.graph
+    name = f"{owner.name}/tfgpu_{op_type}_{graph._next_id_counter}"
+    node_def = ops._NodeDef(op_type, name)
+    node_def.attr["_class"].list.s.append(f"loc:@{owner.name}".encode())
+    c_operation = ops._create_c_op(graph, node_def, inputs, owner.control_inputs)
+    added = ops.Operation(c_operation, graph)
+    added._set_control_flow_context(owner._get_control_flow_context())
+    additions(graph).owners[name] = owner.name
+    return added.outputs[0]
