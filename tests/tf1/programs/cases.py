@@ -19,6 +19,8 @@ from tensorflow.python.util import nest
 
 tf.logging.set_verbosity(tf.logging.ERROR)
 warnings.simplefilter("ignore")
+# The converter of TensorFlow Lite starts a program of the environment's.
+os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
 
 CASES = {}
 _feeds = {}

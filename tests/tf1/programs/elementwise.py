@@ -6,16 +6,16 @@ import cases
 import numpy as np
 import tensorflow as tf
 from cases import CASES, eager, fed, with_gradients
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import kernels, op_def_registry
 
 UNARY = """Abs Acos Acosh Angle Asin Asinh Atan Atanh BesselI0e BesselI1e Ceil ComplexAbs Conj Cos
 Cosh Digamma Elu Erf Erfc Exp Expm1 Floor Imag Inv Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log
 Log1p Neg OnesLike PopulationCount Real Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin
-Sinh Softplus Softsign Sqrt Square Tan Tanh ZerosLike""".split()
+Sinh Softplus Softsign Sqrt Square Tan Tanh ZerosLike""".split()  # noqa: SIM905
 BINARY = """Add AddV2 ApproximateEqual Atan2 BitwiseAnd BitwiseOr BitwiseXor Div DivNoNan Equal
 FloorDiv FloorMod Greater GreaterEqual Igamma Igammac LeftShift Less LessEqual Maximum Minimum Mod
 Mul MulNoNan NotEqual Polygamma Pow RealDiv RightShift SquaredDifference Sub TruncateDiv TruncateMod
-Xdivy Xlogy Zeta""".split()
+Xdivy Xlogy Zeta""".split()  # noqa: SIM905
 DIVISIONS = ("Div", "FloorDiv", "FloorMod", "Mod", "RealDiv", "TruncateDiv", "TruncateMod")
 TYPES = ("float16", "float32", "float64", "int32", "int64", "uint8", "complex64")
 
@@ -46,17 +46,26 @@ def apply(op_def, values, dtype, gradients):
 
     def function(*tensors):
         names = [argument.name for argument in op_def.input_arg]
-        return getattr(tf.raw_ops, op_def.name)(**dict(zip(names, tensors)))
+        arguments = {name: tensors[index] for index, name in enumerate(names)}
+        return getattr(tf.raw_ops, op_def.name)(**arguments)
 
     if gradients:
         return with_gradients(function, *inputs)[1]
     return function(*inputs)
 
 
+def has_kernel(op_type, dtype):
+    return any(
+        tf.as_dtype(dtype).as_datatype_enum in constraint.allowed_values.list.type
+        for kernel in kernels.get_registered_kernels_for_op(op_type).kernel
+        for constraint in kernel.constraint
+        if kernel.device_type == "CPU" and constraint.name == "T"
+    )
+
+
 def add_cases(op_def):
-    allowed = next(attr for attr in op_def.attr if attr.name == "T").allowed_values.list.type
     for dtype in TYPES:
-        if allowed and tf.as_dtype(dtype).as_datatype_enum not in allowed:
+        if not has_kernel(op_def.name, dtype):
             continue
         for kind, values in samples(op_def.name, dtype).items():
             name = f"{op_def.name} {dtype} {kind}"
@@ -72,4 +81,5 @@ def add_cases(op_def):
 
 for op_type in UNARY + BINARY:
     add_cases(op_def_registry.get_registered_ops()[op_type])
+CASES["kernel of XLA's alone"] = lambda: tf.acos(fed(ORDINARY, "float16"))
 cases.main()

@@ -1,44 +1,77 @@
 """Operations for which the runtime's kernel gives other values than TensorFlow 1's did.
 
 A correction changes an operation's inputs so that the runtime's kernel gives the old values. It is
-written once for graphs and for eager execution: `add(op_type, *inputs)` applies one operation.
+written once, with a `Builder` for graphs or one for eager execution.
 """
 
-from typing import Any, Callable, Dict, List, Sequence
+import abc
+import functools
+import math
+from typing import Any, Callable, Dict, List
 
-Add = Callable[..., Any]
-Correction = Callable[[Add, List[Any]], List[Any]]
+
+class Builder(abc.ABC):
+    @abc.abstractmethod
+    def apply(self, op_type: str, *inputs: Any) -> Any:
+        """Returns the output of an operation whose inputs settle all its attributes."""
+
+    @abc.abstractmethod
+    def full_like(self, tensor: Any, value: float) -> Any:
+        """Returns a tensor of the same shape and type that is filled with `value`."""
 
 
-def _ignore_nan_in_second(add: Add, inputs: List[Any]) -> List[Any]:
+def _ignore_nan_in_second(neutral: float, build: Builder, inputs: List[Any]) -> List[Any]:
     """Where the second argument was NaN, Maximum and Minimum returned the first.
 
     Programs rely on that in `tf.maximum(1e-10, x / total)`. The runtime returns NaN.
     """
     first, second = inputs
-    if not first.dtype.is_floating or _is_finite_constant(second) or _are_multiples(first, second):
+    if not _may_be_nan(second) or _are_multiples(first, second):
         return inputs
-    return [first, add("SelectV2", add("IsNan", second), first, second)]
+    return [first, _without_nan(build, second, neutral)]
 
 
-CORRECTIONS: Dict[str, Correction] = {
-    "Maximum": _ignore_nan_in_second,
-    "Minimum": _ignore_nan_in_second,
+def _replace_nan(value: float, build: Builder, inputs: List[Any]) -> List[Any]:
+    """The kernel took a NaN in its first input for `value`, and the runtime's returns NaN."""
+    tensor, *others = inputs
+    if not _may_be_nan(tensor):
+        return inputs
+    return [_without_nan(build, tensor, value), *others]
+
+
+def _suppress_at_threshold(build: Builder, inputs: List[Any]) -> List[Any]:
+    """A box was suppressed when its overlap reached the threshold. Now it has to exceed it."""
+    boxes, scores, max_count, threshold, *others = inputs
+    if threshold.dtype.base_dtype.name != "float32":
+        return inputs
+    zero = build.full_like(threshold, 0)
+    # No threshold may be below zero. Every overlap reaches zero, so only the best box was kept.
+    at_most_one = build.apply("Minimum", max_count, build.full_like(max_count, 1))
+    max_count = build.apply("Select", build.apply("Equal", threshold, zero), at_most_one, max_count)
+    return [boxes, scores, max_count, build.apply("NextAfter", threshold, zero), *others]
+
+
+CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
+    "Max": functools.partial(_replace_nan, -math.inf),
+    "Maximum": functools.partial(_ignore_nan_in_second, -math.inf),
+    "Min": functools.partial(_replace_nan, math.inf),
+    "Minimum": functools.partial(_ignore_nan_in_second, math.inf),
+    "NonMaxSuppressionV2": _suppress_at_threshold,
+    "NonMaxSuppressionV3": _suppress_at_threshold,
+    "NonMaxSuppressionV4": _suppress_at_threshold,
+    "NonMaxSuppressionV5": _suppress_at_threshold,
+    # Sign is the gradient of Abs, so an L1 loss with missing labels masked out depends on it.
+    "Sign": functools.partial(_replace_nan, 0),
 }
 
 
-def correct_eager_inputs(op_type: str, inputs: Sequence[Any]) -> List[Any]:
-    """Returns the inputs to run an operation on. A tape goes on to record those that were given."""
-    from tensorflow.python.eager import tape
-    from tensorflow.python.framework import ops
-    from tensorflow.python.ops import gen_math_ops
+def _without_nan(build: Builder, tensor: Any, value: float) -> Any:
+    is_nan = build.apply("IsNan", tensor)
+    return build.apply("Select", is_nan, build.full_like(tensor, value), tensor)
 
-    if not all(isinstance(tensor, ops.EagerTensor) for tensor in inputs):
-        # The runtime will refuse them, and the caller then adds the operation to their graph.
-        return list(inputs)
-    functions = {"IsNan": gen_math_ops.is_nan, "SelectV2": gen_math_ops.select_v2}
-    with tape.stop_recording():
-        return CORRECTIONS[op_type](lambda name, *given: functions[name](*given), list(inputs))
+
+def _may_be_nan(tensor: Any) -> bool:
+    return tensor.dtype.is_floating and not _is_finite_constant(tensor)
 
 
 def _made_by(tensor: Any, op_type: str) -> bool:

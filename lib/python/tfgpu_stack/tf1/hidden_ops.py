@@ -8,7 +8,7 @@ while Python, and so the gradients and the exported graph, see the inputs that t
 import contextlib
 from typing import Any, Dict, Iterator, List
 
-from .corrections import CORRECTIONS
+from .corrections import CORRECTIONS, Builder
 
 
 class Additions:
@@ -79,12 +79,8 @@ def _correct(ops: Any, operation: Any) -> None:
         return
     # Reading the inputs also makes the operation remember them, whatever the runtime is told.
     given = list(operation.inputs)
-
-    def add(op_type: str, *inputs: Any) -> Any:
-        return _add_before(ops, operation, op_type, list(inputs))
-
     with counted_as(operation.graph, 0):
-        corrected = correction(add, given)
+        corrected = correction(_GraphBuilder(ops, operation), given)
     changed = [index for index, tensor in enumerate(corrected) if tensor is not given[index]]
     for index in changed:
         _connect(ops, corrected[index], operation, index)
@@ -105,17 +101,40 @@ def _connect(ops: Any, tensor: Any, operation: Any, index: int) -> None:
     ops.c_api.UpdateEdge(graph, tensor._as_tf_output(), operation._tf_input(index))
 
 
-def _add_before(ops: Any, owner: Any, op_type: str, inputs: List[Any]) -> Any:
-    """Adds an operation that runs where and when `owner` does, and returns its output.
+class _GraphBuilder(Builder):
+    """Adds operations that run where and when `owner` does.
 
-    It bypasses `create_op`, which would enter it in the loops and conditions that get exported.
+    It bypasses `create_op`, which would enter them in the loops and conditions that get exported.
     """
-    graph = owner.graph
-    name = f"{owner.name}/tfgpu_{op_type}_{graph._next_id_counter}"
-    node_def = ops._NodeDef(op_type, name)
-    node_def.attr["_class"].list.s.append(f"loc:@{owner.name}".encode())
-    c_operation = ops._create_c_op(graph, node_def, inputs, owner.control_inputs)
-    added = ops.Operation(c_operation, graph)
-    added._set_control_flow_context(owner._get_control_flow_context())
-    additions(graph).owners[name] = owner.name
-    return added.outputs[0]
+
+    def __init__(self, ops: Any, owner: Any) -> None:
+        self._ops = ops
+        self._owner = owner
+
+    def apply(self, op_type: str, *inputs: Any) -> Any:
+        return self._add(self._node_def(op_type), list(inputs), self._owner.control_inputs)
+
+    def full_like(self, tensor: Any, value: float) -> Any:
+        from tensorflow.python.framework import tensor_util
+
+        dtype = tensor.dtype.base_dtype
+        shape = self.apply("Shape", tensor)
+        node_def = self._node_def("Const")
+        node_def.attr["dtype"].type = dtype.as_datatype_enum
+        node_def.attr["value"].tensor.CopyFrom(tensor_util.make_tensor_proto(value, dtype))
+        # Only a control input puts a constant into the loop that its consumer is in.
+        return self.apply("Fill", shape, self._add(node_def, [], [shape.op]))
+
+    def _node_def(self, op_type: str) -> Any:
+        name = f"{self._owner.name}/tfgpu_{op_type}_{self._owner.graph._next_id_counter}"
+        node_def = self._ops._NodeDef(op_type, name)
+        node_def.attr["_class"].list.s.append(f"loc:@{self._owner.name}".encode())
+        return node_def
+
+    def _add(self, node_def: Any, inputs: List[Any], control_inputs: List[Any]) -> Any:
+        graph = self._owner.graph
+        c_operation = self._ops._create_c_op(graph, node_def, inputs, control_inputs)
+        added = self._ops.Operation(c_operation, graph)
+        added._set_control_flow_context(self._owner._get_control_flow_context())
+        additions(graph).owners[added.name] = self._owner.name
+        return added.outputs[0]

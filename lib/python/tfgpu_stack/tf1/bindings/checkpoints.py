@@ -13,6 +13,7 @@ _Reader = runtime.extension("python/util/_pywrap_checkpoint_reader").CheckpointR
 ERROR_CLASSES = {
     "not found in checkpoint": "NotFoundError",
     "Failed to find any matching files": "NotFoundError",
+    "Failed to get matching files on": "InvalidArgumentError",
     "No such file or directory": "NotFoundError",
     "Permission denied": "PermissionDeniedError",
     "not supported": "UnimplementedError",

@@ -79,11 +79,41 @@ def TFE_Py_FastPathExecute(
 
 
 def TFE_Py_Execute(
-    handle: Any, device: str, op_type: str, inputs: Sequence[Any], attrs: Any, output_count: int
+    handle: Any, device: str, op_type: Any, inputs: Sequence[Any], attrs: Any, output_count: int
 ) -> Any:
+    if isinstance(op_type, bytes):
+        op_type = op_type.decode()
     if op_type in corrections.CORRECTIONS:
-        inputs = corrections.correct_eager_inputs(op_type, inputs)
+        inputs = _corrected(op_type, inputs)
     return _tfe.TFE_Py_Execute(handle, device, op_type, inputs, attrs, output_count)
+
+
+def _corrected(op_type: str, inputs: Sequence[Any]) -> Sequence[Any]:
+    """Returns the inputs to run an operation on. A tape goes on to record those that were given."""
+    from tensorflow.python.eager import tape
+    from tensorflow.python.framework import ops
+
+    if not all(isinstance(tensor, ops.EagerTensor) for tensor in inputs):
+        # The runtime will refuse them, and the caller then adds the operation to their graph.
+        return inputs
+    with tape.stop_recording():
+        return corrections.CORRECTIONS[op_type](_EagerBuilder(), list(inputs))
+
+
+class _EagerBuilder(corrections.Builder):
+    def apply(self, op_type: str, *inputs: Any) -> Any:
+        from tensorflow.python.eager import context
+
+        current = context.context()
+        _context._context_handle = current._handle
+        _thread_data.device_name = current.device_name
+        return _tfe.TFE_Py_FastPathExecute(_context, op_type, None, *inputs)
+
+    def full_like(self, tensor: Any, value: float) -> Any:
+        from tensorflow.python.framework import constant_op
+
+        filler = constant_op.constant(value, tensor.dtype)
+        return self.apply("Fill", self.apply("Shape", tensor), filler)
 
 
 def TFE_ContextGetMirroringPolicy(handle: Any) -> int:

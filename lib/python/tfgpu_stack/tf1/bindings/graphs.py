@@ -40,6 +40,9 @@ __cxx11_abi_flag__ = _session.get_cxx11_abi_flag()
 __monolithic_build__ = _session.get_monolithic_build()
 TENSOR_HANDLE_KEY = _session.get_tensor_handle_key()
 
+# `tf.Operation` recognises an imported operation by the name that its class had under SWIG.
+_session.TF_Operation.__name__ = "SwigPyObject"
+
 InitializePyTrampoline = runtime.extension(
     "python/lib/core/_pywrap_py_func"
 ).initialize_py_trampoline

@@ -5,6 +5,9 @@ from typing import Any
 
 from .. import runtime
 
+# The runtime's number for the usual set of kernels.
+BUILTIN_OPERATIONS = 1
+
 
 class _Interpreter:
     """The runtime's interpreter, with the method whose arguments have changed."""
@@ -26,10 +29,10 @@ def fill_interpreter(module: Any) -> None:
     )
 
     def from_file(path: str) -> _Interpreter:
-        return _Interpreter(lite.CreateWrapperFromFile(path, []))
+        return _Interpreter(lite.CreateWrapperFromFile(path, BUILTIN_OPERATIONS, [], False))
 
     def from_buffer(content: bytes) -> _Interpreter:
-        return _Interpreter(lite.CreateWrapperFromBuffer(content, []))
+        return _Interpreter(lite.CreateWrapperFromBuffer(content, BUILTIN_OPERATIONS, [], False))
 
     module.InterpreterWrapper_CreateWrapperCPPFromFile = from_file
     module.InterpreterWrapper_CreateWrapperCPPFromBuffer = from_buffer

@@ -1,6 +1,6 @@
 """The profiler behind Keras's TensorBoard callback and `tf.contrib.eager`."""
 
-from typing import Any
+from typing import Any, Dict
 
 from .. import runtime
 
@@ -15,7 +15,7 @@ __all__ = [
 
 _session = runtime.extension("python/_pywrap_tf_session")
 # A buffer cannot be filled from Python, so a trace waits here for the call that reads its buffer.
-_traces = {}
+_traces: Dict[Any, bytes] = {}
 
 
 def _profiler() -> Any:

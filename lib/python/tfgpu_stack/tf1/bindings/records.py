@@ -26,9 +26,10 @@ class PyRecordReader_New:
         self._record = b""
         self._offset = 0
         while self._offset < offset:
-            self.GetNext()
+            self.GetNext()  # type: ignore[no-untyped-call]
 
-    def GetNext(self) -> None:
+    # TensorBoard inspects this method in a way that fails on annotations.
+    def GetNext(self):  # type: ignore[no-untyped-def]
         from tensorflow.python.framework import errors
 
         try:

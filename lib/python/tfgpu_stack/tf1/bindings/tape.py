@@ -1,4 +1,4 @@
-"""Gradients under eager execution: the tape, and the forward accumulator."""
+"""Gradients under eager execution, which the tape computes."""
 
 from types import SimpleNamespace
 from typing import Any, Callable
@@ -6,7 +6,6 @@ from typing import Any, Callable
 from .. import runtime
 
 __all__ = [
-    "TFE_Py_ForwardAccumulatorNew",
     "TFE_Py_RecordGradient",
     "TFE_Py_RegisterForwardGradientFunction",
     "TFE_Py_RegisterGradientFunction",
@@ -38,18 +37,11 @@ def TFE_Py_RegisterGradientFunction(gradient: Callable[..., Any]) -> None:
 
 
 def TFE_Py_RegisterForwardGradientFunction(gradient: Callable[..., Any]) -> None:
-    def without_batch_flag(*arguments: Any) -> Any:
-        return gradient(*arguments[:-1])
-
-    _tfe.TFE_Py_RegisterJVPFunction(without_batch_flag)
-
-
-def TFE_Py_ForwardAccumulatorNew() -> Any:
-    """Returns an accumulator that is already recording."""
-    use_batch = False
-    accumulator = _tfe.TFE_Py_ForwardAccumulatorNew(use_batch)
-    _tfe.TFE_Py_ForwardAccumulatorSetAdd(accumulator)
-    return accumulator
+    """Only the module `forwardprop` calls this. It is not public, and its results would be None."""
+    raise ImportError(
+        "tfgpu: tensorflow.python.eager.forwardprop does not work with the kernels that "
+        "TensorFlow 1 uses on this card. Use two nested tf.GradientTape instead."
+    )
 
 
 def TFE_Py_RegisterVSpace(space: Any) -> None:

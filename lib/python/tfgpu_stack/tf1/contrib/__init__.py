@@ -31,6 +31,8 @@ REPLACEMENTS = {
     "ZeroInitializer": "variables",
     "ZeroVarInitializer": "variables",
 }
+# The others run on the CPU, since a GPU lacks kernels for some of what they are made of.
+MODULES_FOR_ANY_DEVICE = ("images", "resampling", "variables")
 
 
 class MissingLibrary:
@@ -83,19 +85,23 @@ def _refusal(op_type: str) -> Callable[..., Any]:
 
 def _replacement(op_def: Any, generated: Any) -> Callable[..., Any]:
     """Returns a function that takes the generated one's arguments, and builds the replacement."""
+    module_name = REPLACEMENTS[op_def.name]
+    device = "/device:CPU:0"
+    if module_name in MODULES_FOR_ANY_DEVICE:
+        device = ""
 
     def replace(*arguments: Any, **options: Any) -> Any:
         from tensorflow.python.framework import ops
         from tensorflow.python.util import nest
 
-        module = importlib.import_module(f"{__name__}.{REPLACEMENTS[op_def.name]}")
+        module = importlib.import_module(f"{__name__}.{module_name}")
         bound = inspect.signature(generated).bind(*arguments, **options)
         bound.apply_defaults()
         given = dict(bound.arguments)
         with ops.name_scope(given.pop("name"), op_def.name, nest.flatten(given)):
             for argument in op_def.input_arg:
                 given[argument.name] = _as_input(argument, given[argument.name])
-            with hidden_ops.counted_as(ops.get_default_graph(), 1):
+            with hidden_ops.counted_as(ops.get_default_graph(), 1), ops.device(device):
                 return getattr(module, generated.__name__)(**given)
 
     return replace

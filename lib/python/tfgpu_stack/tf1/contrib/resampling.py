@@ -51,14 +51,14 @@ def periodic_resample(values: Any, shape: Any) -> Any:
     old_sizes = tf.unstack(tf.shape(values), num=len(sizes))
     factors = [sizes[axis] // old_sizes[axis] for axis in growing]
 
-    # The source axis is split into what remains of it, and a factor for each other axis. The
-    # first axis's factor varies fastest.
+    # The source axis is split into a factor for each other axis, the last one's first, and what
+    # remains of it.
     source_last = tf.transpose(values, [*growing, source])
-    split = tf.reshape(source_last, [*(old_sizes[axis] for axis in growing), -1, *factors[::-1]])
+    split = tf.reshape(source_last, [*(old_sizes[axis] for axis in growing), *factors[::-1], -1])
     order = []
     for position in range(len(growing)):
-        order += [position, 2 * len(growing) - position]
-    order.insert(2 * source, len(growing))
+        order += [position, 2 * len(growing) - 1 - position]
+    order.insert(2 * source, 2 * len(growing))
     result = tf.reshape(tf.transpose(split, order), [size or -1 for size in sizes])
     if values.shape.is_fully_defined():
         known = tf.TensorShape([sizes[axis] for axis in growing]).num_elements()
