@@ -17,7 +17,8 @@ class Python(NamedTuple):
     def run(self, program, *arguments):
         """Runs a file of `programs/`, and returns what it printed."""
         variables = {**os.environ, "PYTHONHASHSEED": "0", "CUDA_VISIBLE_DEVICES": ""}
-        variables.pop("PYTHONPATH", None)
+        for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+            variables.pop(name, None)
         command = [self.executable, PROGRAMS / program, *arguments]
         finished = subprocess.run(command, env=variables, capture_output=True, text=True)
         assert finished.returncode == 0, finished.stderr[-4000:]

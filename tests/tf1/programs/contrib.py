@@ -30,8 +30,7 @@ def slim():
 @case
 def slim_learning():
     loss = tf.reduce_mean(contrib.slim.fully_connected(normal(4, 3), 2) ** 2)
-    step = contrib.training.create_train_op(loss, tf.train.AdamOptimizer())
-    return step
+    return contrib.training.create_train_op(loss, tf.train.AdamOptimizer())
 
 
 @case
@@ -61,7 +60,7 @@ def fused_rnn():
 
 @case
 def cudnn_rnn():
-    """The layer runs only on a GPU, so this builds it, and runs the cell that shares its weights."""
+    """The layer needs a GPU, so this only builds it, and runs the cell that shares its weights."""
     with tf.Graph().as_default():
         outputs, _ = contrib.cudnn_rnn.CudnnLSTM(2, 4)(tf.zeros([5, 2, 3]))
         tf.gradients(outputs, tf.trainable_variables())

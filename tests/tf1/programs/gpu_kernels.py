@@ -43,7 +43,8 @@ def build_all_that_we_add_to():
 with tf.device("/gpu:0"):
     build_all_that_we_add_to()
 operations = tf.get_default_graph().get_operations()
-on_gpu = [operation for operation in operations if "CPU" not in operation.device]
+# A correction names no device, since it is kept with the operation that it corrects.
+on_gpu = [found for found in operations if "GPU" in found.device or "/tfgpu_" in found.name]
 report = {
     "checked": len(on_gpu),
     "without_kernel": [operation.name for operation in on_gpu if not has_gpu_kernel(operation)],

@@ -21,9 +21,10 @@ def names_under(module, path, ancestors):
         yield f"{path}.{attribute}"
         is_public_module = isinstance(value, types.ModuleType) and is_ours(value)
         # Some packages forget to hide the internal modules that they import.
-        if is_public_module and ".python." not in value.__name__.replace("python.keras.api", ""):
-            if attribute not in ancestors and len(ancestors) < 5:
-                yield from names_under(value, f"{path}.{attribute}", [*ancestors, attribute])
+        if not is_public_module or ".python." in value.__name__.replace("python.keras.api", ""):
+            continue
+        if attribute not in ancestors and len(ancestors) < 5:
+            yield from names_under(value, f"{path}.{attribute}", [*ancestors, attribute])
 
 
 names = set(names_under(tf, "tf", ["pywrap_tensorflow", "contrib"]))

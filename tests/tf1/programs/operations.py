@@ -216,6 +216,7 @@ OTHERS = {
         tf.image.non_max_suppression_padded(*HALF_OVERLAP, 2, 0.5),
         tf.image.non_max_suppression_with_scores(*HALF_OVERLAP, 2, 0.5),
         tf.image.non_max_suppression_overlaps([[1, 0.5], [0.5, 1]], [0.9, 0.8], 2, 0.5),
+        tf.image.non_max_suppression_overlaps([[1, 0], [0, 1]], [0.9, 0.8], 2, 0.0),
         gen_image_ops.non_max_suppression_v2(*HALF_OVERLAP, 2, 0.5),
     ],
     "one_hot": lambda: tf.one_hot(fed([-1, 0, 5]), 3),

@@ -51,6 +51,15 @@ def _suppress_at_threshold(build: Builder, inputs: List[Any]) -> List[Any]:
     return [boxes, scores, max_count, build.apply("NextAfter", threshold, zero), *others]
 
 
+def _suppress_at_any_threshold(build: Builder, inputs: List[Any]) -> List[Any]:
+    """The same for overlaps that the program computes, whose threshold may be below zero."""
+    overlaps, scores, max_count, threshold, *others = inputs
+    # The next number below zero is so small that a kernel would take it for zero.
+    off_zero = build.apply("Sub", threshold, build.full_like(threshold, 1e-30))
+    lower = build.apply("NextAfter", off_zero, build.full_like(threshold, -math.inf))
+    return [overlaps, scores, max_count, lower, *others]
+
+
 CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
     "Max": functools.partial(_replace_nan, -math.inf),
     "Maximum": functools.partial(_ignore_nan_in_second, -math.inf),
@@ -60,6 +69,7 @@ CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
     "NonMaxSuppressionV3": _suppress_at_threshold,
     "NonMaxSuppressionV4": _suppress_at_threshold,
     "NonMaxSuppressionV5": _suppress_at_threshold,
+    "NonMaxSuppressionWithOverlaps": _suppress_at_any_threshold,
     # Sign is the gradient of Abs, so an L1 loss with missing labels masked out depends on it.
     "Sign": functools.partial(_replace_nan, 0),
 }

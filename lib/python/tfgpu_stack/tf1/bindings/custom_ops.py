@@ -3,6 +3,7 @@
 import inspect
 import keyword
 import re
+from collections import namedtuple
 from typing import Any, Callable, Dict, List
 
 from .. import runtime
@@ -66,8 +67,6 @@ def _parameters(op_def: Any) -> List[inspect.Parameter]:
 
 
 def _wrapper(library: Any, op_def: Any) -> Callable[..., Any]:
-    from collections import namedtuple
-
     from tensorflow.python.eager import context, def_function
 
     signature = inspect.Signature(_parameters(op_def))
@@ -75,8 +74,10 @@ def _wrapper(library: Any, op_def: Any) -> Callable[..., Any]:
     outputs_class: Any = namedtuple(op_def.name, output_names, rename=True)  # type: ignore[misc]
 
     def add_to_graph(*arguments: Any, **options: Any) -> Any:
-        given = signature.bind(*arguments, **options).arguments
-        result = library.apply_op(op_def.name, **given)
+        given = signature.bind(*arguments, **options)
+        # The library takes None for an attribute's default.
+        given.apply_defaults()
+        result = library.apply_op(op_def.name, **given.arguments)
         if len(output_names) > 1:
             return outputs_class(*result)
         return result

@@ -45,11 +45,11 @@ def _hashed_crosses(
     parts = tf.strings.split(crosses, SEPARATOR).values
     numbers = tf.reshape(tf.strings.to_number(parts, tf.int64), [-1, column_count])
 
-    # Signed sums wrap round just as the kernel's unsigned ones did.
+    # The sums wrap round, as the kernel's did.
     combined = tf.constant(FIRST_HASH, tf.int64)
     for number in tf.unstack(numbers, num=column_count, axis=1):
-        mixed = number + MIXER + tf.bitwise.left_shift(combined, 10) + _shift_right(combined, 4)
-        combined = tf.bitwise.bitwise_xor(combined, mixed)
+        shifts = tf.bitwise.left_shift(combined, 10) + tf.bitwise.right_shift(combined, 4)
+        combined = tf.bitwise.bitwise_xor(combined, number + MIXER + shifts)
     return crossed_indices, _remainder(combined, num_buckets or tf.int64.max), shape
 
 
@@ -59,11 +59,6 @@ def _numbers_as_text(column: Any) -> Any:
         return tf.as_string(column)
     fingerprints = tf.bitcast(tf.fingerprint(tf.reshape(column, [-1, 1])), tf.int64)
     return tf.reshape(tf.as_string(fingerprints), tf.shape(column))
-
-
-def _shift_right(bits: Any, count: int) -> Any:
-    """Shifts an int64 as if it had no sign."""
-    return tf.bitwise.bitwise_and(tf.bitwise.right_shift(bits, count), 2 ** (64 - count) - 1)
 
 
 def _remainder(bits: Any, divisor: int) -> Any:

@@ -1,4 +1,4 @@
-"""`tf.contrib.resampler` and `tf.contrib.periodic_resample`. Their gradients follow by themselves."""
+"""`tf.contrib.resampler` and `tf.contrib.periodic_resample`. Both are differentiable."""
 
 from typing import Any, List, Optional
 

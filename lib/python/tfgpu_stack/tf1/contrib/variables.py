@@ -29,4 +29,5 @@ def obtain_next(list: Any, counter: Any) -> Any:
 
 
 def _assert_new(is_initialized: Any) -> Any:
-    return tf.Assert(tf.logical_not(is_initialized), ["input is already initialized"])
+    with tf.device("/device:CPU:0"):
+        return tf.Assert(tf.logical_not(is_initialized), ["input is already initialized"])
