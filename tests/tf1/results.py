@@ -2,10 +2,13 @@
 
 import json
 import math
+import re
 
 # Relative and absolute. The two releases round differently, and approximate some functions.
 TOLERANCES = {"float16": (4e-3, 2e-3), "bfloat16": (2e-2, 1e-2), "float64": (1e-6, 1e-9)}
 FLOAT32_TOLERANCE = (1e-4, 1e-5)
+# These only fill places in the operation's signature.
+UNUSED_OUTPUTS = re.compile(r":[34] \(FusedBatchNormGrad")
 
 
 def read(path):
@@ -40,7 +43,24 @@ def _difference(real, ours):
         ]
         if changes:
             return f"output {index}, {len(changes)} values: {', '.join(changes[:5])}"
+    return _lost_static_shape(real["static_shapes"], ours["static_shapes"])
+
+
+def _lost_static_shape(real, ours):
+    """Knowing more of a shape does no harm. Replacements have tensors of other names."""
+    for name, old in real.items():
+        new = ours.get(name, old)
+        if UNUSED_OUTPUTS.search(name):
+            continue
+        if old is not None and not _knows_as_much(new, old):
+            return f"the static shape of {name} was {old}, and is {new}"
     return None
+
+
+def _knows_as_much(new, old):
+    if new is None or len(new) != len(old):
+        return False
+    return all(size in (None, new[axis]) for axis, size in enumerate(old))
 
 
 def _outcome(result):

@@ -138,13 +138,23 @@ def _describe(value):
     return {"dtype": "text", "shape": array.shape, "values": [str(item) for item in values]}
 
 
+def _static_shapes():
+    """Programs read these while they build a graph. A shape of unknown rank is None."""
+    return {
+        f"{tensor.name} ({operation.type})": tensor.shape.dims and tensor.shape.as_list()
+        for operation in tf.get_default_graph().get_operations()
+        for tensor in operation.outputs
+    }
+
+
 def _run(function):
     np.random.seed(0)
     _feeds.clear()
     try:
         with tf.Graph().as_default():
             tf.set_random_seed(1)
-            return {"outputs": _evaluate(function())}
+            outputs = _evaluate(function())
+            return {"outputs": outputs, "static_shapes": _static_shapes()}
     except Exception as error:
         return {"error": type(error).__name__, "message": str(error)[:600]}
 

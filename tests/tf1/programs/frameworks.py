@@ -231,6 +231,42 @@ def imported_graph_keeps_corrections():
 
 
 @case
+def corrections_are_not_seen():
+    weight = tf.Variable([1.0, 2.0])
+    twos = fed([2.0, 2.0])
+    with tf.control_dependencies([weight.assign([3.0, 0.5])]):
+        largest = tf.reduce_max(tf.maximum(twos, weight._ref()))
+    names = [operation.name for operation in tf.get_default_graph().get_operations()]
+    consumers = sorted(operation.name for operation in weight._ref().consumers())
+    with tf.control_dependencies([tf.add_check_numerics_ops()]):
+        return names, consumers, tf.identity(largest)
+
+
+@case
+def corrections_in_functions():
+    from tensorflow.python.framework import function
+
+    def larger(x):
+        return tf.maximum(1.0, x)
+
+    values = fed([np.nan, 3.0])
+    dataset = tf.data.Dataset.from_tensors([np.nan, 3.0]).map(larger)
+    inputs = tf.keras.Input([])
+    return [
+        function.Defun(tf.float32)(larger)(values),
+        tf.vectorized_map(larger, values),
+        tf.keras.Model(inputs, larger(inputs))(values),
+        dataset.make_one_shot_iterator().get_next(),
+    ]
+
+
+@case
+def local_server():
+    server = tf.train.Server({"local": ["localhost:0"]})
+    return tf.Session(server.target).run(tf.constant(2) * 3)
+
+
+@case
 @eager
 def functions():
     weight = tf.Variable([1.0, 2.0])

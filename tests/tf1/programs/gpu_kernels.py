@@ -42,7 +42,7 @@ def build_all_that_we_add_to():
 
 with tf.device("/gpu:0"):
     build_all_that_we_add_to()
-operations = tf.get_default_graph().get_operations()
+operations = tf.get_default_graph()._nodes_by_name.values()
 # A correction names no device, since it is kept with the operation that it corrects.
 on_gpu = [found for found in operations if "GPU" in found.device or "/tfgpu_" in found.name]
 report = {

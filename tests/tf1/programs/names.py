@@ -34,7 +34,8 @@ found = [package.name for package in pkgutil.iter_modules(tf.contrib.__path__) i
 for package in found:
     try:
         module = importlib.import_module(f"tensorflow.contrib.{package}")
-    except ImportError:
+    except (ImportError, tf.errors.NotFoundError):
+        # Some do not load in the official wheel either.
         continue
     names.update(names_under(module, f"tf.contrib.{package}", [package]))
 for package in dir(tf.contrib):

@@ -1,5 +1,6 @@
 """The operations that do not work element by element, with their gradients."""
 
+import contextlib
 import functools
 
 import cases
@@ -139,6 +140,25 @@ IMAGES = {
     "conv2d_transpose": lambda x: tf.nn.conv2d_transpose(
         x, normal(3, 3, 2, 3), [2, 12, 12, 2], TWOS
     ),
+    "conv3d_transpose": lambda x: tf.nn.conv3d_transpose(
+        x[:, None], normal(1, 3, 3, 2, 3), [2, 1, 6, 6, 2], 1
+    ),
+    "depthwise_transpose": lambda x: tf.nn.depthwise_conv2d_backprop_input(
+        [2, 6, 6, 3], normal(3, 3, 3, 1), x, ONES, "SAME"
+    ),
+    "reshape": lambda x: [
+        tf.reshape(x, [-1, 3]),
+        tf.reshape(x, [tf.shape(x)[0], -1, 3]),
+        tf.zeros(tf.shape(x)[1:]),
+    ],
+    "space_to_batch": lambda x: tf.batch_to_space(
+        tf.space_to_batch(x, [[0, 0], [0, 0]], 2), [[0, 0], [0, 0]], 2
+    ),
+    "transpose": lambda x: [
+        tf.transpose(x, [0, 3, 1, 2]),
+        tf.squeeze(x[:, :1], 1),
+        tf.broadcast_to(x, [2, 2, 6, 6, 3]),
+    ],
     "conv3d": lambda x: tf.nn.conv3d(x[None], normal(2, 2, 2, 3, 2), [1] * 5, "VALID"),
     "crop_and_resize": lambda x: tf.image.crop_and_resize(x, BOXES, [0, 1, 0, 1], [3, 3]),
     "depthwise_conv2d": lambda x: tf.nn.depthwise_conv2d(x, normal(3, 3, 3, 2), ONES, "SAME"),
@@ -263,6 +283,13 @@ def with_edges(shape):
     return fed(values)
 
 
+def build_only(function, shape):
+    """Leaves a graph whose static shapes are compared."""
+    with contextlib.suppress(LookupError):  # The function has no gradient.
+        with_gradients(function, tf.placeholder(tf.float32, shape))
+    return []
+
+
 def add(name, function):
     function.__name__ = name
     CASES[name] = function
@@ -278,6 +305,9 @@ def add_with_inputs(name, function, shape):
     }
     for kind, make in inputs.items():
         CASES[f"{name} {kind}"] = lambda make=make: function(make())
+    unknown_shapes = {"batch": [None, *shape[1:]], "sizes": [None] * len(shape), "rank": None}
+    for kind, unknown in unknown_shapes.items():
+        CASES[f"{name} unknown {kind}"] = functools.partial(build_only, function, unknown)
     add(f"{name} ordinary gradient", lambda: with_gradients(function, normal(*shape)))
     CASES[f"{name} edges gradient"] = lambda: with_gradients(function, with_edges(shape))[1]
 

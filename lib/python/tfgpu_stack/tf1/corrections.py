@@ -60,6 +60,16 @@ def _suppress_at_any_threshold(build: Builder, inputs: List[Any]) -> List[Any]:
     return [overlaps, scores, max_count, lower, *others]
 
 
+def _shape_from_first_input(build: Builder, inputs: List[Any]) -> Any:
+    """A transposed convolution had the static shape that was asked for.
+
+    The runtime takes the batch size from the images, so it loses one that only the request has.
+    """
+    sizes = inputs[0]
+    # This never runs. Its static shape is all that the runtime can tell of the values of `sizes`.
+    return build.apply("Fill", sizes, build.apply("Size", sizes)).shape
+
+
 CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
     "Max": functools.partial(_replace_nan, -math.inf),
     "Maximum": functools.partial(_ignore_nan_in_second, -math.inf),
@@ -72,6 +82,12 @@ CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
     "NonMaxSuppressionWithOverlaps": _suppress_at_any_threshold,
     # Sign is the gradient of Abs, so an L1 loss with missing labels masked out depends on it.
     "Sign": functools.partial(_replace_nan, 0),
+}
+
+
+# These return what TensorFlow 1 knew of the shape of an operation's output, and programs read.
+STATIC_SHAPES: Dict[str, Callable[[Builder, List[Any]], Any]] = {
+    "Conv2DBackpropInput": _shape_from_first_input,
 }
 
 

@@ -8,7 +8,7 @@ while Python, and so the gradients and the exported graph, see the inputs that t
 import contextlib
 from typing import Any, Dict, Iterator, List
 
-from .corrections import CORRECTIONS, Builder
+from .corrections import CORRECTIONS, STATIC_SHAPES, Builder
 
 
 class Additions:
@@ -43,10 +43,12 @@ def patch(ops: Any) -> None:
     finish_operation = ops.Operation._control_flow_post_processing
     update_input = ops.Operation._update_input
     all_consumers = ops.Tensor.consumers
+    all_operations = ops.Graph.get_operations
 
     # This is the last step for a new operation, whether it was built or imported.
     def finish_and_correct(operation: Any) -> None:
         finish_operation(operation)
+        _restore_static_shape(ops, operation)
         _correct(ops, operation)
 
     def update_and_correct(operation: Any, index: int, tensor: Any) -> None:
@@ -64,13 +66,31 @@ def patch(ops: Any) -> None:
         operations = map(tensor.graph._get_operation_by_name_unsafe, names)
         return [found for found in operations if any(tensor is given for given in found.inputs)]
 
+    def visible_operations(graph: Any) -> List[Any]:
+        operations: List[Any] = all_operations(graph)
+        owners = additions(graph).owners
+        # A function's body is made from this list, and has to have the corrections in it.
+        if not owners or graph.building_function:
+            return operations
+        return [operation for operation in operations if operation.name not in owners]
+
     def last_counted_id(graph: Any) -> Any:
         return graph._next_id_counter - additions(graph).uncounted
 
     ops.Operation._control_flow_post_processing = finish_and_correct
     ops.Operation._update_input = update_and_correct
     ops.Tensor.consumers = visible_consumers
+    ops.Graph.get_operations = visible_operations
     ops.Graph._last_id = property(last_counted_id)
+
+
+def _restore_static_shape(ops: Any, operation: Any) -> None:
+    find_shape = STATIC_SHAPES.get(operation.type)
+    if find_shape is None:
+        return
+    with counted_as(operation.graph, 0):
+        shape = find_shape(_GraphBuilder(ops, operation), list(operation.inputs))
+    operation.outputs[0].set_shape(shape)
 
 
 def _correct(ops: Any, operation: Any) -> None:
