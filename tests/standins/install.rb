@@ -5,7 +5,7 @@
 require "json"
 
 given = JSON.parse(ARGV.first)
-%w[choice/choice install/source/build install/installers install/user_inputs
+%w[choice/search install/source/build install/installers install/user_inputs
    install/library_keg install/python_keg].each do |name|
   require File.join(given["tap"], "lib/tfgpu", name)
 end

@@ -3,7 +3,7 @@
 # Does for one macOS plan of the committed tap what Homebrew would, on the stand-in Mac that
 # macos.py makes.
 require "json"
-%w[choice/choice install/source/build install/installers install/user_inputs
+%w[choice/search install/source/build install/installers install/user_inputs
    install/macos/library_keg install/macos/python_keg
    install/macos/toolchain].each do |name|
   require "tfgpu/#{name}"

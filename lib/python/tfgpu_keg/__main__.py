@@ -2,7 +2,6 @@
 
     python -m tfgpu_keg COMMAND ORDER.json      a method of keg.Keg
     python -m tfgpu_keg cuda STEP FOLDER...     a function of cuda_links
-    python -m tfgpu_keg adapt MEMO - SITE       prints the pins for a new lock
 
 A failure that the user can act on ends with FAILED, and with its message after FAILURE_HEADING.
 """
@@ -11,15 +10,12 @@ import errno
 import json
 import os
 import sys
-from pathlib import Path
 
 from tfgpu_stack import redaction
 
 from . import cuda_links
-from .checksums import Checksums
 from .errors import InstallError
 from .keg import Keg, Order
-from .kepler import wheel
 
 FAILED = 3
 FAILURE_HEADING = "The install failed:"
@@ -36,10 +32,6 @@ _COMMANDS = {
 def run(command: str, *arguments: str) -> None:
     if command == "cuda":
         _lay_out_cuda(*arguments)
-        return
-    if command == "adapt":
-        site, conda = Path(arguments[-1]), Path(sys.executable).parents[1]
-        print(json.dumps(wheel.adapt(site, conda, Checksums())))
         return
     with open(arguments[0], "rb") as file:
         # Paths must reach the file system as the bytes that they were, whatever the locale.

@@ -19,7 +19,7 @@ from .checksums import Checksums
 from .errors import InstallError
 from .kepler import wheel
 from .lock import AdaptedFile, Package
-from .programs import Programs, ignore
+from .programs import Programs, has_idle_processors, ignore
 from .records import CacheCheck
 from .stamps import Stamps
 from .uv import Uv
@@ -97,7 +97,7 @@ class Installer:
         """Begin to install NVIDIA's packages. The environment needs no Python for that yet."""
         self.wait_for_cuda()
         if packages:
-            batch = Batch(packages, low_priority=True)
+            batch = Batch(packages, low_priority=has_idle_processors())
             self._cuda = batch, self._background.submit(self._wheels.install, batch)
 
     def wait_for_cuda(self) -> None:

@@ -17,6 +17,8 @@ from .errors import InstallError
 
 _PR_SET_PDEATHSIG = 1
 _LOW_PRIORITY = 10
+# What an install itself may have running at any moment.
+_OWN_RUNNABLE_THREADS = 3
 _LIBC = ctypes.CDLL(None)
 
 
@@ -25,6 +27,13 @@ class Result(NamedTuple):
 
     status: int
     output: str
+
+
+def has_idle_processors() -> bool:
+    """Return whether little else is running. Otherwise work at a low priority would starve."""
+    with open("/proc/loadavg", encoding="ascii") as file:
+        runnable = int(file.read().split()[3].partition("/")[0])
+    return runnable <= (os.cpu_count() or 1) + _OWN_RUNNABLE_THREADS
 
 
 def ignore(_line: str) -> None:
