@@ -15,10 +15,12 @@ from typing import Dict, Iterator, Tuple
 
 from tfgpu_stack import packages
 
-from . import startup_code
+from . import sharing, startup_code
 from .checksums import Checksums
 from .programs import Programs
 
+# Collecting garbage and shutting down would only take time.
+_IMPORT = "import gc, os; gc.disable(); import tensorflow; os._exit(0)"
 _IMPORT_SECONDS = 600
 _IMPORT_VARIABLES = {
     # The machine that installs need not have the card that the stack is for.
@@ -35,7 +37,7 @@ _STAMP_BYTES = 8
 def import_tensorflow(python: Path, programs: Programs) -> str:
     """Import TensorFlow in a process of its own. Return what a failure printed, or else ""."""
     # -I keeps the current folder, PYTHONPATH and PYTHONDONTWRITEBYTECODE out of it.
-    command = [python, "-I", "-c", "import tensorflow"]
+    command = [python, "-I", "-c", _IMPORT]
     result = programs.run(command, {**os.environ, **_IMPORT_VARIABLES}, timeout=_IMPORT_SECONDS)
     if result.status == 0:
         return ""
@@ -150,5 +152,4 @@ def _write_new(path: str, content: bytes) -> None:
         os.mkdir(folder)
     elif os.path.lexists(path):
         os.unlink(path)
-    with open(path, "wb") as file:
-        file.write(content)
+    sharing.create_file(path, content, 0o666)

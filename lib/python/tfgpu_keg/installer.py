@@ -72,6 +72,7 @@ class Installer:
         self._wheels = Wheels(uv, layout.site, check, on_step)
         self._programs = Programs()
         self._background = ThreadPoolExecutor(2)
+        self._early: Optional[Tuple[Package, Future[bool]]] = None
         self._cuda: Optional[Tuple[Batch, Future[List[str]]]] = None
 
     def __enter__(self) -> "Installer":
@@ -110,8 +111,17 @@ class Installer:
         with contextlib.suppress(FileNotFoundError):
             (self._layout.site / ".lock").unlink()  # uv's
 
+    def start_if_cached(self, package: Package) -> None:
+        """Begin on a package that `install` will be asked for, if that takes no download."""
+        batch = Batch([package], self._layout.python)
+        self._early = package, self._background.submit(self._wheels.install_if_cached, batch)
+
     def install(self, packages: Sequence[Package]) -> None:
         """Install packages into the environment, which has to have its Python by now."""
+        if self._early:
+            package, was_cached = self._early
+            if was_cached.result():
+                packages = [other for other in packages if other != package]
         self._install(Batch(packages, self._layout.python))
 
     def unpack(self, packages: Sequence[Package]) -> None:

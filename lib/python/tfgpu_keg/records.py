@@ -4,8 +4,9 @@ uv checks a wheel as it downloads, and trusts its unpacked copy from then on. In
 hard links to that copy, so an edit in any environment would reach every later one.
 """
 
-import base64
+import binascii
 import csv
+import hashlib
 import os
 import re
 import time
@@ -40,7 +41,8 @@ def recorded(info: str) -> Record:
     for row in csv.reader(packages.text(f"{info}/RECORD").splitlines()):
         digest = len(row) == 3 and _SHA256.fullmatch(row[1])
         if digest and not row[0].endswith(".pyc"):
-            record[f"{site}/{row[0]}"] = base64.urlsafe_b64decode(digest.group(1) + "=").hex()
+            base64 = digest.group(1).replace("-", "+").replace("_", "/") + "="
+            record[f"{site}/{row[0]}"] = binascii.a2b_base64(base64).hex()
     return record
 
 
@@ -108,4 +110,7 @@ class CacheCheck:
             return status
         if sharing.is_worth_sharing(path[len(self._site) :], status):
             return status
-        return sharing.make_private(path, status)
+        content = sharing.make_private(path, status)
+        status = os.stat(path)
+        self._checksums.assume(status, hashlib.sha256(content).hexdigest())
+        return status

@@ -59,7 +59,8 @@ def _set_mode(path: str, status: os.stat_result) -> os.stat_result:
     if status.st_mode & stat.S_IXUSR:
         mode = 0o555
     if _VENV_TEMPLATES in path:
-        status = sharing.make_private(path, status)
+        sharing.make_private(path, status)
+        status = os.lstat(path)
         mode |= stat.S_IWUSR
     if stat.S_IMODE(status.st_mode) != mode:
         os.chmod(path, mode)

@@ -8,27 +8,41 @@ import re
 import stat
 from pathlib import Path
 
-# Copying these would take gigabytes, or tens of thousands of files, and they are seldom edited.
-_LIBRARY_OR_HEADER = re.compile(r"/include/|\.so(\.[\w.]+)?$")
+_LIBRARY = re.compile(r"\.so(\.[\w.]+)?$")
 _LARGE_BYTES = 4 * 1024 * 1024
 
 
 def is_worth_sharing(relative_path: str, status: os.stat_result) -> bool:
-    """Return whether the file is a compiled library or program, or a C header."""
-    return status.st_size > _LARGE_BYTES or bool(_LIBRARY_OR_HEADER.search(relative_path))
+    """Return whether the file is a C header, a compiled library or a large program.
+
+    Those are gigabytes in tens of thousands of files, and are seldom edited.
+    """
+    if "/include/" in relative_path or status.st_size > _LARGE_BYTES:
+        return True
+    return bool(_LIBRARY.search(relative_path))
 
 
-def make_private(path: str, status: os.stat_result) -> os.stat_result:
-    """Replace a hard link by a writable copy, and return the copy's status."""
+def make_private(path: str, status: os.stat_result) -> bytes:
+    """Replace a hard link by a writable copy, and return its content."""
     with open(path, "rb", buffering=0) as original:
         content = original.readall()
     mode = 0o666
     if status.st_mode & stat.S_IXUSR:
         mode = 0o777
     os.unlink(path)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as copy:
-        copy.write(content)
-    return os.stat(path)
+    create_file(path, content, mode)
+    return content
+
+
+def create_file(path: str, content: bytes, mode: int) -> None:
+    """Write a file that does not exist yet. For thousands, this is quicker than `open`."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        written = 0
+        while written < len(content):
+            written += os.write(descriptor, content[written:])
+    finally:
+        os.close(descriptor)
 
 
 def protect_conda_files(prefix: Path) -> None:

@@ -54,6 +54,12 @@ class Wheels:
         room.note_fetched(batch.packages, self._uv.cache)
         return self._damaged(batch, downloaded_since)
 
+    def install_if_cached(self, batch: Batch) -> bool:
+        """Install the batch with no download, and return whether that gave sound files."""
+        if not self._uv.install_from_cache(batch.packages, self._options(batch)):
+            return False
+        return not self._damaged(batch, downloaded_since=time.time())
+
     def repair(self, batch: Batch, names: Sequence[str]) -> None:
         """Download these packages of the batch again. No other batch may be under way."""
         if not names:

@@ -26,6 +26,7 @@ from tfgpu_cli.setup.resolving import Resolver
 from tfgpu_keg.errors import InstallError
 from tfgpu_keg.installer import Installer, Layout
 from tfgpu_keg.lock import Package, packages_of
+from tfgpu_keg.programs import has_idle_processors
 from tfgpu_keg.uv import Uv
 
 # The folder in the environment for conda-forge's Python, and CUDA where the Python index lacks it.
@@ -59,17 +60,16 @@ class Build:
 
     def fill(self, resolution: Resolution | None) -> Resolution:
         """Installs everything, and returns the packages. They are resolved if that is not done."""
-        self._install_python()
-        if not resolution:
-            self._step("Choosing the versions of packages")
-            resolution = self._resolver.resolve(self._layout.python)
-        stack = self._plan.stack
-        self._step(
-            f"Installing TensorFlow {stack.tensorflow}, CUDA {stack.cuda} "
-            f"and {len(resolution.packages) - 1} more packages"
+        client = Uv(
+            uv.find_uv_bin(),
+            settings.uv_variables(),
+            settings.uv_options(),
+            on_line=self._clients.progress.client_said,
         )
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfgpu")
         try:
-            resolution = self._install_stack(resolution)
+            with Installer(self._layout, client, cache, on_step=self._step) as installer:
+                resolution = self._install_stack(installer, resolution)
         except InstallError as error:
             raise TfgpuError(str(error)) from None
         self._install_other_cuda(resolution)
@@ -111,33 +111,55 @@ class Build:
 
     def _install_conda_cuda(self) -> None:
         if cuda := locks.conda_cuda(self._plan):
+            if has_idle_processors():
+                # On Linux a thread has its own priority, which its programs inherit.
+                os.nice(_BACKGROUND_NICENESS)
             self._install_conda(cuda, cache=f"cuda-{self._plan.stack.cuda}")
 
-    def _install_stack(self, resolution: Resolution) -> Resolution:
+    def _install_stack(self, installer: Installer, resolution: Resolution | None) -> Resolution:
         """Installs all but another package's CUDA, and checks that TensorFlow imports."""
-        client = Uv(
-            uv.find_uv_bin(),
-            settings.uv_variables(),
-            settings.uv_options(),
-            on_line=self._clients.progress.client_said,
+        cuda = packages_of(locks.cuda_wheels(self._plan))
+        # Gigabytes are downloaded only once no conflict among the packages can end the run.
+        is_settled = resolution is not None or not self._can_conflict()
+        if is_settled:
+            installer.start_cuda(cuda)
+        self._install_python()
+        release = self._pins.release
+        locked = self._locked.get(release.package)
+        if locked and locked.version == release.version:
+            installer.start_if_cached(locked)
+        if not resolution:
+            self._step("Choosing the versions of packages")
+            resolution = self._resolver.resolve(self._layout.python)
+
+        stack = self._plan.stack
+        self._step(
+            f"Installing TensorFlow {stack.tensorflow}, CUDA {stack.cuda} "
+            f"and {len(resolution.packages) - 1} more packages"
         )
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfgpu")
-        # On Linux a thread has its own priority, which the programs that it starts inherit.
-        background = ThreadPoolExecutor(initializer=os.nice, initargs=(_BACKGROUND_NICENESS,))
-        with Installer(self._layout, client, cache, on_step=self._step) as installer, background:
+        if not is_settled:
+            installer.start_cuda(cuda)
+        with ThreadPoolExecutor() as background:
             try:
-                installer.start_cuda(packages_of(locks.cuda_wheels(self._plan)))
                 conda_cuda = background.submit(self._install_conda_cuda)
                 resolution = self._install_packages(installer, resolution)
                 conda_cuda.result()
             except BaseException:
                 self._clients.stop()
                 raise
-            adapted = []
-            if self._plan.adapted:
-                adapted = locks.read(self._plan.stack.id)["adapted"]
-            description = stack_files.description(self._plan, self._pins.constraints())
-            failure = installer.finish(description, adapted)
+        self._finish(installer)
+        return resolution
+
+    def _can_conflict(self) -> bool:
+        """Whether anything is asked for besides TensorFlow."""
+        return bool(self._pins.requirements or self._resolver.has_urls)
+
+    def _finish(self, installer: Installer) -> None:
+        adapted = []
+        if self._plan.adapted:
+            adapted = locks.read(self._plan.stack.id)["adapted"]
+        description = stack_files.description(self._plan, self._pins.constraints())
+        failure = installer.finish(description, adapted)
         if failure and importing.NO_DRIVER not in failure:
             raise TfgpuError(
                 "TensorFlow does not import beside the project's packages:\n"
@@ -145,7 +167,6 @@ class Build:
                 "Check the project's pins. If they are older than this TensorFlow, "
                 "name an earlier with --tensorflow."
             )
-        return resolution
 
     def _install_packages(self, installer: Installer, resolution: Resolution) -> Resolution:
         """Returns another resolution if a pin had to be relaxed because it does not build."""
