@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
 
-from . import byte_code, cuda_links, sharing, startup_code
+from . import byte_code, conda_records, cuda_links, sharing, startup_code
 from .checksums import Checksums
 from .errors import InstallError
 from .kepler import wheel
@@ -136,6 +136,7 @@ class Installer:
         same packages have imported before.
         """
         layout = self._layout
+        conda_records.remove_secrets(layout.conda)
         if self._private_copies:
             sharing.protect_conda_files(layout.conda)
         startup_code.write(layout.site, description)
