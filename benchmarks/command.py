@@ -195,6 +195,8 @@ def tap_and_keg(brew: str, with_keg: bool) -> Iterator[None]:
     os.environ["HOMEBREW_PREFIX"] = ask(brew, "--prefix")
     installs = with_keg and not Path(ask(brew, "--cellar"), "tensorflow-gpu").exists()
     with borrowed_tap(brew):
+        # Homebrew 6 runs a tap's command only once it is trusted. Earlier ones have no `trust`.
+        subprocess.run([brew, "trust", "--command", "org/tfgpu/tfgpu"], capture_output=True)
         if installs:
             timed(brew, "install", "org/tfgpu/tensorflow-gpu", f"--with-cc={CARD}")
         try:
