@@ -4,7 +4,8 @@ It installs and removes tensorflow-gpu in the Homebrew that TFGPU_TEST_BREW name
 takes the place of that Homebrew's org/tfgpu tap for the time of the run.
 
 Each side has a cache of its own, which is empty for "cold" and left by the cold run for "warm".
-uv and pip are given a Python. The tap installs its own, and is timed with that.
+uv and pip are given a Python and the stack's bounds, such as that on NumPy. The tap installs its
+own Python, and is timed with that.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import uv
 
@@ -88,12 +89,23 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def planned_stack(folder: Path) -> tuple[str, Path]:
-    """Return the card's release of TensorFlow, and the stack's Python, installed into `folder`."""
+class Stack(NamedTuple):
+    """What uv and pip are given, so that they install the same TensorFlow as the tap."""
+
+    release: str
+    python: Path
+    # Without these, they would take a NumPy with which TensorFlow does not import.
+    bounds: list[str]
+
+
+def planned_stack(folder: Path) -> Stack:
+    """Return the stack for the card, with its Python installed into `folder`."""
     plan = json.loads(ask(*TFGPU, "plan", "--cc", CARD, "--json"))
     script = ROOT / "scripts/conda_install.py"
     timed(sys.executable, script, folder / "python", f"python {plan['python']}.*", "pip")
-    return plan["tensorflow"], folder / "python/bin/python"
+    stacks = json.loads((ROOT / "lib/data/packages.json").read_text())["stacks"]
+    bounds = stacks[plan["stack"]]["constraints"]
+    return Stack(plan["tensorflow"], folder / "python/bin/python", bounds)
 
 
 class Side(Protocol):
@@ -114,13 +126,13 @@ class Side(Protocol):
 class Rival:
     """uv or pip, as `name` says, installing tensorflow[and-cuda] into a virtual environment."""
 
-    def __init__(self, name: str, folder: Path, base_python: Path, release: str) -> None:
+    def __init__(self, name: str, folder: Path, stack: Stack) -> None:
         self.name = name
         self.cache = folder / f"{name}-cache"
         self.target = folder / name
         self.python = self.target / "bin/python"
-        self._base_python = base_python
-        self._requirement = f"tensorflow[and-cuda]=={release}"
+        self._base_python = stack.python
+        self._requirements = [f"tensorflow[and-cuda]=={stack.release}", *stack.bounds]
 
     def install(self) -> float:
         if self.name == "uv":
@@ -130,7 +142,7 @@ class Rival:
         else:
             seconds = timed(self._base_python, "-m", "venv", self.target)
             command = [str(self.python), "-m", "pip", "install", "--cache-dir", str(self.cache)]
-        return seconds + timed(*command, self._requirement)
+        return seconds + timed(*command, *self._requirements)
 
     def remove(self) -> None:
         shutil.rmtree(self.target, ignore_errors=True)
@@ -269,9 +281,9 @@ def main() -> None:
         if arguments.against:
             measure_installs([Tap(folder, brew, arguments.against), tap], arguments.rounds, samples)
         else:
-            release, python = planned_stack(folder)
-            with_uv = Rival("uv", folder, python, release)
-            with_pip = Rival("pip", folder, python, release)
+            stack = planned_stack(folder)
+            with_uv = Rival("uv", folder, stack)
+            with_pip = Rival("pip", folder, stack)
             if arguments.only_uv:
                 measure_installs([with_uv, tap], arguments.rounds, samples)
             else:

@@ -1,9 +1,10 @@
 """`tfgpu setup` against uv, from nothing to the first MatMul of tensorflow[and-cuda].
 
-uv is given the stack's Python from conda-forge, and runs `uv venv` and `uv pip install`. setup is
-given a requirements.txt and the card, and installs that Python itself. Each side has a cache of
-its own, which is empty for "cold" and left by the cold run for "warm". Both end with the same
-program in a new process, so setup's own `verify` is left out unless --verify is given.
+uv is given the stack's Python from conda-forge and its bounds, such as that on NumPy, and runs
+`uv venv` and `uv pip install`. setup is given a requirements.txt and the card, and installs that
+Python itself. Each side has a cache of its own, which is empty for "cold" and left by the cold run
+for "warm". Both end with the same program in a new process, so setup's own `verify` is left out
+unless --verify is given.
 """
 
 import argparse
@@ -64,11 +65,11 @@ def main() -> None:
     use_plain_settings()
     samples: Samples = {}
     with scratch_folder() as folder:
-        release, python = planned_stack(folder)
+        stack = planned_stack(folder)
         setup = Setup(folder, arguments.verify)
-        measure_installs([Rival("uv", folder, python, release), setup], arguments.rounds, samples)
+        measure_installs([Rival("uv", folder, stack), setup], arguments.rounds, samples)
     samples["second run, s", setup.name] = setup.second_runs
-    print(f"TensorFlow {release}, on {os.cpu_count()} cores")
+    print(f"TensorFlow {stack.release}, on {os.cpu_count()} cores")
     report(samples)
 
 
