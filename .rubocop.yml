@@ -1,4 +1,5 @@
-# Homebrew's own style, as far as plain RuboCop can hold it. Ruby 2.6 is what Homebrew.jl's Homebrew runs.
+# Homebrew's own style, as far as plain RuboCop can hold it.
+# Ruby 2.6 is what Homebrew.jl's Homebrew runs.
 AllCops:
   TargetRubyVersion: 2.6
   NewCops: disable
@@ -6,8 +7,9 @@ AllCops:
   Exclude: [".venv/**/*", ".tools/**/*"]
 
 Layout/LineLength:
-  Max: 118
-  AllowedPatterns: ['^\s*(url|sha256) "']
+  Max: 100
+  # These are generated, and `brew style` holds them to Homebrew's own limit.
+  Exclude: ["Formula/*", "Casks/*"]
 Layout/HashAlignment:
   EnforcedHashRocketStyle: table
   EnforcedColonStyle: table

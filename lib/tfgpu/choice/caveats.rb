@@ -26,11 +26,9 @@ module TFGPU
         best = stacks.first
         levels = best.verdicts.values.map { |cell| cell["evidence"] }
         strongest = (table["levels"] & levels).last
-        outlook = <<~TEXT.chomp
-          Your card and driver decide what you get. `brew tfgpu plan` shows that, and downloads nothing.
-          The first choice is #{best.title}.
-          #{TFGPU.say(strongest)}
-        TEXT
+        outlook = "Your card and driver decide what you get. " \
+                  "`brew tfgpu plan` shows that, and downloads nothing.\n" \
+                  "The first choice is #{best.title}.\n#{TFGPU.say(strongest)}"
         [outlook, usage.chomp, LICENCES].join("\n\n")
       end
 

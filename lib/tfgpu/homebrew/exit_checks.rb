@@ -8,11 +8,10 @@ module TFGPU
   # An override can stop taking effect with any release of Homebrew, and nothing shows that it has.
   # These checks need none of Homebrew's methods, so the exit code is true all the same.
   module ExitChecks
-    NOT_FETCHED = <<~TEXT.chomp
-      `brew fetch` gets %<name>s's lock and archives, and none of its packages. For a machine with no network, run this on one that has:
-        %<command>s
-      Then copy that machine's `brew --cache` folder over this one's, and run the same command. Homebrew's uv and micromamba are needed too.
-    TEXT
+    NOT_FETCHED = "`brew fetch` gets %<name>s's lock and archives, and none of its packages. " \
+                  "For a machine with no network, run this on one that has:\n  %<command>s\n" \
+                  "Then copy that machine's `brew --cache` folder over this one's, and run the " \
+                  "same command. Homebrew's uv and micromamba are needed too."
 
     class << self
       # Homebrew may load a formula several times. Its checks run once.

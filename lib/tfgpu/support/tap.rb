@@ -3,7 +3,7 @@
 require "json"
 require_relative "text"
 
-# What the formulae share. docs/architecture.md says what each folder is for.
+# What the formulae share. docs/maintainers/architecture.md says what each folder is for.
 module TFGPU
   ROOT = File.expand_path("../../..", __dir__).freeze
 
