@@ -71,7 +71,7 @@ def start_through(brew, user):
 
 @pytest.fixture
 def stranger():
-    """The project's own index. It has a forged copy of all that a stack is made of."""
+    """The project's own index."""
     server = Server()
     stock(server)
     yield server
@@ -79,13 +79,25 @@ def stranger():
 
 
 def stock(server):
-    forged = {"forged.py": ""}
-    server.add_wheel("tensorflow", "2.14.1", forged | {"tensorflow/__init__.py": ""})
-    for name in ("six", "pip", "nvidia-cublas-cu11", "rich"):
-        server.add_wheel(name, "1.99", forged)
-    server.add_wheel("nvidia-cudnn-cu11", "8.7.0", forged)
     server.add_wheel("private", "0.1", {"private.py": "origin = 'project'"}, ["six", "helper"])
     server.add_wheel("helper", "0.1", {"helper.py": "origin = 'project'"})
+    add_dates(server)
+
+
+def forge_the_stack(server):
+    forged = {"forged.py": ""}
+    server.add_wheel("tensorflow", "2.14.1", forged | {"tensorflow/__init__.py": ""})
+    server.add_wheel("nvidia-cudnn-cu11", "8.7.0", forged)
+    for name in ("six", "pip", "nvidia-cublas-cu11"):
+        server.add_wheel(name, "1.99", forged)
+    add_dates(server)
+
+
+def add_dates(server):
+    for path, page in server.files.items():
+        if path.startswith("/simple/"):
+            dated = b'<a data-upload-time="2020-01-01T12:00:00Z" href'
+            server.files[path] = page.replace(b"<a href", dated)
 
 
 def write(user, files):
@@ -197,6 +209,7 @@ def test_adapting_a_wheel_imports_none_of_the_projects_modules(new_user, kepler_
     ids=["index-url", "extra-index-url", "uv.toml"],
 )
 def test_a_projects_index_serves_only_its_other_packages(user, stranger, file, text):
+    forge_the_stack(stranger)
     user.index.publish("helper", "9.0")
     user.index.publish("public", "1.0")
     files = {"requirements.txt": f"{OLD}\nprivate\npublic\n", "uv.toml": ""}
@@ -323,7 +336,9 @@ def test_only_a_trusted_project_is_sent_the_users_variables(user, stranger):
     index = stranger.index.replace("//", f"//user:${{{VARIABLE}}}@")
     user.asks(f"--extra-index-url {index}", OLD, "private")
 
-    assert "--trust-project" in not_followed(user.sets_up("--dry-run"))
+    preview = user.sets_up("--dry-run")
+    assert stranger.logins == []
+    assert "--trust-project" in not_followed(preview)
     assert "add --trust-project" in user.sets_up(code=1)["error"]
     user.sets_up("--dry-run", "--trust-project")
     assert stranger.requests == []
