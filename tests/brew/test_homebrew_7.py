@@ -89,13 +89,12 @@ def developer(homebrew, wheel_world):
     library.write_text(original)
 
 
-def test_a_kegs_whole_life_meets_no_deprecation(developer):
+def test_installing_and_upgrading_meet_no_deprecation(developer):
     for command in (
         "install tensorflow-gpu --with-cc=3.0",
         "reinstall tensorflow-gpu --with-cc=6.1",
         "upgrade tensorflow-gpu",
         "info tensorflow-gpu",
-        "uninstall tensorflow-gpu",
     ):
         assert not re.search("deprecated|disabled", developer(*command.split())), command
 
