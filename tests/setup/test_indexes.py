@@ -98,17 +98,18 @@ def test_what_tensorflow_needs_beyond_the_lock_is_reserved_too(user, other):
     assert other.requests == []
 
 
-def test_a_url_cannot_supply_what_tensorflow_needs(user, other):
+def test_a_url_supplies_what_tensorflow_needs_only_if_the_project_itself_names_it(user, other):
     other.add_wheel("six", "1.5", {"six.py": "origin = 'project'"})
     six = f"{other.url}/wheels/six/six-1.5-py3-none-any.whl"
-    user.asks(OLD, f"six @ {six}")
-    assert "come only from your own index" in user.sets_up()["changes"][0]["why"]
-    assert other.requests == []
+    user.asks(OLD, f"six @ {six}", f"pip @ {other.url}/wheels/pip/pip-1.0-py3-none-any.whl")
+    (not_followed,) = user.sets_up()["changes"]
+    assert not_followed["requirement"].startswith("pip")
+    assert not [path for path in other.requests if "pip" in path]
+    assert user.runs("python -c 'import six; print(six.origin)'") == "project"
 
     other.add_wheel("carrier", "1.0", {"carrier.py": ""}, [f"six @ {six}"])
     user.asks(OLD, f"{other.url}/wheels/carrier/carrier-1.0-py3-none-any.whl")
     assert "would take six from 127.0.0.1" in user.sets_up(code=1)["error"]
-    assert user.runs("python -c 'import six; print(six.origin)'") == "keg"
 
 
 def test_a_git_repository_with_no_name_is_installed(user):

@@ -320,15 +320,18 @@ explicit = true
 def test_a_package_stays_tied_to_its_source(user, stranger, file, text):
     user.index.publish("helper", "9.0")
     user.index.publish("private", "0.0.1")
+    # TensorFlow needs six, and the user's index has a later one.
+    stranger.add_wheel("six", "0.0.1", {"six.py": "origin = 'project'"})
+    add_dates(stranger)
     write(user, {file: text.format(index=stranger.index)})
 
-    answer = user.sets_up()
+    user.sets_up()
 
     assert installed(user, "helper.py") == "origin = 'project'"
     assert installed(user, "private.py") == "version = '0.0.1'"
     assert not [path for path in user.index.requests if "helper" in path]
-    assert {path.split("/")[2] for path in stranger.requests} == {"helper"}
-    assert "six: TensorFlow and what it needs come only from your own" in not_followed(answer)
+    assert {path.split("/")[2] for path in stranger.requests} == {"helper", "six"}
+    assert installed(user, "six.py") == "origin = 'project'"
 
 
 def test_only_a_trusted_project_is_sent_the_users_variables(user, stranger):

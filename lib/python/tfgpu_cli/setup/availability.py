@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from packaging.utils import canonicalize_name
 
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.setup import pylock, tensorflow_hashes
+from tfgpu_cli.setup import names, pylock, tensorflow_hashes
 from tfgpu_cli.setup.clients import ClientError, Clients, RefusedError, UnresolvedError
 from tfgpu_cli.setup.dates import Date, Dates
 from tfgpu_cli.setup.pins import Pins
@@ -93,10 +93,19 @@ def preview(
     return found
 
 
-def reserved_names(pins: Pins, locked: Collection[str]) -> set[str]:
-    """Returns the packages that TensorFlow is known to need. No project chooses their source."""
-    needs = [canonicalize_name(need.name) for need in pins.needs]
-    return {"pip", pins.release.package, *needs, *map(canonicalize_name, locked)}
+def reserved_names(pins: Pins, also_needed: Collection[str]) -> set[str]:
+    """Returns the packages that only the user's index may serve.
+
+    Those are TensorFlow, CUDA, pip, and what TensorFlow needs. A dependency that the project asks
+    for from a source of its own is not among them, or a public package would take its place.
+    """
+    needed = {canonicalize_name(need.name) for need in pins.needs}
+    needed.update(map(canonicalize_name, also_needed))
+    asked = {pin.name for pin in pins.requirements if not pin.constraint}
+    # uv's table of sources is read as constraints, so the source may be on another line.
+    tied = {pin.name for pin in pins.requirements if pin.source or pin.requirement.url}
+    cuda = filter(names.is_cuda, needed)
+    return {"pip", pins.release.package, *cuda, *(needed - (asked & tied))}
 
 
 class _LookUp:
@@ -230,13 +239,13 @@ class _LookUp:
 
     def _reserved_names(self, pins: Pins, dates: Dates) -> set[str]:
         """Returns what TensorFlow needs. Before a search, that has to be its whole tree."""
-        reserved = reserved_names(pins, self._locked)
+        needed = set(self._locked)
         if self._sources.searched and not self._dry_run:
             options = [f"--python-version={pins.python}.99", *dates.options()]
             query = Query(pins.stack_requirements(), sys.executable, options, pins.constraints())
             with contextlib.suppress(UnresolvedError):  # Resolving says more about it.
-                reserved |= set(self._sources.resolve(query))
-        return reserved
+                needed |= set(self._sources.resolve(query))
+        return reserved_names(pins, needed)
 
     def _fit_dates(
         self,

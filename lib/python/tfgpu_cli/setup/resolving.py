@@ -164,7 +164,7 @@ class Resolver:
             self.pins.constraints(),
             excluded=self._cuda,
         )
-        self._reserved |= set(self._sources.resolve(query))
+        self._reserved |= reserved_names(self.pins, self._sources.resolve(query))
         self.pins.reserve(self._reserved)
 
     def _ties(self, python: Path, bounds: list[str]) -> dict[str, Source]:
@@ -240,8 +240,9 @@ class Resolver:
             if entry.url and (name in self._reserved or names.is_cuda(name)):
                 raise TfgpuError(
                     f"The project would take {name} from {_without_path(entry.url)}, but "
-                    "TensorFlow, what it needs and CUDA come only from your own index. Remove the "
-                    "URL that holds or asks for it from the project's requirements."
+                    "TensorFlow, CUDA and pip come only from your own index. So does what "
+                    "TensorFlow needs, unless the project itself asks for it as `NAME @ URL`. "
+                    "Remove the URL that holds or asks for it from the project's requirements."
                 )
 
     def _url_to_install(self, name: str, entry: pylock.Entry) -> str | None:

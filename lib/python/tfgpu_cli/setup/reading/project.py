@@ -52,7 +52,7 @@ class Project:
             served = "the packages that are tied to it" if source.explicit else "its packages"
             notes.append(
                 f"{source.location}: the project takes {served} from {source.url} "
-                "(never TensorFlow, what it needs, or CUDA)."
+                "(never TensorFlow or CUDA)."
             )
         return notes
 
