@@ -1,1 +1,1 @@
-"""Made-up packages, archives and tools. They test the tap's code, and prove nothing about TensorFlow."""
+"""Made-up packages, archives and tools. They test our code, and say nothing of TensorFlow."""
