@@ -11,7 +11,10 @@ pytestmark = pytest.mark.install
 # All that is known to differ, as patterns of the cases' names. The manual lists the same.
 KNOWN_DIFFERENCES = {
     "elementwise": {
-        r"(Digamma|Zeta) .* edges|Lgamma .* edges gradient": "NaN at the poles, not infinity",
+        r"(Digamma|Polygamma|Zeta) .* edges": "NaN at the poles, not infinity",
+        r"Lgamma .* edges gradient": "it is Digamma",
+        r"Igammac? .* edges": "the limit at infinity, where it was NaN",
+        r"Pow float(32|64) edges": "the sign of an infinite power of -0.0 or of minus infinity",
         r"Rsqrt float32 edges": "right at infinity and -0.0, where 1.15's CPU kernel was wrong",
         r"Sqrt float16 edges": "NaN at infinity on the CPU",
         r"Xdivy float32 edges gradient eager": "overflows when dividing by the square of 1e-20",
