@@ -41,6 +41,7 @@ class TensorflowGpu < Formula
   stack "2.1.4-cuda10.1", tensorflow: "2.1.4", cuda: "10.1", cudnn: "7.6", python: "3.7"
   stack "2.0.4-cuda10.0", tensorflow: "2.0.4", cuda: "10.0", cudnn: "7.6", python: "3.7"
   stack "1.15.5-cuda10.0", tensorflow: "1.15.5", cuda: "10.0", cudnn: "7.6", python: "3.7"
+  stack "1.15.5-cuda11.8", tensorflow: "1.15.5", cuda: "11.8", cudnn: "8.7", python: "3.7"
   stack "1.14.0-cuda10.0", tensorflow: "1.14.0", cuda: "10.0", cudnn: "7.6", python: "3.7"
   stack "1.13.1-cuda10.0", tensorflow: "1.13.1", cuda: "10.0", cudnn: "7.6", python: "3.7"
   stack "1.4.1-cuda8.0", tensorflow: "1.4.1", cuda: "8.0", cudnn: "6", python: "3.6"

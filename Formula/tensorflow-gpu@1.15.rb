@@ -18,6 +18,7 @@ class TensorflowGpuAT115 < Formula
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
   stack "1.15.5-cuda10.0", tensorflow: "1.15.5", cuda: "10.0", cudnn: "7.6", python: "3.7"
+  stack "1.15.5-cuda11.8", tensorflow: "1.15.5", cuda: "11.8", cudnn: "8.7", python: "3.7"
   stack "1.15.5-cuda10.0-source", tensorflow: "1.15.5", cuda: "10.0", cudnn: "7.6", python: "3.7"
 
   # Source builds. Each <name> is filled in from the plan; docs/maintainers/matrix.md lists them.

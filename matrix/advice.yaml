@@ -1,14 +1,21 @@
 format: 1
 
 sources:
-  tf-44832: tensorflow/tensorflow#44832, and the README of NVIDIA/tensorflow.
+  tf-44832: tensorflow/tensorflow#44832.
 
-# Added to a refusal of a release that was asked for by name.
+# Added to a refusal of a release that was asked for by name. The first that applies is given.
 advice:
+  tensorflow-1-on-blackwell:
+    before: 2
+    oldest: 10.0
+    text: >-
+      On such a card TensorFlow 1's own kernels give NaN with no error, and the runtime that replaces them needs a
+      cuDNN that NVIDIA does not support there. Port its code to `tf.compat.v1` of TensorFlow 2, which has no `contrib`.
+    source: [tf-44832, nvidia-notes]
   tensorflow-1:
     before: 2
     oldest: 8.0
     text: >-
-      On such a card TensorFlow 1's own wheels give NaN with no error. Run its code on TensorFlow 2 through
-      `tf.compat.v1`, or use NVIDIA's own build of 1.15: https://github.com/NVIDIA/tensorflow
+      On such a card TensorFlow 1's own kernels give NaN with no error. tensorflow-gpu 1.15 runs its Python programs
+      there, on the runtime of a later release. TensorFlow 1's C library has no such form.
     source: tf-44832

@@ -1,5 +1,8 @@
 format: 1
 
+sources:
+  tf-83724: tensorflow/tensorflow#83724 and pytorch/pytorch#88038, which were read in part.
+
 # oldest, newest: the capabilities that the toolkit can target, less those in `lacks`.
 # oldest_driver: runs its machine code. own_driver: shipped with it, and needed for its `ptx` version.
 # pip: NVIDIA's Python packages of that release. TensorFlow's `and-cuda` extra is no substitute: its ranges
@@ -113,6 +116,12 @@ faulty:
     oldest: 9.0
     what: its compiler, ptxas, can give wrong results where a value is clamped to a range
     source: xla-ptxas
+  cudatoolkit:
+    first: 11.0
+    mended: 11.8
+    oldest: 8.9
+    what: its cuFFT is reported to fail on such a card
+    source: tf-83724
 
 # By major release. Where a lock holds cuDNN, its measured kernels narrow this further.
 cudnn:

@@ -2,6 +2,7 @@ format: 1
 
 sources:
   tf-41892: tensorflow/tensorflow#41892, where 2.2 works on a 5.0 card. The earlier releases are built alike.
+  tf-62320: tensorflow/tensorflow#62320, where 2.15 trains on a 9.0 card after a long first start. It was read in part.
 
 # TensorFlow's official Linux wheels. Which cards each serves is measured by `tfgpu lock`, not typed here.
 tensorflow:
@@ -19,7 +20,7 @@ tensorflow:
       driver: 450.80.02
       because: its ptxas is that of CUDA 11.8
       source: nvidia-notes
-  2.5.3: {source: tf-docs}
+  2.5.3: &ptx-for-later-cards {nccl_lacks_ptx: true, source: [tf-docs, measured, tf-62320]}
   2.6.5: {source: tf-docs}
   2.7.4: {source: tf-docs}
   2.8.4: {source: tf-docs}
@@ -146,6 +147,17 @@ stacks:
     tensorflow: 1.15.5
     pip: [protobuf<3.21, h5py<3]
     evidence: *installed
+  # On later cards the kernels of 1.15 give NaN, so there its Python runs on the libraries of 2.5.3.
+  # That is the oldest release that takes CUDA 11.8, and it has a wheel for a Python that 1.15 has.
+  1.15.5-cuda11.8:
+    <<: *for-cuda-11-2
+    tensorflow: 1.15.5
+    runtime: 2.5.3
+    oldest: 8.0
+    python: 3.7
+    c_library: false
+    pip: [protobuf<3.21, h5py<3, *curand]
+    evidence: *installed-without-profiler
   # Its AutoGraph cannot read the syntax trees of a later gast.
   1.14.0-cuda10.0:
     <<: *cuda-10-0

@@ -184,7 +184,7 @@ def mixed_requests(table):
         yield Request(
             capabilities=tuple(sorted(capabilities, key=float)),
             formula=formula,
-            release=sometimes([*(stack.series for stack in table.stacks), "2", "9.9"]),
+            release=sometimes([*(stack.series for stack in table.stacks), "2", "1.12", "9.9"]),
             os=pick.choice(["linux", "linux", "linux", "macos"]),
             driver=sometimes(drivers),
             cuda=sometimes([*table.cuda_releases, "12", "10.1.243"]),

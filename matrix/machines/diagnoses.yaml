@@ -221,8 +221,9 @@ causes:
     title: The code was written for TensorFlow 1
     why: TensorFlow 2 moved sessions and placeholders to `tf.compat.v1`, and has no `contrib`.
     fix: >-
-      Write `import tensorflow.compat.v1 as tf` and call `tf.disable_v2_behavior()`. Code that uses `contrib` needs
-      TensorFlow 1.15, whose official wheel serves no card after the RTX 20 series.
+      Run it unedited on TensorFlow 1.15, which `tfgpu setup --tensorflow 1.15` installs for cards up to the RTX 40
+      series and the H100. Or write `import tensorflow.compat.v1 as tf` and call `tf.disable_v2_behavior()`, which does
+      not bring `contrib` back.
     signatures:
       - text: "AttributeError: module 'tensorflow' has no attribute 'Session'"
         pattern: "module 'tensorflow' has no attribute '(?:Session|InteractiveSession|placeholder|contrib|ConfigProto|\
@@ -772,8 +773,8 @@ causes:
       The card is listed and the device is created, often after minutes. Then cuBLAS or cuDNN fails, or the values are
       wrong or NaN with no error. TensorFlow 1 does this on the RTX 30 series, the A100 and all later cards.
     fix: >-
-      {stack} Code for TensorFlow 1 can use `tf.compat.v1` there, or NVIDIA's own 1.15:
-      https://github.com/NVIDIA/tensorflow
+      {stack} For code that needs TensorFlow 1, `tfgpu setup --tensorflow 1.15` installs a 1.15 with later kernels, on
+      cards up to the RTX 40 series and the H100.
     explains: [no-kernel-image, ptx-jit-failed, ptxas-mismatch]
 
   no-kernel-image:

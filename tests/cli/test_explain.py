@@ -73,11 +73,29 @@ def test_from_source_a_card_gets_the_newest_release_that_can_be_built(explain, c
     assert explain("--cc", card, "--source")["tensorflow"] == release
 
 
-def test_tensorflow_1_is_refused_from_8_0_with_the_two_ways_to_run_its_code(explain):
-    refusal = explain("--cc", "8.0", "--tensorflow", "1.15", code=1)
-    assert refusal["codes"] == ["no_card", "advice"]
-    assert "tf.compat.v1" in refusal["reasons"][1]
-    assert "NVIDIA's own build of 1.15" in refusal["reasons"][1]
+def test_tensorflow_1_runs_on_a_later_runtime_from_8_0_and_the_plan_says_so(explain):
+    own, later = (explain("--cc", card, "--tensorflow", "1.15") for card in ("7.5", "8.0"))
+    assert (own["runtime"], later["runtime"], later["tensorflow"]) == ("1.15.5", "2.5.3", "1.15.5")
+    assert "runtime of 2.5.3" in later["title"] and "libraries of 2.5.3" in later["notes"][0]
+
+
+@pytest.mark.parametrize("release", ["1.15", "2.5"])
+def test_on_9_0_the_plan_tells_of_the_drivers_compile_and_of_nccl(explain, release):
+    note = explain("--cc", "9.0", "--tensorflow", release)["notes"][-1]
+    assert "the driver compiles" in note and "NCCL does not run" in note
+
+
+@pytest.mark.parametrize(
+    ("request_words", "advice"),
+    [
+        ("--cc 12.0 --tensorflow 1.15", "tf.compat.v1"),
+        ("--cc 8.9 --tensorflow 1.14", "tensorflow-gpu 1.15 runs its Python programs"),
+        ("libtensorflow@1.15 --cc 8.9", "C library has no such form"),
+    ],
+)
+def test_a_refusal_of_tensorflow_1_says_how_to_run_its_code(explain, request_words, advice):
+    refusal = explain(*request_words.split(), code=1)
+    assert refusal["codes"] == ["no_card", "advice"] and advice in refusal["reasons"][1]
 
 
 def test_a_card_is_read_by_its_name(explain):
@@ -171,7 +189,8 @@ def test_input_that_cannot_be_read_exits_2(explain, arguments, said):
         ("--cc 3.0 --cuda 11.8", ["3.0 needs CUDA 10.2 or older"], ["TensorFlow 2.2.3"]),
         ("--cc 3.0 --cudnn 9", ["cuDNN 9 needs 5.0 or newer"], ["TensorFlow 2.2.3"]),
         ("--cc 5.0 --tensorflow 2.22", ["no kernels for 5.0"], ["TensorFlow 2.16.2"]),
-        ("--cc 8.9 --tensorflow 2.3", ["8.9 needs CUDA 11.8 or newer"], ["TensorFlow 2.4.4"]),
+        ("--cc 8.9 --tensorflow 2.3", ["8.9 needs CUDA 11.8 or newer"], ["TensorFlow 2.5.3"]),
+        ("--cc 8.9 --tensorflow 2.4", ["its cuFFT is reported to fail"], ["TensorFlow 2.5.3"]),
         ("--cc 8.6 --tensorflow 2.15.9", ["no tensorflow-gpu 2.15.9"], ["TensorFlow 2.15.1"]),
         (
             "--cc 8.6,4.0 --cuda 9.1 --cudnn 3 --driver 390",

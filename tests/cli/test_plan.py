@@ -235,7 +235,7 @@ def test_a_reader_without_homebrew_gets_commands_that_they_can_run(tfgpu, plan):
         "no package holds CUDA 10"
     )
     assert plan("--cc=8.9", "--tensorflow=2.3")["nearest"][0].endswith(
-        ": tfgpu setup --tensorflow=2.4 --with-cc=8.9"
+        ": tfgpu setup --tensorflow=2.5 --with-cc=8.9"
     )
     assert "`tfgpu detect`" in plan("--cc=banana")["error"]
     assert "Only Homebrew" in tfgpu("plan", "libtensorflow")[1]

@@ -32,6 +32,7 @@ DEFAULTS = {
     "3.5": "2.14.1-cuda11.8",
 }
 LINKED_TO_DRIVER = "1.13.1-cuda10.0"
+ON_A_RUNTIME = "1.15.5-cuda11.8"
 FIRST_USE_IS_SOUND = {"name": "cuDNN at first use", "fault": None}
 NO_GPU = {"HOMEBREW_TFGPU_NO_GPU": "1"}
 HAS_GPU = os.path.exists("/dev/nvidiactl")
@@ -57,6 +58,22 @@ with tempfile.TemporaryDirectory() as folder:
         loaded = tf.keras.models.load_model(folder + "/" + name, compile=name == "model")
         assert np.allclose(loaded.predict(x, verbose=0), model.predict(x, verbose=0))
 print("learned")
+"""
+
+TRAIN_WITH_SLIM = """
+import numpy as np, tensorflow as tf
+import tensorflow.contrib.slim as slim
+from tfgpu_stack.tf1 import runtime
+images = tf.placeholder(tf.float32, (4, 8, 8, 1))
+features = slim.flatten(slim.conv2d(images, 2, 3, normalizer_fn=slim.batch_norm))
+loss = tf.reduce_mean(tf.square(slim.fully_connected(features, 1, activation_fn=None) - 9))
+step = tf.train.GradientDescentOptimizer(0.001).minimize(loss)
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    batch = {images: np.random.RandomState(0).rand(4, 8, 8, 1)}
+    losses = [session.run([loss, step], batch)[0] for _ in range(10)]
+assert losses[-1] < losses[0], losses
+print(tf.__version__, runtime.version())
 """
 
 TENSORBOARD = """
@@ -119,7 +136,11 @@ def test_a_card_gets_a_wheel_whose_libraries_have_all_that_they_open(brew, card,
 
 @pytest.mark.parametrize(
     "stack",
-    [stack for stack in WHEELS if stack["id"] not in (LINKED_TO_DRIVER, *DEFAULTS.values())],
+    [
+        stack
+        for stack in WHEELS
+        if stack["id"] not in (LINKED_TO_DRIVER, ON_A_RUNTIME, *DEFAULTS.values())
+    ],
     ids=lambda stack: stack["id"],
 )
 def test_a_stack_installs_from_its_lock_and_computes(brew, stack, tmp_path):
@@ -129,6 +150,25 @@ def test_a_stack_installs_from_its_lock_and_computes(brew, stack, tmp_path):
         not in brew("install", formula, "--with-cc=7.5", f"--with-cuda={stack['cuda']}").output
     )
     assert_works(brew, formula, stack["id"], tmp_path)
+
+
+def test_tensorflow_1_on_a_new_card_trains_in_the_keg_and_in_a_venv(brew, open_folder, tmp_path):
+    formula = "tensorflow-gpu@1.15"
+    said = " ".join(brew("install", formula, "--with-cc=8.9").output.split())
+    assert "runs unchanged on the compiled libraries of 2.5.3" in said
+    assert brew.plan(formula)["runtime"] == "2.5.3"
+    assert_works(brew, formula, ON_A_RUNTIME, tmp_path)
+    assert brew.python(TRAIN_WITH_SLIM, formula) == "1.15.5 2.5.3"
+    verified = brew("tfgpu", "verify", formula, env=NO_GPU).output
+    assert "the kernels are those of 2.5.3" in verified
+    findings = brew("tfgpu", "doctor", "--json", check=False).stdout
+    assert json.loads(findings) and "damaged-install" not in findings
+
+    venv = open_folder() / "venv"
+    brew("tfgpu", "venv", venv, "--formula", formula)
+    python = venv / "bin/python"
+    assert subprocess.check_output([python, "-c", TRAIN_WITH_SLIM], text=True) == "1.15.5 2.5.3\n"
+    subprocess.run([python, "-m", "pip", "check"], check=True)
 
 
 def test_an_upgrade_repairs_the_first_releases_keg_of_2_14(brew, released_tap):

@@ -15,6 +15,14 @@ from tfgpu.model.capability import Capability
 pytestmark = pytest.mark.install
 
 IMPORT = ["-c", "import tensorflow"]
+# A CPU takes minutes over float16 at these sizes.
+LARGE_CHECKS = """
+import tensorflow as tf
+from tfgpu_stack.probes import devices, large_checks
+large_checks.CHECKS[:] = [check._replace(types=["float32"]) for check in large_checks.CHECKS]
+for device in [devices.CPU, *devices.list_gpus(tf)]:
+    print(large_checks.first_wrong_result(tf, device))
+"""
 
 
 class Project:
@@ -60,6 +68,7 @@ def project(request, tmp_path_factory):
 FOR_6_1 = ("1.15", "6.1")
 ADAPTED = ("2.2.3", "3.0,3.5")
 NEWEST = ("2.22", "8.6")
+ON_A_RUNTIME = ("1.15", "8.9")
 
 
 @pytest.mark.parametrize("project", [FOR_6_1], indirect=True, ids=str)
@@ -85,6 +94,22 @@ def test_the_adapted_wheel_raises_when_the_cards_values_are_wrong(project, card)
     assert run.returncode == 1 and "does not compute correctly" in run.stderr, run.stderr
     assert "in the check of MatMul, it gave" in run.stderr
     assert project.run(card, IMPORT, CUDA_VISIBLE_DEVICES="").returncode == 0
+
+
+@pytest.mark.parametrize("project", [ON_A_RUNTIME], indirect=True, ids=str)
+@pytest.mark.parametrize("card", ["8.9", "9.0"])
+def test_tensorflow_1_on_a_runtime_raises_when_the_cards_values_are_wrong(project, card):
+    run = project.run(card, IMPORT)
+    assert run.returncode == 1 and "in the check of MatMul, it gave" in run.stderr, run.stderr
+    assert project.run(card, IMPORT, CUDA_VISIBLE_DEVICES="").returncode == 0
+
+
+@pytest.mark.parametrize("project", [ON_A_RUNTIME], indirect=True, ids=str)
+def test_the_checks_at_realistic_sizes_pass_the_cpu_and_fail_a_card_that_computes_nothing(project):
+    program = ["-c", LARGE_CHECKS]
+    run = project.run("8.9", program, TFGPU_SKIP_CHECKS="1")
+    on_cpu, on_card = run.stdout.splitlines()
+    assert on_cpu == "None" and on_card.startswith("matrix product in float32 differs"), run.stderr
 
 
 @pytest.mark.parametrize(

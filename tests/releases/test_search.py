@@ -43,7 +43,7 @@ def plan(capsys, monkeypatch, tmp_path):
         ("--cc 8.6 --tensorflow '>=2.8,<2.8.4,!=2.8.3'", "2.8.2"),
         ("--cc 3.5 --tensorflow >=2.10", "2.14.1"),
         ("--cc 8.6 --tensorflow 2.4.1", "2.4.1"),
-        ("--cc 8.9 --tensorflow 2.4.1", "2.4.1"),
+        ("--cc 8.9 --tensorflow 1.15.2", "1.15.5"),
         ("--cc 6.1 --tensorflow 1.14.0", "1.14.0"),
         ("--cc 6.1 --tensorflow 1.13", "1.13.1"),
         ("--cc 6.1 --tensorflow 1.13.2", "1.13.2"),
@@ -180,10 +180,10 @@ def test_every_series_with_packaged_cuda_is_measured_and_its_stack_agrees_with_t
     for stack in Table.default().stacks:
         if (stack.route, stack.os) == ("wheel", "linux") and stack.libraries != "archives":
             assert stack.locked in known, f"Run: tfgpu releases {stack.series}"
-            assert (
-                known[stack.locked].stacks[stack.id] == {}
-                and stack.python in known[stack.locked].pythons
-            )
+            assert stack.python in known[stack.locked].pythons
+            # A runtime is joined to the locked release alone, so its stack serves no patches.
+            differences = known[stack.locked].stacks.get(stack.id)
+            assert differences == (None if stack.runtime else {})
     assert not [
         release.version
         for release in known.values()

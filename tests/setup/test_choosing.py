@@ -47,7 +47,7 @@ def changed(answer):
     ("project", "options", "card", "oldest"),
     [
         ("tensorflow>=1.11.0", [], "6.1", ["1.13"]),
-        ("tensorflow>=1.11.0", [], "8.6", ["2.4"]),
+        ("tensorflow>=1.11.0", [], "8.6", ["1.15"]),
         ("tensorflow>=2.22", [], "8.6", []),
         ("tensorflow>=2.4,<2.11", [], "8.6", []),
         ("tensorflow", [], "8.6", []),
@@ -94,7 +94,7 @@ def test_moving_from_2_4_to_2_5_makes_the_three_edits_and_no_other(dry_run):
 
 
 def test_nearest_relaxes_only_the_pins_in_its_way(dry_run):
-    answer = dry_run(SAMPLES / "lipgan", "--nearest")
+    answer = dry_run(SAMPLES / "lipgan", "--tensorflow=2.3", "--nearest")
     assert answer["tensorflow"] == "2.4.4"
     assert set(changed(answer)) == {
         "tensorflow-gpu==1.15.0",
@@ -173,7 +173,7 @@ def test_a_file_may_be_named_in_place_of_the_folder(dry_run, tmp_path, monkeypat
 
 
 def test_main_advises_the_arguments_that_it_was_given(dry_run):
-    [offer] = dry_run("tensorflow==1.15.0", "--as-of", "today")["nearest"]
+    [offer] = dry_run("tensorflow==1.14.0", "--as-of", "today")["nearest"]
     assert offer.endswith("--cc 8.6 --driver 580 --dry-run --as-of today --nearest")
 
 

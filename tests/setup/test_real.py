@@ -75,6 +75,7 @@ def set_up(project, *options):
         ("keras-ocr", "8.6", [], "2.4.0", "keras, h5py"),
         ("faceswap", "8.6", ["--nearest"], "2.4.4", "pynvml"),
         ("lipgan", "6.1", [], "1.15.0", "keras, h5py, scipy.signal"),
+        ("lipgan", "8.9", [], "1.15.5", "keras, h5py, scipy.signal, tensorflow.contrib.slim"),
         (None, "3.0", [], "2.2.3", "h5py"),
     ],
 )
@@ -96,6 +97,17 @@ def test_a_sample_trains_on_the_cpu_and_passes_the_rehearsal(
     with worker.opened(python, driver_compiler=compiler) as stage:
         outcome = stage.rehearse(Capability.parse(card), True)
     assert outcome.passed, outcome.log
+
+
+def test_a_project_for_keras_2_keeps_it_on_a_card_that_needs_a_later_release(project):
+    (project / "requirements.txt").write_text("tensorflow==2.10.1\nkeras==2.10.0\n")
+    assert set_up(project, "--cc", "12.0", "--nearest")["tensorflow"] == "2.21.0"
+    python = project / ".venv/bin/python"
+    same = "assert tf.keras.Model is keras.Model and Dense is tf.keras.layers.Dense"
+    for imports in ("keras, tensorflow as tf", "tensorflow as tf, keras"):
+        code = f"import {imports}; from keras.layers import Dense; {same}; print(keras.__version__)"
+        assert run(project, python, "-c", code).startswith("2.")
+    run(project, python, "-c", f"from keras.engine import training\n{TRAIN}")
 
 
 def test_unpinned_packages_of_an_old_release_import_and_pip_adds_to_them(project):

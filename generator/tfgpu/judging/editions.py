@@ -33,6 +33,7 @@ def parts(matrix: Matrix, stack: Stack, lock: Lock, edition: str) -> dict[str, F
         "conda": _by_name(lock.conda),
         "toolchain": _by_name(lock.toolchain),
         "pip": _by_name(pip),
+        "runtime": _by_name(lock.runtime),
         "headers": _by_name(headers),
         "archives": {str(role): archive for role, archive in lock.archives.items()},
     }

@@ -11,6 +11,7 @@ from tfgpu.model.capability import Capability
 from tfgpu.model.facts import Name, ReportedFailure, Virtual
 from tfgpu.model.lockfile import Kernels, Lock, Rehearsal
 from tfgpu.model.matrix import Matrix
+from tfgpu.model.releases import own_kernels
 from tfgpu.model.stack import ADAPTED_FOR, ADAPTED_FROM, Evidence, Level, Route, Stack, System
 from tfgpu.model.version import Version
 from tfgpu_cli.choice.table import Sentence
@@ -73,7 +74,7 @@ def in_order_of_preference(matrix: Matrix) -> list[Name]:
 
 
 def needs_avx(matrix: Matrix, stack: Stack) -> bool:
-    return stack.route is Route.WHEEL and matrix.tensorflow[stack.tensorflow].avx
+    return stack.route is Route.WHEEL and matrix.tensorflow[stack.compiled_release].avx
 
 
 def evidence(stack: Stack, lock: Lock) -> Evidence:
@@ -106,7 +107,7 @@ def needed_kernels(
     matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability
 ) -> list[Kernels]:
     """Return the parts that have to serve the card, as they are once installed for it."""
-    excuses_nccl = matrix.tensorflow[stack.tensorflow].nccl_lacks_ptx
+    excuses_nccl = matrix.tensorflow[stack.compiled_release].nccl_lacks_ptx
     needed = []
     for part in kernels:
         is_tensorflows = part.package == "TensorFlow"
@@ -121,6 +122,18 @@ def needed_kernels(
 
 def compiles_at_first_use(kernels: Iterable[Kernels], capability: Capability) -> bool:
     return not all(_has_machine_code(part, capability) for part in kernels)
+
+
+def runs_from_ptx(matrix: Matrix, stack: Stack, lock: Lock, capability: Capability) -> bool:
+    """Return whether the wheel runs on a card that is too new for it, and so for its NCCL."""
+    excuses_nccl = matrix.tensorflow[stack.compiled_release].nccl_lacks_ptx
+    return excuses_nccl and is_past_machine_code(lock, capability)
+
+
+def is_past_machine_code(lock: Lock, capability: Capability) -> bool:
+    """Return whether the card is of a later generation than all of TensorFlow's machine code."""
+    targets = [target for part in own_kernels(lock) for target in part.sm]
+    return bool(targets) and capability.major > max(targets).major
 
 
 def on_virtual_machines(matrix: Matrix, stack: Stack, lock: Lock) -> dict[str, str]:
@@ -179,7 +192,7 @@ def _reported_failure(matrix: Matrix, stack: Stack) -> ReportedFailure | None:
     """Return what users report of the official wheel, if the stack installs that."""
     if stack.route is not Route.WHEEL:
         return None
-    return matrix.tensorflow[stack.tensorflow].reported_failure
+    return matrix.tensorflow[stack.compiled_release].reported_failure
 
 
 def _rehearsals_on(lock: Lock, capability: Capability) -> list[Rehearsal]:
@@ -196,7 +209,7 @@ def _as_adapted(part: Kernels) -> Kernels:
 
 
 def _faulty_packages(matrix: Matrix, lock: Lock, capability: Capability) -> Iterator[Sentence]:
-    for package in lock.pip:
+    for package in (*lock.pip, *lock.conda):
         fault = matrix.faulty.get(Name(package.name))
         if not fault or capability < fault.oldest:
             continue
@@ -233,6 +246,8 @@ def _out_of_range(matrix: Matrix, stack: Stack, capability: Capability) -> Itera
             yield say("cuda_too_new", card=capability, cuda=max(fitting))
         else:
             yield say("cuda_too_old", card=capability, cuda=min(fitting))
+    if stack.oldest and capability < stack.oldest:
+        yield say("for_later_cards", oldest=stack.oldest)
     cudnn = matrix.cudnn[stack.cudnn.major]
     if capability < cudnn.oldest:
         yield say("cudnn_too_new", cudnn=stack.cudnn.major, oldest=cudnn.oldest)
@@ -265,7 +280,7 @@ def _driver_minimums(
     """Yield the oldest driver for the CUDA, for the card, for the wheel and for each part's PTX."""
     yield matrix.cuda[stack.cuda].oldest_driver
     yield min(cuda.full_driver for cuda in matrix.cuda.values() if cuda.targets(capability))
-    reported = matrix.tensorflow[stack.tensorflow].driver_floor
+    reported = matrix.tensorflow[stack.compiled_release].driver_floor
     if reported and stack.route is Route.WHEEL:
         yield reported.driver
     for part in parts:

@@ -113,6 +113,7 @@ SENTENCES = {
     "cuda_too_new": "{card} needs CUDA {cuda} or older",
     "cuda_too_old": "{card} needs CUDA {cuda} or newer",
     "cudnn_too_new": "cuDNN {cudnn} needs {oldest} or newer",
+    "for_later_cards": "it is only for cards from {oldest} on",
     "no_kernels": "the {package} binary has no kernels for {card}",
     "past_last_driver": "it would need driver {oldest}, and the last driver for {card} is {last}",
     "faulty_package": "it has {package} {version}: {what}",
@@ -148,6 +149,7 @@ SENTENCES = {
     ),
     "no_stack": "The tap has no {formula} for {os}.",
     "no_release": "The tap has no {formula} {release} for {os}. It has {have}.",
+    "too_old": "TensorFlow {release} is too old for compute capability {card}: {why}.",
     "left_out": "TensorFlow {release} is not served: {why}.",
     "no_source": "The tap cannot build {formula} {release} from source.",
     "no_card": "No {scope} serves compute capability {card}. For {stack}: {why}.",
@@ -183,6 +185,22 @@ SENTENCES = {
     "first_use_adapted": (
         "The driver compiles all the kernels for {cards} once, at first use, which takes several "
         "minutes."
+    ),
+    "runtime": (
+        "The kernels of TensorFlow {tensorflow} give wrong values on {cards}. So its own Python "
+        "code, contrib included, runs unchanged on the compiled libraries of {runtime}; both come "
+        "from the official wheels. Operations of your own have to be compiled again. This has not "
+        "run on a real card, so the first import compares the card's values with the CPU's."
+    ),
+    "stands_in": (
+        "Of its series only {tensorflow} runs on {cards}, so you get its interface in place of "
+        "{asked}."
+    ),
+    "from_ptx": (
+        "TensorFlow {runtime} is older than {cards}, so the driver compiles its kernels at first "
+        "use, which can take many minutes; they are then kept. The first import compares the "
+        "card's values with the CPU's. NCCL does not run there: one card is not affected, and "
+        "MirroredStrategy on several needs another cross_device_ops, such as ReductionToOneDevice."
     ),
     "same_kernels": (
         "The tests were of {locked}. {release} was not run; it has kernels for the same cards and "

@@ -29,7 +29,8 @@ class Cell:
 
     A refusal has `why`, with its `code` and any `advice`. Otherwise there are the oldest `driver`
     (none on macOS), the `evidence`, any `warning`, whether the driver `compiles` kernels at first
-    use, and whether the wheel is `adapted`. What is None is left out of the file.
+    use, and whether the wheel is `adapted`. It runs `from_ptx` on a card that is too new for all
+    its machine code. What is None is left out of the file.
     """
 
     why: str | None = None
@@ -40,6 +41,7 @@ class Cell:
     evidence: str | None = None
     compiles: bool | None = None
     adapted: bool | None = None
+    from_ptx: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Row:
     `virtual` says how the stack fails on a kind of machine.
     `evidence` is the level for a card that has not been rehearsed.
     `adapted_titles` are the titles for a card that gets the wheel adapted.
+    `runtime` is the later release whose compiled libraries do the work, if there is one.
     """
 
     id: str
@@ -82,6 +85,7 @@ class Row:
     packages: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
     virtual: Mapping[str, str] = field(default_factory=dict)
     adapted_titles: Mapping[str, str] | None = None
+    runtime: str | None = None
 
     @property
     def series(self) -> str:
@@ -198,6 +202,10 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
         source_recipe = matrix.recipes[stack.recipe]
         build = recipe.table_entry(source_recipe, stack, _targeted_cards(matrix, stack))
         caution = source_recipe.warning
+    runtime = None
+    if stack.runtime:
+        runtime = str(stack.runtime)
+        route_in_words = f"on the runtime of {runtime}"
     adapted_titles = None
     if stack.adapted:
         adapted_titles = _titles(stack, cudnn, offered, "adapted wheel")
@@ -227,6 +235,7 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
         adapted_titles=adapted_titles,
         packages={edition: _packages(matrix, stack, lock, edition) for edition in offered},
         virtual=rules.on_virtual_machines(matrix, stack, lock),
+        runtime=runtime,
     )
 
 
@@ -251,6 +260,7 @@ def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
         evidence=rules.level(stack, lock, card).value,
         compiles=rules.compiles_at_first_use(kernels, card) or None,
         adapted=rules.is_adapted(stack, card) or None,
+        from_ptx=rules.runs_from_ptx(matrix, stack, lock, card) or None,
     )
 
 

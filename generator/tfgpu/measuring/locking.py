@@ -72,9 +72,9 @@ class Locker:
             inspection.link_libraries(roots, folder / "keg")
             if missing := inspection.missing_libraries(lock.libraries, folder / "keg"):
                 raise ClientError(
-                    f"TensorFlow {stack.tensorflow} loads {', '.join(missing)}, which no package "
-                    "of the stack has. Add the package under the stack's `pip`; or, if it is not "
-                    "needed, the library under `without`."
+                    f"TensorFlow {stack.compiled_release} loads {', '.join(missing)}, which no "
+                    "package of the stack has. Add the package under the stack's `pip`; or, if it "
+                    "is not needed, the library under `without`."
                 )
             if faults := inspection.first_use_faults(folder / "keg", python):
                 advice = "Add the package of the missing library under `pip`, for its CUDA release."
@@ -108,7 +108,8 @@ class _Resolution:
         # A source build takes the official wheel's dependencies, and not the wheel.
         official = pip.pop(self._matrix.tensorflow[stack.tensorflow].package, None)
         wheel = official if stack.route is Route.WHEEL else None
-        wheel_kernels, libraries = self._measure_wheel(wheel)
+        runtime = self._resolve_runtime()
+        wheel_kernels, libraries = self._measure_wheel(runtime[0] if runtime else wheel)
 
         served = [card for card in rules.cards(self._matrix) if self._serves(wheel_kernels, card)]
         kernels = {*wheel_kernels, *self._conda_kernels(conda)}
@@ -132,7 +133,12 @@ class _Resolution:
             libraries=tuple(name for name in libraries if name not in stack.without),
             headers=tuple(self._newest(requirement) for requirement in self._inputs.headers),
             adapted=self._adapt(wheel, conda),
+            runtime=runtime,
         )
+
+    def _resolve_runtime(self) -> tuple[Package, ...]:
+        """Return the runtime's wheel alone. Its Python never runs, so it needs no packages."""
+        return tuple(self._newest(requirement) for requirement in self._inputs.runtime)
 
     def _resolve_conda(self) -> tuple[Package, ...]:
         if self._kept and self._kept.inputs.conda == self._inputs.conda:
@@ -187,7 +193,8 @@ class _Resolution:
         if wheel is None:
             return (), ()
         kept = self._kept
-        if kept and wheel in kept.pip and kept.inputs.without == self._inputs.without:
+        was_measured = kept and wheel in (kept.runtime or kept.pip)
+        if kept and was_measured and kept.inputs.without == self._inputs.without:
             return own_kernels(kept), kept.libraries
         with clients.unpacked(self._stack, [wheel], self._baseline) as folder:
             kernels = inspection.tensorflow_kernels(folder)
@@ -303,5 +310,6 @@ def _require_same_checksums(old: Lock, new: Lock) -> None:
 
 def _checksums_by_file(lock: Lock) -> dict[str, str]:
     pins: list[Package | PinnedArchive] = [*lock.conda, *lock.toolchain, *lock.pip, *lock.headers]
+    pins += lock.runtime
     pins += lock.archives.values()
     return {pin.file: pin.sha256 for pin in pins}

@@ -128,7 +128,7 @@ class Cudnn(Fact):
 
 @dataclass(frozen=True, kw_only=True)
 class FaultyPackage(Fact):
-    """Releases of a Python package that are wrong for the capability `oldest` and later ones.
+    """Releases of a locked package that are wrong for the capability `oldest` and later ones.
 
     They run from `first` to before `mended`.
     """

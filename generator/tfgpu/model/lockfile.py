@@ -94,6 +94,7 @@ class Inputs(Record):
     toolchain: Items[str] = ()
     archives: Items[str] = ()
     headers: Items[str] = ()
+    runtime: Items[str] = ()
 
 
 @dataclass(frozen=True)
@@ -124,12 +125,14 @@ class Lock(Record):
     # The wheel that gives libtensorflow its C headers, where its own has none.
     headers: Items[Package] = ()
     adapted: Items[AdaptedFile] = ()
+    # The wheel whose compiled libraries take the place of those in TensorFlow's own.
+    runtime: Items[Package] = ()
 
     @property
     def fingerprint(self) -> Word:
         """A short hash of all that a keg is filled with."""
         files: list[Package | PinnedArchive | AdaptedFile]
-        files = [*self.conda, *self.pip, *self.archives.values(), *self.adapted]
+        files = [*self.conda, *self.pip, *self.runtime, *self.archives.values(), *self.adapted]
         checksums = " ".join(sorted(file.sha256 for file in files))
         return Word(hashlib.sha256(checksums.encode()).hexdigest()[:16])
 

@@ -67,6 +67,9 @@ class Matrix(Record):
             conda += [f"cudatoolkit={stack.cuda}", f"cudnn={stack.cudnn}"]
         if stack.adapted:
             conda.append("lz4-c")  # The adaptation unpacks and packs the wheel's PTX.
+        runtime = []
+        if stack.runtime:
+            runtime.append(f"{self.tensorflow[stack.runtime].package}=={stack.runtime}")
 
         archives = []
         for role, name in self.archives_of(stack).items():
@@ -80,6 +83,7 @@ class Matrix(Record):
             toolchain=stack.toolchain,
             archives=tuple(archives),
             headers=(stack.c_headers,) if stack.c_headers else (),
+            runtime=tuple(runtime),
         )
 
     def is_locked_by(self, lock: Lock, stack: Stack) -> bool:
@@ -264,6 +268,10 @@ class _CrossChecker:
             yield f"TensorFlow {stack.tensorflow} has no published wheel; give the stack a `recipe`"
         if stack.adapted and (stack.recipe or stack.system is not System.LINUX):
             yield "only a Linux wheel can be adapted; remove `adapted`"
+        if stack.runtime and (stack.recipe or stack.system is not System.LINUX):
+            yield "only a Linux wheel can have another release's runtime; remove `runtime`"
+        if stack.runtime and (stack.adapted or stack.c_library):
+            yield "a stack with a `runtime` can have neither `adapted` nor `c_library`; remove them"
         if stack.recipe:
             yield from recipe.faults(self._matrix.recipes[stack.recipe], stack)
 
@@ -288,6 +296,8 @@ def _references(stack: Stack) -> Iterator[tuple[str, object]]:
         yield "archives", name
     if stack.recipe:
         yield "recipes", stack.recipe
+    if stack.runtime:
+        yield "tensorflow", stack.runtime
     if stack.ptxas:
         yield "cuda", stack.ptxas
 

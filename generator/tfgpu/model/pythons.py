@@ -26,7 +26,7 @@ class Pythons(Record):
 
     def of(self, stack: Stack) -> list[Version]:
         """Return the Pythons that a stack can be installed on, oldest first."""
-        if stack.recipe or stack.system is not System.LINUX:
+        if stack.recipe or stack.runtime or stack.system is not System.LINUX:
             return [stack.python]
         return sorted({stack.python, *self.pythons.get(stack.tensorflow, ())})
 

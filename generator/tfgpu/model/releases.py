@@ -107,12 +107,14 @@ def serving_stacks(matrix: Matrix) -> dict[str, Name]:
 def serves_patches(stack: Stack) -> bool:
     """Return whether the stack is a Linux wheel whose CUDA comes in packages.
 
-    Only a keg gets CUDA from NVIDIA's archives, and a keg holds the locked release.
+    Only a keg gets CUDA from NVIDIA's archives, and a keg holds the locked release. A runtime is
+    joined to the locked release alone.
     """
     return (
         stack.route is Route.WHEEL
         and stack.system is System.LINUX
         and stack.libraries is not Supplier.ARCHIVES
+        and not stack.runtime
     )
 
 

@@ -94,8 +94,15 @@ class Stack(Record):
     toolchain: Items[CondaSpec] = ()
     ptxas: Version | None = None  # the later CUDA release whose ptxas is among `pip`
     adapted: bool = False  # the install adapts the wheel for a card of ADAPTED_FOR
+    runtime: Version | None = None  # the later release whose wheel computes for this one
+    oldest: Capability | None = None  # earlier cards are left to the release's other stacks
     evidence: Evidence | None = None
     where: Location = NOWHERE
+
+    @property
+    def compiled_release(self) -> Version:
+        """The release whose kernels and compiled libraries do the work."""
+        return self.runtime or self.tensorflow
 
     @property
     def route(self) -> Route:

@@ -59,7 +59,7 @@ def _facts(matrix: Matrix, name: Name, lock: Lock) -> dict[str, Any]:
     """Returns the keys of stack.json that come from the matrix and the lock."""
     stack = matrix.stacks[name]
     owner, tap = str(matrix.tap).split("/")
-    return {
+    facts = {
         "format": FORMAT,
         "id": name,
         "title": name,
@@ -73,6 +73,9 @@ def _facts(matrix: Matrix, name: Name, lock: Lock) -> dict[str, Any]:
         "source": f"git+https://github.com/{owner}/homebrew-{tap}",
         "memory_growth": [str(card) for card in matrix.cuda[stack.cuda].memory_growth],
     }
+    if stack.runtime:
+        facts |= {"runtime": str(stack.runtime), "needs_proof": True}
+    return facts
 
 
 def _package(matrix: Matrix, row: Row, lock: Lock, known_pythons: pythons.Pythons) -> StackPackage:
@@ -82,6 +85,8 @@ def _package(matrix: Matrix, row: Row, lock: Lock, known_pythons: pythons.Python
     if not stack.recipe:
         constraints.insert(0, f"{matrix.tensorflow[stack.tensorflow].package}=={stack.tensorflow}")
     record = _facts(matrix, name, lock) | {"title": row.title, "serves": _served(row)}
+    if from_ptx := [card for card, verdict in row.verdicts.items() if verdict.from_ptx]:
+        record["from_ptx"] = from_ptx
     return StackPackage(
         pythons=[str(version) for version in known_pythons.of(stack)],
         constraints=constraints,
@@ -116,6 +121,8 @@ def _nvidia_versions(lock: Lock) -> dict[str, str]:
 def _why_no_package(stack: Stack) -> str | None:
     if stack.recipe:
         return "it is compiled on the machine that installs it"
+    if stack.runtime:
+        return "it is put together from two wheels, which pip would install over each other"
     if stack.libraries is not Supplier.PIP or stack.system is not System.LINUX:
         return f"the Python index has no CUDA {stack.cuda}"
     return None

@@ -127,7 +127,7 @@ class ByteCodeCache:
 
 def _digest_of_code(installed: Dict[str, packages.Package]) -> str:
     """Return a digest of all that an import can read. CUDA's packages may still be on their way."""
-    digest = hashlib.sha256(repr(startup_code.files()).encode())
+    digest = hashlib.sha256(repr(startup_code.files(has_runtime=True)).encode())
     for name, package in installed.items():
         if not name.startswith("nvidia-"):
             digest.update(f"{name} {package.version} {package.text('RECORD')}".encode())

@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
 
-from . import byte_code, conda_records, cuda_links, sharing, startup_code
+from . import byte_code, conda_records, cuda_links, runtime, sharing, startup_code
 from .checksums import Checksums
 from .errors import InstallError
 from .kepler import wheel
@@ -88,11 +88,12 @@ class Installer:
                 f"The disk is full ({error}). Make room, and run the same command again."
             ) from error
 
-    def install_lock(self, packages: Sequence[Package]) -> None:
+    def install_lock(self, packages: Sequence[Package], runtimes: Sequence[Package] = ()) -> None:
         """Install a whole lock. CUDA may still be on its way when this returns."""
-        self._wheels.require_room(packages)
+        self._wheels.require_room([*packages, *runtimes])
         self.start_cuda([package for package in packages if package.is_cuda])
         self.install([package for package in packages if not package.is_cuda])
+        self.install_runtime(runtimes)
 
     def start_cuda(self, packages: Sequence[Package]) -> None:
         """Begin to install NVIDIA's packages. The environment needs no Python for that yet."""
@@ -123,6 +124,14 @@ class Installer:
             if was_cached.result():
                 packages = [other for other in packages if other != package]
         self._install(Batch(packages, self._layout.python))
+
+    def install_runtime(self, runtimes: Sequence[Package]) -> None:
+        """Put the lock's runtime, if it has one, in place of TensorFlow 1's compiled libraries."""
+        for package in runtimes:
+            self._on_step(f"Installing the runtime of TensorFlow {package.version}")
+            info = runtime.make_way(self._layout.site)
+            self._install(Batch([package], self._layout.python))
+            runtime.merge(self._layout.site, info, package.name)
 
     def unpack(self, packages: Sequence[Package]) -> None:
         """Put packages into the layout's `site`, which need not belong to any Python."""

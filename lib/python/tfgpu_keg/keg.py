@@ -34,6 +34,7 @@ class Order(NamedTuple):
     memo: str  # carries checksums from one command of the install to the next
     uv: str = ""
     packages: List[Dict[str, Any]] = []  # noqa: RUF012 (a NamedTuple's default, never changed)
+    runtime: List[Dict[str, Any]] = []  # noqa: RUF012
     adapted: List[AdaptedFile] = []  # noqa: RUF012
     description: str = ""
     toolkits: List[str] = []  # noqa: RUF012 (unpacked archives of NVIDIA's, to copy CUDA from)
@@ -61,7 +62,7 @@ class Keg:
         """Make a whole keg of tensorflow-gpu on Linux, out of one that has only its Python."""
         order = self._order
         with self._installer() as installer:
-            installer.install_lock(self._packages)
+            installer.install_lock(self._packages, packages_of(order.runtime))
             if order.built_wheel:
                 self._uv.install_file(order.built_wheel, self._layout.python)
             if order.toolkits:

@@ -113,6 +113,13 @@ def _wrong_tensorflow(stack: Stack) -> Optional[Fault]:
         cause = f"{_named(intruders)} is installed, but the CUDA here is for {ours}."
         return fault("other-release", cause, intruders)
 
+    if stack.runtime and _has_own_kernels(folder):
+        cause = (
+            f"The official wheel of {_named(copies)} has replaced the one that runs on "
+            f"{stack.runtime}'s libraries, and cannot use this stack's CUDA or cards."
+        )
+        return fault("other-release", cause, copies)
+
     intruders = [copy for copy in copies if not _came_with_stack(stack, copy, folder)]
     if stack.adapted and intruders:
         cause = (
@@ -127,6 +134,11 @@ def _is_cpu_build(folder: str) -> bool:
     # 1.15 and 2.0 keep their code in tensorflow_core.
     files = [f"{code}/python/platform/build_info.py" for code in (folder, f"{folder}_core")]
     return any(re.search(r"is_cuda_build\W+False", packages.text(file)) for file in files)
+
+
+def _has_own_kernels(folder: str) -> bool:
+    """Returns whether a TensorFlow 1.15 has its own compiled libraries, and so no runtime."""
+    return os.path.exists(f"{folder}_core/python/_pywrap_tensorflow_internal.so")
 
 
 def _came_with_stack(stack: Stack, package: Package, folder: str) -> bool:

@@ -47,9 +47,23 @@ def prepare_before_loading(loader: "Any") -> None:
         # If this raises, the wrapper stays in place, so that another attempt raises too.
         startup.prepare()
         loader.exec_module = exec_module
-        exec_module(module)
+        if not execute_as_tensorflow_1(module):
+            exec_module(module)
 
     loader.exec_module = prepare_and_exec_module
+
+
+def execute_as_tensorflow_1(module: "ModuleType") -> bool:
+    """Runs TensorFlow 1 in `module` if that is only its runtime, and returns whether it did."""
+    # Only a stack with a runtime has this package.
+    if not os.path.isdir(os.path.join(os.path.dirname(__file__), "tf1")):
+        return False
+    from . import tf1
+
+    if not tf1.is_installed(module):
+        return False
+    tf1.execute(module)
+    return True
 
 
 def install() -> None:

@@ -61,6 +61,10 @@ class Machine(NamedTuple):
     driver_fault: Optional[str] = None
     remembered: bool = False
 
+    @property
+    def capabilities(self) -> List[str]:
+        return [card.capability for card in self.cards]
+
 
 def current() -> Machine:
     """Returns what `ask` would, from memory if nothing has changed since."""

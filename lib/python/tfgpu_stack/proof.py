@@ -76,7 +76,11 @@ class Proof:
 
     def _compare(self) -> Dict[str, Any]:
         say(f"Comparing the values of the {self._cards()} with the CPU's, once.")
-        arguments = ["--adapted"] if self._stack.adapted else []
+        arguments = []
+        if self._stack.adapted:
+            arguments.append("--adapted")
+        if self._stack.is_older_than(self._machine.capabilities):
+            arguments.append("--large")
         # Other programs may be using the card, so this one takes only the memory that it needs.
         variables = {"TF_FORCE_GPU_ALLOW_GROWTH": "true"}
         run = child.run_probe("values", arguments, child.SECONDS, variables)

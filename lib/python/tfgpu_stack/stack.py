@@ -39,6 +39,10 @@ class Stack(NamedTuple):
     memory_growth: Sequence[str] = ()
     # Whether it could give wrong values with no error, and so has to prove itself on each card.
     needs_proof: bool = False
+    # The capabilities that are too new for its machine code, so that the driver compiles it all.
+    from_ptx: Sequence[str] = ()
+    # The later release whose compiled libraries compute for this TensorFlow 1.
+    runtime: Optional[str] = None
 
     # In a keg, or in a venv on top of one, CUDA comes from the keg's libexec/cuda.
     keg: Optional[str] = None
@@ -50,6 +54,14 @@ class Stack(NamedTuple):
     def is_keg(self) -> bool:
         """Whether this Python is the keg's own, and not a venv on top of it."""
         return bool(self.keg) and not os.path.exists(VENV_MARKER)
+
+    def is_older_than(self, capabilities: List[str]) -> bool:
+        """Returns whether its TensorFlow was never built or tested for one of these cards."""
+        return bool(self.runtime) or any(card in self.from_ptx for card in capabilities)
+
+    def needs_proof_on(self, capabilities: List[str]) -> bool:
+        """Returns whether it has to prove its values on a machine with these cards."""
+        return bool(capabilities) and (self.needs_proof or self.is_older_than(capabilities))
 
     def command(self, *words: str) -> str:
         """Returns a command of `tfgpu` in the form in which the owner of this stack can run it."""

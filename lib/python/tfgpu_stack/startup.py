@@ -33,8 +33,8 @@ def prepare() -> None:
         if not stack:
             raise ValueError("stack.json is missing")
         found = [*_point_at_cuda(stack), *faults.faults(stack), *faults.warnings(stack)]
-        _check(stack, found)
-        notice = stack.adapted and first_run.keep_kernels(stack.id)
+        here = _check(stack, found)
+        notice = first_run.keep_kernels(stack, here.capabilities)
         if notice:
             say(notice)
     except (OSError, ValueError, TypeError, LookupError) as error:
@@ -44,11 +44,14 @@ def prepare() -> None:
         )
 
 
-def _check(stack: Stack, found: List[Fault]) -> None:
-    """Tells the user of the faults. With a card, those that would cost its use are errors."""
+def _check(stack: Stack, found: List[Fault]) -> Machine:
+    """Tells the user of the faults, and returns the machine as far as it had to be examined.
+
+    With a card, the faults that would cost its use are errors.
+    """
     is_checked = not is_on(SKIP_CHECKS) and stack.capabilities != []
     here = Machine([])
-    if is_checked or stack.memory_growth:
+    if is_checked or stack.memory_growth or stack.from_ptx:
         here = machine.current()
     errors = _errors(stack, here, found) if is_checked else []
     if errors and here.remembered:
@@ -62,12 +65,13 @@ def _check(stack: Stack, found: List[Fault]) -> None:
     if any(card.capability in stack.memory_growth for card in here.cards):
         # TensorFlow would take all of the card's memory, and leave none for cuDNN to start in.
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    if is_checked and stack.needs_proof and here.cards and not errors:
+    if is_checked and stack.needs_proof_on(here.capabilities) and not errors:
         from .proof import Proof  # Few stacks need it, and it imports much.
 
         errors = list(filter(None, [Proof(stack, here).fault()]))
     if errors:
         raise StackError("\n".join([*errors, WAYS_ON]))
+    return here
 
 
 def _errors(stack: Stack, here: Machine, found: List[Fault]) -> List[str]:

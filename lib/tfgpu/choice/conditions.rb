@@ -75,8 +75,30 @@ module TFGPU
     end
 
     def no_release(stacks)
+      too_old = too_old_for_cards(stacks)
+      return too_old if too_old.any?
+
       words = request.to_h.slice(:formula, :release, :os)
       [TFGPU.say(:no_release, have: listed(stacks.map(&:tensorflow)), **words)]
+    end
+
+    # Blames the cards for a series that the tap lacks, if even the next one is too old.
+    def too_old_for_cards(stacks)
+      asked = Version[request.release].numbers.first(2)
+      own_kernels = stacks.reject { |stack| stack.runtime || stack.build }
+      later = own_kernels.select { |stack| (stack.release.numbers.first(2) <=> asked) >= 0 }
+      following = later.min_by { |stack| stack.release.numbers.first(2) }
+      return [] if following.nil? || following.release.numbers.first(asked.size) == asked
+
+      cards = @cards.select { |card| following.verdicts[card]["code"] == "cuda_too_old" }
+      reasons = following.cells(cards, "why").map do |card, why|
+        TFGPU.say(:too_old, release: request.release, card: card, why: why)
+      end
+      reasons + advice(following, cards)
+    end
+
+    def advice(stack, unserved)
+      stack.cells(unserved, "advice").values.uniq.map { |text| Sentence.new(text, :advice) }
     end
 
     def not_source(stack)
@@ -110,8 +132,7 @@ module TFGPU
       end
       return reasons unless request.release
 
-      advice = best.cells(unserved, "advice").values.uniq
-      reasons + advice.map { |text| Sentence.new(text, :advice) }
+      reasons + advice(best, unserved)
     end
 
     # Says what was searched, as in "source build of libtensorflow 2.3".

@@ -53,6 +53,8 @@ module TFGPU
       def why_chosen(plan, passed_over)
         kind = if plan.source?
           "release that can be built for this request"
+        elsif plan.stack.runtime
+          "release that fits"
         else
           "official wheel that fits"
         end

@@ -50,6 +50,11 @@ module TFGPU
       cells("adapted").any?
     end
 
+    # The release whose kernels and compiled libraries do the work.
+    def runtime
+      stack.runtime || stack.tensorflow
+    end
+
     # The keg's name in Homebrew's Cellar.
     def keg_version
       return stack.tensorflow if stack.revision.zero?
@@ -65,7 +70,7 @@ module TFGPU
       @lock ||= JSON.parse(Text.read(lock_path))
     end
 
-    # Returns what this plan installs of the lock's "conda", "pip" or "toolchain" packages.
+    # Returns what this plan installs of the lock's "conda", "pip", "runtime" or "toolchain".
     def packages(section)
       lock.fetch(section, []).select { |package| installs?(section, package["name"]) }
     end
@@ -90,8 +95,13 @@ module TFGPU
 
     def notes
       adapted = cells("adapted").keys
-      compiled = cells("compiles").keys - adapted
+      from_ptx = cells("from_ptx").keys
+      compiled = cells("compiles").keys - adapted - from_ptx
       notes = []
+      notes << note_on_runtime if stack.runtime
+      if from_ptx.any?
+        notes << TFGPU.say(:from_ptx, runtime: runtime, cards: from_ptx.join(" and "))
+      end
       if adapted.any?
         notes << TFGPU.say(:adapted, cards: adapted.join(" and "))
         notes << TFGPU.say(:first_use_adapted, cards: adapted.join(" and "))
@@ -128,6 +138,7 @@ module TFGPU
         "stack"         => stack.id,
         "title"         => title,
         "tensorflow"    => stack.tensorflow,
+        "runtime"       => runtime,
         "route"         => stack.route,
         "os"            => stack.os,
         "adapted"       => adapted?,
@@ -158,10 +169,16 @@ module TFGPU
         "driver"        => request.driver,
         "revision"      => stack.revision,
         "evidence_note" => stack.evidence_note,
+        "from_ptx"      => cells("from_ptx").any?,
       }.merge(facts)
     end
 
     private
+
+    def note_on_runtime
+      cards = capabilities.join(" and ")
+      TFGPU.say(:runtime, tensorflow: stack.tensorflow, runtime: runtime, cards: cards)
+    end
 
     def stated_variables
       variables = []

@@ -7,7 +7,7 @@ module TFGPU
   # one route. `Row` in generator/tfgpu/judging/verdicts.py describes the members.
   Stack = Struct.new(:id, :tensorflow, :route, :os, :cuda, :cudnn, :python, :libraries, :revision,
                      :avx, :evidence, :evidence_note, :downloads, :archives, :build, :verdicts,
-                     :caution, :titles, :packages, :virtual, :adapted_titles,
+                     :caution, :titles, :packages, :virtual, :adapted_titles, :runtime,
                      keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))

@@ -31,7 +31,7 @@ module TFGPU
     def fill(toolkits:, built_wheel:)
       with_uv("fill", @plan.packages("pip"),
               description: @job.stack_description, adapted: adapted_files,
-              toolkits: toolkits, built_wheel: built_wheel)
+              runtime: @plan.packages("runtime"), toolkits: toolkits, built_wheel: built_wheel)
     end
 
     def complete_on_macos

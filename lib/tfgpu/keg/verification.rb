@@ -14,7 +14,7 @@ module TFGPU
     NO_GPU = "HOMEBREW_TFGPU_NO_GPU"
     OFF = ["", "0", "false", "no"].freeze
     HIDDEN = "Homebrew's sandbox hides the card from `brew test`"
-    FIRST_RUN = "the driver would first compile the adapted wheel's kernels, " \
+    FIRST_RUN = "the driver would first compile TensorFlow's kernels, " \
                 "which takes longer than a test may"
     # Homebrew stops a test after 300 s, and does not say where it was.
     SECONDS = 260
@@ -67,7 +67,8 @@ module TFGPU
       return HIDDEN if @sandbox.hides_card?(@detection)
 
       # A test has a new HOME, so the driver's cache is always empty.
-      FIRST_RUN if @keg.plan["adapted"] && @detection.gpus.any?
+      is_compiled = @keg.plan["adapted"] || @keg.plan["from_ptx"]
+      FIRST_RUN if is_compiled && @detection.gpus.any?
     end
 
     def left_to_verify?

@@ -75,7 +75,8 @@ class Keg(ExitStack):
     def rehearse(self, card: Capability, virtual_memory: bool = True) -> Outcome:
         if rules.is_adapted(self._stack, card):
             return self._rehearse_adapted(card, virtual_memory)
-        return self._imported().rehearse(card, virtual_memory)
+        large = bool(self._stack.runtime) or rules.is_past_machine_code(self._lock, card)
+        return self._imported().rehearse(card, virtual_memory, large=large)
 
     def _rehearse_adapted(self, card: Capability, virtual_memory: bool) -> Outcome:
         """Hold the adapted wheel's launches to those of the official wheel on its own card."""
@@ -150,14 +151,17 @@ def install(matrix: Matrix, name: Name, lock: Lock, prefix: Path) -> None:
     clients.install_conda(lock.conda, prefix)
     # By this file the start-up code knows a keg.
     (prefix.parent / "tfgpu-plan.json").write_text("{}")
-    packages = [
-        keg_lock.Package(package.name, package.version, (package.sha256,), package.size)
-        for package in lock.pip
-    ]
     with _installer(_layout(matrix.stacks[name], prefix)) as installer:
-        installer.install_lock(packages)
+        installer.install_lock(_for_installer(lock.pip), _for_installer(lock.runtime))
         # If the import fails here, it fails in the rehearsal too, which reports it.
         installer.finish(stack_packages.description(matrix, name, lock))
+
+
+def _for_installer(packages: Iterable[Package]) -> list[keg_lock.Package]:
+    return [
+        keg_lock.Package(package.name, package.version, (package.sha256,), package.size)
+        for package in packages
+    ]
 
 
 def _layout(stack: Stack, prefix: Path) -> Layout:

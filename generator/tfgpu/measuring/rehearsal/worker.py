@@ -38,11 +38,16 @@ class Worker:
         self._assembler = assembler
 
     def rehearse(
-        self, card: Capability, virtual_memory: bool = True, adapted: bool = False
+        self,
+        card: Capability,
+        virtual_memory: bool = True,
+        adapted: bool = False,
+        large: bool = False,
     ) -> Outcome:
         """Runs the workloads, and then the probes of `verify`.
 
-        `adapted` adds the workloads and checks that an adapted wheel is held to.
+        `adapted` adds the workloads and checks that an adapted wheel is held to, and `large`
+        the checks at realistic sizes.
         """
         socket = self._scratch / "judge"
         log = self._scratch / "run.log"
@@ -52,6 +57,7 @@ class Worker:
             "minor": card.minor,
             "virtual_memory": virtual_memory,
             "adapted": adapted,
+            "large": large,
             "judge": str(socket),
             "log": str(log),
         }

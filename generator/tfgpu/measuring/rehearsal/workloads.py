@@ -8,6 +8,7 @@ card, which gets a forked process, and a line of output gives that process's exi
 import ctypes
 import functools
 import gc
+import importlib
 import inspect
 import json
 import os
@@ -31,6 +32,7 @@ IMAGE = (1, 3, 3, 1)
 WINDOW = (2, 2, 1, 1)
 ROWS = (4, 4096)
 LARGE = (1 << 19,)
+SEQUENCES = (3, 2, 4)  # time, batch, features
 
 
 class Workloads:
@@ -48,6 +50,10 @@ class Workloads:
             os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_autotune_level=0"
         # Keras is imported at its first use, which is best made before the forks.
         self.layers = self.tf.keras.layers
+        # A TensorFlow 1 on another release's runtime is there for programs that use contrib.
+        self.contrib: Any = None
+        if "tfgpu_stack.tf1.loading" in sys.modules:
+            self.contrib = importlib.import_module("tensorflow.contrib")
         if self.eager:
             self._skip_eager_assertions()
 
@@ -94,6 +100,48 @@ class Workloads:
         # Releases that generate kernels at run time do so for this one.
         self.run_operation("reciprocal square root", getattr(tf, "math", tf).rsqrt, SQUARE)
         self.run_keras()
+        if self.contrib:
+            self.run_contrib()
+
+    def run_contrib(self) -> None:
+        """Runs graphs as TensorFlow 1's programs build them."""
+        tf = self.tf
+        self.run_operation("corrected maximum", tf.maximum, SQUARE, SQUARE)
+        self.run_operation("corrected reduction", tf.reduce_max, SQUARE)
+        self.run("slim network", lambda: self.train(self.slim_network, (2, 8, 8, 3)))
+        self.run("LSTM", lambda: self.train(self.lstm, SEQUENCES))
+        self.run("fused LSTM", lambda: self.train(self.fused_lstm, SEQUENCES))
+
+    def slim_network(self, images: Any) -> Any:
+        slim = self.contrib.slim
+        features = slim.conv2d(images, 4, 3, normalizer_fn=slim.batch_norm)
+        features = slim.max_pool2d(features, 2)
+        features = slim.dropout(self.tf.reshape(features, (2, 64)))
+        return slim.softmax(slim.fully_connected(features, 3))
+
+    def lstm(self, sequences: Any) -> Any:
+        """It is unrolled, since a loop's condition would need a value from the card."""
+        rnn = self.contrib.rnn
+        cell = rnn.MultiRNNCell([rnn.LSTMCell(4), rnn.GRUCell(4)])
+        outputs, _ = rnn.static_rnn(cell, self.tf.unstack(sequences), dtype="float32")
+        return outputs[-1]
+
+    def fused_lstm(self, sequences: Any) -> Any:
+        outputs, _ = self.contrib.rnn.LSTMBlockFusedCell(4)(sequences, dtype="float32")
+        return outputs
+
+    def train(self, network: Any, shape: Any) -> None:
+        """Takes one step of Adam in a session, which places the operations as it likes."""
+        tf = self.tf
+        with tf.Graph().as_default(), tf.Session() as session:
+            inputs = tf.placeholder("float32", shape)
+            step = tf.train.AdamOptimizer().minimize(tf.nn.l2_loss(network(inputs)))
+            session.run(tf.global_variables_initializer())
+            before = self.driver.rehearsal_launches()
+            updates = tf.get_collection(tf.GraphKeys.UPDATE_OPS)
+            session.run([step, updates], {inputs: self.numpy.ones(shape, "float32")})
+        if self.driver.rehearsal_launches() == before:
+            raise RuntimeError("the training step launched no kernel on the card")
 
     def run_keras(self) -> None:
         if self.eager:
@@ -123,7 +171,7 @@ class Workloads:
         self.run_operation("small dynamic_partition", partition, (16,))
         self.run_operation("large dynamic_partition", partition, LARGE)
 
-    def run_probes(self, launcher: str, adapted: bool) -> None:
+    def run_probes(self, launcher: str, adapted: bool, large: bool) -> None:
         """Runs what `verify` runs on a card, up to where it compares values."""
         load = runpy.run_path(launcher)["load"]
         devices = load("devices")
@@ -133,6 +181,17 @@ class Workloads:
             compute = functools.partial(devices.compute, tf, check, gpu)
             self.run("verify: " + check.name, compute, launches=False)
         self.run("verify: training step", lambda: load("training").train(tf, gpu))
+        if large:
+            self.run_large_checks(load("large_checks"), gpu)
+
+    def run_large_checks(self, checks: Any, gpu: Any) -> None:
+        for check in checks.CHECKS:
+            # cuFFT has no stand-in, and the real one needs a real driver.
+            if check is checks.FOURIER_TRANSFORM:
+                continue
+            for dtype in check.types:
+                compute = functools.partial(checks.compute, self.tf, check, gpu, dtype)
+                self.run(f"verify: {check.name} in {dtype}", compute, launches=False)
 
     def run_operation(self, name: str, function: Any, *shapes: Any) -> None:
         self.run(name, lambda: self.compute(function, *shapes))
@@ -191,7 +250,7 @@ def perform(workloads: Workloads, order: Any) -> int:
         workloads.driver.rehearsal_give_counts()
     try:
         if order.get("probes"):
-            workloads.run_probes(order["probes"], order["adapted"])
+            workloads.run_probes(order["probes"], order["adapted"], order["large"])
         else:
             workloads.run_all()
             if order["adapted"]:

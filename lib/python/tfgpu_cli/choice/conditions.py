@@ -61,9 +61,17 @@ class Conditions:
     # The release
 
     def _other_release(self, stack: Stack) -> Optional[Sentence]:
-        if self._wanted and stack.tensorflow not in self._wanted:
-            return self._table.say("other_release", release=self._request.release)
-        return None
+        if not self._wanted or stack.tensorflow in self._wanted or self._can_stand_in(stack):
+            return None
+        return self._table.say("other_release", release=self._request.release)
+
+    def _can_stand_in(self, stack: Stack) -> bool:
+        """A runtime is joined to one patch only, which then serves for all of its series."""
+        assert self._wanted
+        return bool(stack.runtime) and any(
+            patch.series == stack.series and patch.version in self._wanted
+            for patch in self._table.releases().values()
+        )
 
     def _no_release(self, stacks: List[Stack]) -> List[Sentence]:
         assert self._wanted
@@ -80,6 +88,9 @@ class Conditions:
         ]
         if left_out:
             return left_out
+        too_old = self._too_old_for_cards(stacks)
+        if too_old:
+            return too_old
 
         # A request for one patch is shown the patches of its series, any other the locked releases.
         shown = {stack.tensorflow for stack in stacks}
@@ -97,6 +108,22 @@ class Conditions:
             have=_listed(list(shown)),
         )
         return [reason]
+
+    def _too_old_for_cards(self, stacks: List[Stack]) -> List[Sentence]:
+        """Blames the cards for a series that the tap lacks, if even the next one is too old."""
+        assert self._wanted
+        asked = numbers(self._wanted.anchor)[:2]
+        own_kernels = [stack for stack in stacks if not stack.runtime and not stack.build]
+        later = [stack for stack in own_kernels if numbers(stack.series) >= asked]
+        following = min(later, key=lambda stack: numbers(stack.series), default=None)
+        if not following or numbers(following.series)[: len(asked)] == asked:
+            return []
+        cards = [card for card in self._cards if following.verdicts[card].code == "cuda_too_old"]
+        reasons = [
+            self._table.say("too_old", release=self._request.release, card=card, why=why)
+            for card, why in following.cells(cards, "why").items()
+        ]
+        return reasons + _advice(following, cards)
 
     # The route
 
@@ -147,8 +174,7 @@ class Conditions:
             for card, why in best.cells(unserved, "why").items()
         ]
         if request.release:
-            distinct_advice = dict.fromkeys(best.cells(unserved, "advice").values())
-            reasons += [Sentence(advice, "advice") for advice in distinct_advice]
+            reasons += _advice(best, unserved)
         return reasons
 
     # CUDA and cuDNN
@@ -256,6 +282,11 @@ class Conditions:
             ]
 
         return Condition(objection, reasons)
+
+
+def _advice(stack: Stack, unserved: List[str]) -> List[Sentence]:
+    distinct = dict.fromkeys(stack.cells(unserved, "advice").values())
+    return [Sentence(advice, "advice") for advice in distinct]
 
 
 def _meets_pin(version: str, pin: Optional[str]) -> bool:

@@ -20,7 +20,7 @@ def how_to_install(plan: Plan) -> List[str]:
         return [f"{title} Only Homebrew (https://brew.sh) can install it:", command]
 
     lines = [f"{title} To install it for the project in this folder:", command]
-    if plan.stack.libraries == "pip":
+    if plan.stack.libraries == "pip" and not plan.stack.runtime:
         export = reader.command("export", "tfgpu-stack", *plan.options)
         lines += ["Or, as a package for uv, pip or Poetry:", f"  {export}"]
     return lines

@@ -7,6 +7,7 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 from tfgpu_cli import data
 from tfgpu_cli.choice.request import Request
 from tfgpu_cli.choice.table import Stack, Table
+from tfgpu_cli.releases import Specifier
 
 
 class Plan(NamedTuple):
@@ -21,6 +22,17 @@ class Plan(NamedTuple):
     @property
     def adapted(self) -> bool:
         return bool(self.cells("adapted"))
+
+    @property
+    def runtime(self) -> str:
+        """The release whose kernels and compiled libraries do the work."""
+        return self.stack.runtime or self.stack.tensorflow
+
+    @property
+    def stands_in(self) -> bool:
+        """Whether it takes the place of another patch, which has no form that runs on the cards."""
+        release = self.request.release
+        return release is not None and self.stack.tensorflow not in Specifier(release)
 
     @property
     def is_other_patch(self) -> bool:
@@ -55,11 +67,16 @@ class Plan(NamedTuple):
         if self.is_other_patch:
             key = "other_kernels" if self.stack.other_kernels else "same_kernels"
             notes.append(say(key, locked=self.stack.locked, release=self.stack.tensorflow))
+        if self.stack.runtime:
+            notes += self._notes_on_runtime()
+        from_ptx = list(self.cells("from_ptx"))
+        if from_ptx:
+            notes.append(say("from_ptx", runtime=self.runtime, cards=" and ".join(from_ptx)))
         adapted = list(self.cells("adapted"))
         if adapted:
             notes.append(say("adapted", cards=" and ".join(adapted)))
             notes.append(say("first_use_adapted", cards=" and ".join(adapted)))
-        compiled = [card for card in self.cells("compiles") if card not in adapted]
+        compiled = [card for card in self.cells("compiles") if card not in adapted + from_ptx]
         if compiled:
             notes.append(say("first_use", cards=" and ".join(compiled)))
         return notes
@@ -139,6 +156,7 @@ class Plan(NamedTuple):
             "title": self.title,
             "adapted": self.adapted,
             "tensorflow": stack.tensorflow,
+            "runtime": self.runtime,
             "route": stack.route,
             "os": stack.os,
             "cuda": stack.cuda if cards else None,
@@ -162,6 +180,17 @@ class Plan(NamedTuple):
     def _names_series(self) -> bool:
         """Whether a command has to name the series, to get this plan and no newer one."""
         return bool(self.request.release) or self.request.major is not None
+
+    def _notes_on_runtime(self) -> List[str]:
+        say = self.table.say
+        words = {
+            "tensorflow": self.stack.tensorflow,
+            "cards": " and ".join(self.request.capabilities),
+        }
+        notes: List[str] = [say("runtime", runtime=self.runtime, **words)]
+        if self.stands_in:
+            notes.append(say("stands_in", asked=self.request.release, **words))
+        return notes
 
     def _stated(self) -> Dict[str, str]:
         """Returns the driver and the kind of machine, where the user has stated them."""

@@ -31,6 +31,7 @@ class Cell(NamedTuple):
     evidence: Optional[str] = None
     compiles: Optional[bool] = None
     adapted: Optional[bool] = None
+    from_ptx: Optional[bool] = None
 
 
 class Stack(NamedTuple):
@@ -62,6 +63,7 @@ class Stack(NamedTuple):
     caution: Optional[str] = None
     other_kernels: bool = False
     adapted_titles: Optional[Dict[str, str]] = None
+    runtime: Optional[str] = None
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> "Stack":

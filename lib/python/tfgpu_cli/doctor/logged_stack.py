@@ -64,7 +64,8 @@ class LoggedStack:
     def __init__(self, text: str) -> None:
         self._text = text[:HEAD]
         self._detection = Detection.of_text(self._text)
-        self._stacks = Table.default().stacks
+        # A log is held against the official wheels. One with a runtime shows by its later CUDA.
+        self._stacks = [stack for stack in Table.default().stacks if not stack.runtime]
         self.request = Request(
             tuple(self._detection.capabilities),
             driver=self._detection.driver,

@@ -87,4 +87,4 @@ def description_text(description: Mapping[str, object]) -> str:
 
 def site_files(description: Mapping[str, object]) -> Dict[str, bytes]:
     """Returns the start-up code and the description that it reads, by their paths."""
-    return {**startup_code.files(), DESCRIPTION: description_text(description).encode()}
+    return startup_code.for_stack(description_text(description))

@@ -143,6 +143,7 @@ class Build:
             try:
                 conda_cuda = background.submit(self._install_conda_cuda)
                 resolution = self._install_packages(installer, resolution)
+                installer.install_runtime(packages_of(locks.runtime(self._plan)))
                 conda_cuda.result()
             except BaseException:
                 self._clients.stop()
@@ -158,7 +159,9 @@ class Build:
         adapted = []
         if self._plan.adapted:
             adapted = locks.read(self._plan.stack.id)["adapted"]
-        description = stack_files.description(self._plan, self._pins.constraints())
+        description = stack_files.description(
+            self._plan, self._pins.constraints(), self._pins.keras_2
+        )
         failure = installer.finish(description, adapted)
         if failure and importing.NO_DRIVER not in failure:
             raise TfgpuError(

@@ -1,5 +1,6 @@
 """Chooses the release and the Pythons for a project and the cards. Nothing is downloaded."""
 
+import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from tfgpu_cli.choice.search import Search
 from tfgpu_cli.choice.table import Sentence
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.projects import package
+from tfgpu_cli.setup import keras_2
 from tfgpu_cli.setup.pins import Pins
 from tfgpu_cli.setup.reading.listing import Change, ProjectRequirement
 from tfgpu_cli.setup.reading.project import Project
@@ -44,6 +46,12 @@ class Selection:
         if Search(self.plan.table, request).plan == self.plan:
             return request
         return request._replace(release=f"=={self.plan.stack.tensorflow}")
+
+
+class NearestRefusal(Refusal):
+    """A refusal of which --nearest would make `plan`."""
+
+    plan: Plan
 
 
 class _Installable(NamedTuple):
@@ -143,8 +151,8 @@ class Chooser:
 
     def _pythons_of(self, plan: Plan) -> list[str]:
         """Returns the Pythons that a plan has a wheel for, the stack's own first."""
-        if plan.adapted:
-            # Only that Python's wheel can be adapted.
+        if plan.adapted or plan.stack.runtime:
+            # Only that Python's wheel can be adapted, or has its runtime locked.
             return [plan.stack.python]
         newest_first = self._release(plan).pythons[::-1]
         return list(dict.fromkeys([plan.stack.python, *newest_first]))
@@ -165,6 +173,8 @@ class Chooser:
         release = self._release(plan)
         pythons, changes = self._narrow_pythons(installable.pythons, release)
         asked = self._asked(pythons[0])
+        if plan.stands_in and not self._request.release:
+            why = f"of its series only {release.version} runs on this card"
         is_other_series = False
         for line in asked:
             specifier = line.requirement.specifier
@@ -175,11 +185,22 @@ class Chooser:
                 is_other_series = True
         # The first constraint is on TensorFlow itself.
         stack_bounds = package.find(plan.stack.id).constraints[1:]
+        keeps_keras_2 = self._keeps_keras_2(release, pythons[0])
+        lines = self._project.requirements
         candidates = [
-            Pins(self._project.requirements, release, python, stack_bounds, is_other_series)
+            Pins(lines, release, python, stack_bounds, is_other_series, keeps_keras_2)
             for python in pythons
         ]
         return Selection(plan, candidates, asked, changes)
+
+    def _keeps_keras_2(self, release: releases.Release, python: str) -> bool:
+        ranges = [self._request.release or ""]
+        for line in self._asked(python):
+            # --tensorflow may have overruled a line that names no public release.
+            with contextlib.suppress(ValueError):
+                ranges.append(str(releases.Specifier(str(line.requirement.specifier))))
+        lines = [line for line in self._project.requirements if line.applies_on(python)]
+        return keras_2.is_kept(release, self._releases.values(), ranges, lines)
 
     def _narrow_pythons(
         self, pythons: list[str], release: releases.Release
@@ -218,16 +239,23 @@ class Chooser:
         if not plan:
             return search.refusal()
         if plan.needs_homebrew:
-            reason = Sentence(
-                f"{plan.title} is installed only by Homebrew: {plan.brew_command}", "needs_homebrew"
-            )
+            text = f"{plan.title} is installed only by Homebrew: {plan.brew_command}"
+            reasons = [*self._why_no_wheel(search), Sentence(text, "needs_homebrew")]
         else:
             served = ", ".join(in_order(self._pythons_of(plan)))
             asked = ", ".join(in_order(self._pythons))
-            reason = Sentence(
-                f"{plan.title} is served on Python {served}, and not on {asked}.", "other_python"
-            )
-        return Refusal(self._table.say("refusal"), [reason])
+            text = f"{plan.title} is served on Python {served}, and not on {asked}."
+            reasons = [Sentence(text, "other_python")]
+        return Refusal(self._table.say("refusal"), reasons)
+
+    def _why_no_wheel(self, search: Search) -> list[Sentence]:
+        """Returns what rules out the preferred wheel of a range that has only other stacks left."""
+        for passed_over in search.to_json()["passed_over"]:
+            stack = self._table.stack(passed_over["id"])
+            if stack and not stack.build:
+                text = f"{passed_over['stack']} does not fit: {passed_over['why']}."
+                return [Sentence(text, passed_over["code"])]
+        return []
 
     def _with_offers(self, refusal: Refusal, nearest: list[_Installable]) -> Refusal:
         """Returns the refusal with the project's lines, and the command that takes the nearest."""
@@ -237,7 +265,11 @@ class Chooser:
         if not self._request.release:
             asked = self._asked(self._pythons[0])
         heading = "".join(f"{line.location} asks for {line}. " for line in asked) + refusal.heading
-        return Refusal(heading, refusal.reasons, offers or refusal.nearest, source_of(asked))
+        if not nearest:
+            return Refusal(heading, refusal.reasons, refusal.nearest, source_of(asked))
+        with_offer = NearestRefusal(heading, refusal.reasons, offers, source_of(asked))
+        with_offer.plan = nearest[0].plan
+        return with_offer
 
 
 def source_of(asked: list[ProjectRequirement]) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """One run of setup: read -> choose -> resolve -> install -> verify, and its answer."""
 
 import dataclasses
+import os
 import sys
 
 from tfgpu_cli import console
@@ -16,6 +17,7 @@ from tfgpu_cli.setup import (
     steps,
     uv_projects,
 )
+from tfgpu_cli.setup.choosing import NearestRefusal
 from tfgpu_cli.setup.clients import Clients
 from tfgpu_cli.setup.environment import Environment, Result
 from tfgpu_cli.setup.folders import Folders
@@ -94,7 +96,15 @@ def _run_steps(typed: SetupOptions, where: Folders, stored: Remembered) -> Resul
     machine = Machine()
     try:
         project = steps.read(options, where.project)
-        chosen = steps.choose(options, project, machine)
+        try:
+            chosen = steps.choose(options, project, machine)
+        except NearestRefusal as refusal:
+            if options.json or not _is_at_terminal():
+                raise
+            _confirm_nearest(refusal)
+            typed = dataclasses.replace(typed, nearest=True)
+            options = dataclasses.replace(options, nearest=True)
+            chosen = steps.choose(options, project, machine)
         with Progress() as progress:
             clients = Clients(where.venv, progress)
             if options.dry_run:
@@ -114,6 +124,21 @@ def _run_steps(typed: SetupOptions, where: Folders, stored: Remembered) -> Resul
         raise
     notes = [*result.answer["notes"], *uv_projects.notes(where), *notes]
     return dataclasses.replace(result, answer=result.answer | {"notes": notes})
+
+
+def _is_at_terminal() -> bool:
+    return os.isatty(0) and sys.stderr.isatty()
+
+
+def _confirm_nearest(refusal: NearestRefusal) -> None:
+    """Asks whether to take the nearest plan, and raises unless the answer is yes."""
+    lines = [refusal.heading, *(f"  {reason}" for reason in refusal.reasons)]
+    print("\n".join(lines), file=sys.stderr)
+    question = f"Go on with the nearest that works, {refusal.plan.title}? [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        offers = console.section("The nearest that works", refusal.nearest)
+        raise TfgpuError("\n".join(["Nothing was installed.", *offers]))
 
 
 def _require_linux(machine: Machine) -> None:

@@ -16,8 +16,9 @@ def of(*values: object) -> str:
 
 
 def of_stack(plan: Plan, python: str, venv: Path) -> str:
-    """Returns a digest of Python, CUDA and the adaptation, and of the path that they are for."""
+    """Returns a digest of Python, CUDA, any runtime or adaptation, and the path they are for."""
     entries = [*locks.conda_python(plan, python), *locks.conda_cuda(plan), *locks.cuda_wheels(plan)]
+    entries += locks.runtime(plan)
     checksums = sorted(entry["sha256"] for entry in entries)
     adapted = plan.adapted and locks.read(plan.stack.id)["adapted"]
     return of(python, checksums, adapted, venv)
@@ -45,7 +46,7 @@ def of_inputs(chosen: Chosen) -> tuple[str, list[str]]:
         return value
 
     candidates = [
-        (pins.python, pins.release, pins.requirements, pins.constraints())
+        (pins.python, pins.release, pins.requirements, pins.constraints(), pins.keras_2)
         for pins in chosen.selection.candidates
     ]
     asked = without_locations([chosen.project, candidates, chosen.rules])

@@ -9,7 +9,7 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from tfgpu_cli.setup import dependencies
+from tfgpu_cli.setup import dependencies, keras_2
 from tfgpu_cli.setup.availability import Availability
 from tfgpu_cli.setup.reading.listing import Change
 
@@ -27,6 +27,8 @@ class Findings:
     constraints: list[str]
     # The project's own pins and ranges, less those that were relaxed.
     bounds: list[str]
+    # Whether Keras 2 is kept beside a TensorFlow that has Keras 3.
+    keras_2: bool = False
 
     def with_locations(self, moved: Mapping[str, str]) -> "Findings":
         """Returns the same for a project whose lines have moved, as when a comment is added."""
@@ -54,6 +56,8 @@ def of(found: Availability, versions: Mapping[str, str]) -> Findings:
     if dates.own:
         own_dates = [f"{name} ({day or 'today'})" for name, day in dates.own.items()]
         notes.append(f"These have a date of their own: {', '.join(own_dates)}.")
+    if pins.keras_2:
+        notes.append(keras_2.NOTE)
     settled = [_settled(change, versions) for change in pins.changes]
     return Findings(
         python=pins.python,
@@ -63,6 +67,7 @@ def of(found: Availability, versions: Mapping[str, str]) -> Findings:
         warnings=list(pins.warnings),
         constraints=pins.constraints(),
         bounds=[f"{line.name}{line.requirement.specifier}" for line in pins.requirements],
+        keras_2=pins.keras_2,
     )
 
 

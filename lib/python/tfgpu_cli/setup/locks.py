@@ -33,6 +33,11 @@ def cuda_wheels(plan: Plan) -> list[Entry]:
     return [entry for entry in read(plan.stack.id)["pip"] if entry["name"].startswith("nvidia-")]
 
 
+def runtime(plan: Plan) -> list[Entry]:
+    """Returns the wheel whose libraries take the place of TensorFlow's own, if there is one."""
+    return list(read(plan.stack.id).get("runtime", []))
+
+
 def conda_cuda(plan: Plan) -> list[Entry]:
     """Returns the parts of CUDA that come from conda-forge, since the Python index lacks them."""
     return [entry for entry in read(plan.stack.id)["conda"] if names.is_cuda(entry["name"])]

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from tfgpu_cli import data
 from tfgpu_cli.releases import Release
 from tfgpu_cli.setup import names
+from tfgpu_cli.setup.keras_2 import PACKAGE as KERAS_2_PACKAGE
 from tfgpu_cli.setup.reading.listing import USER_INDEX, Change, ProjectRequirement, Source, applies
 
 _RESERVED = "TensorFlow and what it needs come only from your own index, and not from {}"
@@ -27,7 +28,7 @@ class Pins:
     """The project's requirements on one Python, beside one release.
 
     `stack_bounds` are the stack's own, such as an upper bound on protobuf. `moved` says that the
-    release is not of a series that the project asked for.
+    release is not of a series that the project asked for, and `keras_2` that Keras 2 is kept.
     """
 
     def __init__(
@@ -37,7 +38,9 @@ class Pins:
         python: str,
         stack_bounds: Iterable[str],
         moved: bool,
+        keras_2: bool = False,
     ) -> None:
+        self.keras_2 = keras_2
         self.release = release
         self.python = python
         # What is asked for besides TensorFlow and CUDA, and how that differs from the project's.
@@ -68,12 +71,15 @@ class Pins:
         return f"{self.release.package}=={self.release.version}"
 
     def stack_requirements(self) -> list[str]:
-        """Returns what every environment has: TensorFlow and pip."""
+        """Returns what the environment has whatever the project lists: TensorFlow, pip, Keras 2."""
         # uv takes a pre-release only where it is named.
         previews = [
             f"{need.name}{need.specifier}" for need in self.needs if ".dev" in str(need.specifier)
         ]
-        return [self.tensorflow, "pip", *previews]
+        requirements = [self.tensorflow, "pip", *previews]
+        if self.keras_2:
+            requirements.append(f"{KERAS_2_PACKAGE}=={self.release.series}.*")
+        return requirements
 
     def constraints(self) -> list[str]:
         """Returns the stack's bounds, less those that the project's own pins contradict."""

@@ -20,7 +20,7 @@ from tfgpu_keg import guard, startup_code
 _CUDA = "cuda"
 
 
-def description(plan: Plan, constraints: list[str]) -> str:
+def description(plan: Plan, constraints: list[str], keras_2: bool) -> str:
     """Returns the text of stack.json."""
     stack = plan.stack
     keys = {
@@ -34,6 +34,8 @@ def description(plan: Plan, constraints: list[str]) -> str:
         "cuda_folder": _CUDA,
         "constraints": constraints,
     }
+    if keras_2:
+        keys["keras_2"] = True
     return package.description_text(keys)
 
 
@@ -66,16 +68,17 @@ def constraints(
 def renew(folder: Path, plan: Plan, findings: Findings, setups: Mapping[str, str]) -> list[Path]:
     """Brings the files up to date, and returns the paths of those that it wrote or removed."""
     site = contents.site_packages(folder)
-    changed = _renew_startup_code(site, description(plan, findings.constraints))
+    changed = _renew_startup_code(site, description(plan, findings.constraints, findings.keras_2))
     lines = map(str, constraints(folder, plan, findings, setups))
     changed += map(Path, guard.install(str(folder), str(site), lines, protected=setups))
     return changed
 
 
 def _renew_startup_code(site: Path, description: str) -> list[Path]:
-    files = startup_code.files() | {startup_code.DESCRIPTION: description.encode()}
+    files = startup_code.for_stack(description)
     current = {site / name: content for name, content in files.items()}
-    changed = [path for path in site.glob("tfgpu_stack/**/*.py") if path not in current]
+    present = [*site.glob("tfgpu_stack/**/*.py"), *site.glob(startup_code.KERAS_2)]
+    changed = [path for path in present if path not in current]
     for path in changed:
         path.unlink()
     for path, content in current.items():

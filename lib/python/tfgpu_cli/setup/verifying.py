@@ -36,7 +36,7 @@ class Verifier:
             self._plan.request.capabilities,
             verified.identity(self._detection),
             contents.versions(folder),
-            startup_code.files(),
+            startup_code.files(has_runtime=bool(self._plan.stack.runtime)),
         )
 
     def run(self, folder: Path) -> Verification:

@@ -5,7 +5,17 @@ import os
 import sys
 from typing import Any, Dict, List, Optional
 
-from . import cards, child, devices, first_use, judgement, kernel_checks, libraries, training
+from . import (
+    cards,
+    child,
+    devices,
+    first_use,
+    judgement,
+    kernel_checks,
+    large_checks,
+    libraries,
+    training,
+)
 from .devices import Device
 
 
@@ -40,6 +50,8 @@ class Probe:
         self.report["cards"] = cards.ask()["cards"]
         for gpu in gpus:
             self._check_values(tf, gpu)
+        if self.passed and self._arguments.large:
+            self._check_large_values(tf, gpus)
         if self.passed:
             self._check_training(tf, gpus)
 
@@ -82,6 +94,15 @@ class Probe:
                 fault = _described(error)
             results.append({"name": name, "fault": fault})
 
+    def _check_large_values(self, tf: Any, gpus: List[Device]) -> None:
+        for gpu, entry in zip(gpus, self.report["devices"]):
+            self._begin(f"{large_checks.TITLE} on {gpu.short_name}")
+            try:
+                fault = large_checks.first_wrong_result(tf, gpu)
+            except Exception as error:
+                fault = _described(error)
+            entry["checks"].append({"name": large_checks.TITLE, "fault": fault})
+
     def _check_training(self, tf: Any, gpus: List[Device]) -> None:
         on_cpu = self._train(tf, devices.CPU)
         for gpu, entry in zip(gpus, self.report["devices"]):
@@ -115,6 +136,7 @@ def _parse_arguments() -> argparse.Namespace:
         "--cpu": "check the values on the CPU, and no placement",
         "--no-stack": "ask TensorFlow for its libraries; any folder will do",
         "--adapted": "also check what adapting a wheel could break",
+        "--large": "also compare each card with the CPU at realistic sizes",
         "--timed": "train for long enough to time a step",
         "--progress": "also report before each step, in case it aborts",
     }

@@ -63,6 +63,11 @@ class Subject(NamedTuple):
         lines = [f"{name}: {title}"]
         if imported != locked:
             lines.append(f"The tap's evidence for this stack comes from TensorFlow {locked}.")
+        if self.stack and self.stack.runtime:
+            lines.append(
+                f"The Python code is that of TensorFlow {imported}, "
+                f"and the kernels are those of {self.stack.runtime}."
+            )
         return lines
 
     def facts(self) -> Dict[str, Any]:

@@ -7,10 +7,10 @@ import argparse
 import os
 from typing import Optional
 
-from . import child, devices, kernel_checks, training
+from . import child, devices, kernel_checks, large_checks, training
 
 
-def first_wrong_value(adapted: bool) -> Optional[str]:
+def first_wrong_value(adapted: bool, large: bool) -> Optional[str]:
     import tensorflow as tf
 
     gpus = devices.list_gpus(tf)
@@ -28,15 +28,21 @@ def first_wrong_value(adapted: bool) -> Optional[str]:
         wrong = training.wrong_loss(training.train(tf, gpu), on_cpu)
         if wrong:
             return f"in {training.TITLE}, {wrong}"
+        if large:
+            child.print_report({"step": f"{large_checks.TITLE} on {gpu.short_name}"})
+            wrong = large_checks.first_wrong_result(tf, gpu)
+        if wrong:
+            return f"at {large_checks.TITLE}, {wrong}"
     return None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--adapted", action="store_true", help="the wheel is an adapted one")
+    parser.add_argument("--large", action="store_true", help="also check at realistic sizes")
     arguments = parser.parse_args()
     try:
-        wrong = first_wrong_value(arguments.adapted)
+        wrong = first_wrong_value(arguments.adapted, arguments.large)
     except Exception as error:
         # Such an error, as of a card whose memory is taken, says nothing of the values.
         child.print_report({"unknown": f"{type(error).__name__}: {error}"})

@@ -14,6 +14,7 @@ from typing import Any, List, Mapping, Optional
 from .. import machine, redaction, serving
 from ..messages import SKIP_CHECKS
 from ..proof import Proof
+from ..stack import Stack
 from ..switches import is_on
 from . import child, judgement
 from .child import Report
@@ -46,6 +47,8 @@ def examine(subject: Subject, skip: Optional[str], seconds: float, timed: bool) 
     arguments = ["--progress", *probe_arguments(subject, skip)]
     if subject.adapted:
         arguments.append("--adapted")
+    if subject.stack and not skip and _is_older_than_cards(subject.stack):
+        arguments.append("--large")
     if timed:
         arguments.append("--timed")
     run = child.run_probe("placement", arguments, seconds)
@@ -57,11 +60,16 @@ def examine(subject: Subject, skip: Optional[str], seconds: float, timed: bool) 
     return result
 
 
+def _is_older_than_cards(stack: Stack) -> bool:
+    # Most stacks are older than no card, and for those the driver is not asked.
+    return bool(stack.runtime or stack.from_ptx) and stack.is_older_than(machine.ask().capabilities)
+
+
 def _add_checks_of_import(subject: Subject, result: Report) -> None:
     """Makes the result fail where `import tensorflow` would, whatever the probe has computed."""
     assert subject.stack
     here = machine.ask()
-    if subject.stack.needs_proof and here.cards:
+    if subject.stack.needs_proof_on(here.capabilities):
         Proof(subject.stack, here).record(result["passed"])
 
     not_served = serving.fault(subject.stack, here)
@@ -90,10 +98,12 @@ def judge(
     for device in report["devices"]:
         device.setdefault("training", None)
         device["speed_up"] = judgement.speed_up(report, device)
+    release = report["tensorflow"] or subject.plan.get("tensorflow")
     return {
         **subject.facts(),
         **{key: report[key] for key in ("libraries", "devices", "cards")},
-        "tensorflow": report["tensorflow"] or subject.plan.get("tensorflow"),
+        "tensorflow": release,
+        "runtime": (subject.stack and subject.stack.runtime) or release,
         "passed": not faults,
         "placement_tested": not skip,
         "placement_not_tested_because": skip,
