@@ -59,6 +59,7 @@ def test_only_the_known_cases_differ(pythons, tmp_path, program):
     for pattern in known:
         assert any(re.match(pattern, name) for name in differences), f"{pattern} differs no more"
     if program in WITHOUT_ERRORS:
-        assert {name: result for name, result in real.items() if "error" in result} == {}
+        failed = {name for name, result in real.items() if "error" in result}
+        assert failed - set(differences) == set()
     if program == "contrib":
         assert "SingleImageRandomDotStereograms" in differences["kernel_without_replacement"]

@@ -19,7 +19,8 @@ def fit(keras, **options):
             layers.Dense(3, activation="softmax"),
         ]
     )
-    model.compile("adam", "sparse_categorical_crossentropy", ["accuracy"])
+    # Standalone Keras's Adam reads its count of steps while it changes it, so its results vary.
+    model.compile("rmsprop", "sparse_categorical_crossentropy", ["accuracy"])
     words, labels = np.random.randint(0, 9, [8, 6]), np.random.randint(0, 3, 8)
     history = model.fit(words, labels, batch_size=4, epochs=2, verbose=0, **options).history
     return sorted(history), np.float32(history["loss"]), model.predict(words)
