@@ -42,7 +42,12 @@ def standalone_keras():
     import keras
 
     keras.backend.set_session(tf.Session())
-    return fit(keras)
+    # Keras changes a plain variable while gradients still read it, in an order that nothing fixes.
+    tf.enable_resource_variables()
+    try:
+        return fit(keras)
+    finally:
+        tf.disable_resource_variables()
 
 
 @case
