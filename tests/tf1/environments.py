@@ -1,13 +1,12 @@
 """Makes the two environments that are compared, with no CUDA, from the project's own locks."""
 
-import hashlib
 import json
 import subprocess
 import sys
 from pathlib import Path
 
 from rubies import ROOT
-from tfgpu_stack.tf1.unpack import unpack
+from tfgpu_keg import runtime
 
 REAL_LOCK = ROOT / "matrix/locks/1.15.5-cuda10.0.json"
 RUNTIME = "tensorflow==2.5.3"
@@ -36,34 +35,25 @@ def make(folder):
     lock = json.loads(REAL_LOCK.read_text())
     base = folder / "python"
     python_pin = f"python={lock['inputs']['python']}"
-    _run("micromamba", "create", "-qy", "-p", base, "-c", "conda-forge", python_pin, "pip")
+    _run("micromamba", "create", "-qy", "-p", base, "-c", "conda-forge", python_pin)
 
-    packages = {package["name"]: package for package in lock["pip"]}
-    official = packages.pop("tensorflow-gpu")
-    _run(base / "bin/python", "-m", "pip", "download", "--no-deps", "-d", folder, _pin(official))
-    wheel = folder / official["file"]
-    assert hashlib.sha256(wheel.read_bytes()).hexdigest() == official["sha256"]
-
-    pins = [*map(_pin, packages.values()), KERAS]
-    real = _environment(folder / "real", base, pins, wheel)
-    ours = _environment(folder / "ours", base, pins, RUNTIME)
+    pins = [f"{package['name']}=={package['version']}" for package in lock["pip"]]
+    real = _environment(folder / "real", base, [*pins, KERAS])
+    ours = _environment(folder / "ours", base, [*pins, KERAS])
     (site_packages,) = (folder / "ours").glob("lib/python*/site-packages")
-    unpack(wheel, site_packages)
+    metadata = runtime.make_way(site_packages)
+    _run(UV, "pip", "install", "-q", "-p", ours, "--no-deps", RUNTIME)
+    runtime.merge(site_packages, metadata, "tensorflow")
     (site_packages / "tfgpu_stack").symlink_to(ROOT / "lib/python/tfgpu_stack")
     (site_packages / "tf1_hook.py").write_text(HOOK)
     (site_packages / "tf1_hook.pth").write_text("import tf1_hook\n")
     return real, ours
 
 
-def _environment(folder, base, pins, tensorflow):
+def _environment(folder, base, pins):
     _run(UV, "venv", "-q", "-p", base / "bin/python", folder)
     _run(UV, "pip", "install", "-q", "-p", folder, *pins)
-    _run(UV, "pip", "install", "-q", "-p", folder, "--no-deps", tensorflow)
     return folder / "bin/python"
-
-
-def _pin(package):
-    return f"{package['name']}=={package['version']}"
 
 
 def _run(*command):

@@ -5,7 +5,7 @@ is a later release's, which is called the runtime here. So a program builds the 
 always built, with the same names, seeds and gradients, and the runtime computes it.
 
     site-packages/tensorflow/        the runtime's wheel, of which only the libraries are used
-    site-packages/tensorflow_core/   TensorFlow 1's Python code, which `unpack` puts there
+    site-packages/tensorflow_core/   TensorFlow 1's Python code, without its kernels
 
 `bindings` gives that code the compiled functions that it expects, and `patches` lists all else that
 is changed in memory.
