@@ -130,6 +130,17 @@ causes:
     why: A package was added, removed or replaced, as pip does.
     fix: Run `brew reinstall tensorflow-gpu`, and keep your own packages in an environment from `brew tfgpu venv DIR`.
 
+  uv-stopped:
+    title: uv was stopped from replacing a package that TensorFlow needs
+    why: >-
+      uv reads no setting from an environment, so it could install versions that break TensorFlow, or remove CUDA.
+      tfgpu stops it before that, and uv reports this as a file that it cannot remove.
+    fix: >-
+      Use `pip install`, or activate the environment before `uv pip install`. Give `uv run` the option `--no-sync`.
+      In place of `uv sync`, run again the command that made the environment.
+    signatures:
+      - text: tfgpu stopped uv from replacing packages that TensorFlow was set up with
+
   no-avx:
     title: The CPU lacks AVX
     why: Official wheels from TensorFlow 1.6 on use AVX instructions. Some virtual machines hide them.
