@@ -141,7 +141,7 @@ def call(stand_ins, assembler, tmp_path_factory):
 
     It returns the numbers printed, and the driver's record.
     """
-    preload = {"LD_PRELOAD": stand_ins.blind}
+    preload = {"LD_PRELOAD": stand_ins.preload}
 
     def run(code, card="8.6", virtual_memory=True):
         card = Capability.parse(card)
@@ -311,7 +311,7 @@ def test_the_machines_toolkit_is_hidden_from_a_program(stand_ins, tmp_path):
     )
     paths = ["/usr/local/cuda" + "x" * 5000, "/usr/" + "x" * 5000, "/usr"]
     runs = [
-        subprocess.run([tmp_path / "access", path], env={"LD_PRELOAD": stand_ins.blind})
+        subprocess.run([tmp_path / "access", path], env={"LD_PRELOAD": stand_ins.preload})
         for path in paths
     ]
     assert [run.returncode for run in runs] == [errno.ENOENT, errno.ENAMETOOLONG, 0]

@@ -34,7 +34,7 @@ class Project:
         setup = ["setup", f"--tensorflow={release}", f"--cc={cards}", "--no-verify"]
         subprocess.run([sys.executable, "-m", "tfgpu", *setup], cwd=folder, check=True)
         stand_ins = worker.stand_ins_for(self.python)
-        self._preload = stand_ins.blind
+        self._preload = stand_ins.preload
         # Every Python process loads the stand-ins first, and so they win over the real libraries.
         lines = [f"ctypes.CDLL({str(library)!r})" for library in stand_ins.libraries]
         (folder / "site").mkdir()

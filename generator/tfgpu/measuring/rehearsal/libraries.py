@@ -29,10 +29,10 @@ class Interface:
 
 @dataclass(frozen=True)
 class StandIns:
-    """`libraries` has the driver first. `blind`, for LD_PRELOAD, hides the machine's own CUDA."""
+    """`libraries` has the driver first. `preload` hides the CUDA of the machine."""
 
     libraries: tuple[Path, ...]
-    blind: Path
+    preload: Path
 
 
 def interface(library: Path, version: tuple[int, ...]) -> Interface:

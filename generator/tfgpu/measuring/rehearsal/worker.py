@@ -109,7 +109,7 @@ def opened(
     with tempfile.TemporaryDirectory(prefix="tfgpu-worker-") as name:
         scratch = Path(name)
         # LD_PRELOAD cannot hold a path with a space.
-        (scratch / "preload.so").symlink_to(stand_ins.blind)
+        (scratch / "preload.so").symlink_to(stand_ins.preload)
         variables = {"HOME": name, "TMPDIR": name, "PATH": name, "LD_PRELOAD": "./preload.so"}
         with (
             (scratch / "import.log").open("w") as log,
