@@ -30,6 +30,7 @@ bench: bench-render
 	"$(BIN)/python" benchmarks/adapt.py $(ARGS)
 	"$(BIN)/python" benchmarks/project.py $(ARGS)
 	"$(BIN)/python" benchmarks/setup.py $(ARGS)
+	"$(BIN)/python" benchmarks/command.py
 
 bench-render: $(VENV)
 	"$(BIN)/python" benchmarks/render.py

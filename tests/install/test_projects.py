@@ -148,8 +148,11 @@ def test_a_venv_takes_other_packages_leaves_the_keg_alone_and_outlives_a_reinsta
         "tensorflow-datasets",
         "tf-keras",
     )
-    for package in ("mediapipe", "apache-beam", "keras==3.10.0"):
+    for package in ("mediapipe", "apache-beam"):
         run(project, *pip, "--dry-run", package)
+    # This TensorFlow requires a later Keras.
+    too_old = subprocess.run([*pip, "keras==3.10.0"], cwd=project, capture_output=True, text=True)
+    assert "ResolutionImpossible" in too_old.stderr
     assert "tfgpu:" not in python("import keras_hub, tensorflow_datasets, tf_keras").stderr
     assert state() == before
 
