@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from processes import running_commands
 from standins.server import Server, wheel
 
 OLD = "tensorflow==2.14.1"
@@ -134,7 +135,7 @@ def test_git_gets_a_password_without_its_command_line(user, other):
     command_lines = []
 
     def ask_for_login(handler, _):
-        command_lines.append(subprocess.check_output(["ps", "-eww", "-o", "args"], text=True))
+        command_lines.append(running_commands())
         handler.send_response(404 if other.logins else 401)
         handler.send_header("WWW-Authenticate", "Basic")
         handler.end_headers()

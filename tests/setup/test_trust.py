@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from processes import running_commands
 from standins import dependencies, kepler, packages
 from standins.homebrew import TAP
 from standins.server import Server, certificate, sha256, wheel
@@ -382,7 +383,7 @@ def record_command_lines(server):
     seen = []
 
     def answer(handler, data):
-        seen.append(subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True).stdout)
+        seen.append(running_commands())
         if data is None:
             handler.send_error(404)
         else:
@@ -408,8 +409,8 @@ def test_no_password_is_printed_stored_or_put_on_a_command_line(user, stranger):
 
     assert f"user:{SECRET}" in stranger.logins
     assert SECRET not in json.dumps(answer) + user.said + stored_by_setup(user)
-    assert b"pip compile" in b"".join(command_lines)
-    assert SECRET.encode() not in b"".join(command_lines)
+    assert "pip compile" in "".join(command_lines)
+    assert SECRET not in "".join(command_lines)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,14 @@
 require_relative "../helper"
 require_relative "../machines"
 
+# A compile would be refused wherever the tests' own disk has less than 30 GB free.
+module RoomyDisk
+  def free_bytes(_folder)
+    10**12
+  end
+end
+TFGPU::Paths.singleton_class.prepend(RoomyDisk)
+
 class FormulaStateTest < Minitest::Test
   include Machines
 
