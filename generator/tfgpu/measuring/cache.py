@@ -1,20 +1,15 @@
 """Keeps measurements between runs, since making one takes a download of hundreds of megabytes."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 from tfgpu.files import document, tap
 from tfgpu.files.document import Record
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model.lockfile import as_json
+from tfgpu_cli.data import cache_folder
 
 R = TypeVar("R", bound=Record)
-
-
-def folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfgpu"
 
 
 def measured_once(name: str, kind: type[R], measure: Callable[[], R]) -> R:
@@ -22,7 +17,7 @@ def measured_once(name: str, kind: type[R], measure: Callable[[], R]) -> R:
 
     One that is damaged, or in a format that we do not know, is made again.
     """
-    path = folder() / f"{name}.json"
+    path = cache_folder() / f"{name}.json"
     if kept := document.read_if_present(path, kind, Problems()):
         return kept
     measurement = measure()

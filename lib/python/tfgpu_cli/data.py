@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,11 @@ ROOT = Path(__file__).resolve().parents[3]
 def load(name: str) -> Any:
     """Returns a table that the generator wrote to lib/data/. It is shared, so do not change it."""
     return json.loads((ROOT / "lib/data" / f"{name}.json").read_bytes())
+
+
+def cache_folder() -> Path:
+    """Returns the user's folder for what tfgpu can download or measure again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfgpu").absolute()
 
 
 def say(key: str, **values: object) -> str:

@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfgpu.files import assets
-from tfgpu.measuring import cache
 from tfgpu.measuring.rehearsal import images, judge, libraries, outcome
 from tfgpu.measuring.rehearsal.outcome import Outcome
 from tfgpu.model.capability import Capability
+from tfgpu_cli import data
 from tfgpu_cli.errors import TfgpuError
 
 _SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "TF_CUDNN_USE_AUTOTUNE": "0", "LC_ALL": "C.UTF-8"}
@@ -83,7 +83,7 @@ class Worker:
 
 
 def cache_folder() -> Path:
-    return cache.folder() / "rehearsal"
+    return data.cache_folder() / "rehearsal"
 
 
 def assembler(programs: Sequence[Path], driver_compiler: Path | None) -> images.Assembler:

@@ -7,6 +7,7 @@ from pathlib import Path
 import uv
 from packaging.requirements import Requirement
 
+from tfgpu_cli import data
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import (
@@ -66,7 +67,7 @@ class Build:
             settings.uv_options(),
             on_line=self._clients.progress.client_said,
         )
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfgpu")
+        cache = data.cache_folder()
         try:
             with Installer(self._layout, client, cache, on_step=self._step) as installer:
                 resolution = self._install_stack(installer, resolution)

@@ -1,7 +1,6 @@
 """Runs uv and the conda client with the user's own settings, and explains their failures."""
 
 import json
-import os
 import re
 import shutil
 import sys
@@ -11,6 +10,7 @@ from typing import Any
 
 import uv
 
+from tfgpu_cli import data
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import settings
 from tfgpu_cli.setup.progress import Progress
@@ -54,8 +54,7 @@ class Clients:
         self._pip_options = settings.uv_options()
         self._programs = Programs()
         self._placeholders: dict[str, str] = {}
-        cache_home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        self._conda_cache = cache_home.absolute() / "tfgpu/conda"
+        self._conda_cache = data.cache_folder() / "conda"
 
     def uv(
         self,
