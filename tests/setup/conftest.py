@@ -130,7 +130,10 @@ class User:
         return run.stdout.strip()
 
     def version_of(self, module):
-        return self.runs(f"python -c 'import tensorflow, {module}; print({module}.version)'")
+        # Two versions have the same size, and may be written in the same second. Python would then
+        # take the byte code of one for the other's, so it is given none.
+        python = "python -B -X pycache_prefix=/dev/null"
+        return self.runs(f"{python} -c 'import tensorflow, {module}; print({module}.version)'")
 
     def beside(self):
         """Returns the names in the project's folder."""
