@@ -47,10 +47,27 @@ def prepare_before_loading(loader: "Any") -> None:
         # If this raises, the wrapper stays in place, so that another attempt raises too.
         startup.prepare()
         loader.exec_module = exec_module
-        if not execute_as_tensorflow_1(module):
-            exec_module(module)
+        with CollectorPaused():
+            if not execute_as_tensorflow_1(module):
+                exec_module(module)
 
     loader.exec_module = prepare_and_exec_module
+
+
+class CollectorPaused:
+    """The import makes a great many objects and frees few, so collecting only takes time."""
+
+    def __enter__(self) -> None:
+        import gc
+
+        self._was_enabled = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *_error: object) -> None:
+        import gc
+
+        if self._was_enabled:
+            gc.enable()
 
 
 def execute_as_tensorflow_1(module: "ModuleType") -> bool:
