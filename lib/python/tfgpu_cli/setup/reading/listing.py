@@ -59,6 +59,10 @@ class ProjectRequirement:
     from_conda: bool = False
     # The only index that may serve it.
     source: Source | None = None
+    # A lock gave this version, and not the author.
+    from_lock: bool = False
+    # It comes from beside the list that is followed, as from a Dockerfile's `pip install`.
+    is_addition: bool = False
 
     @functools.cached_property
     def name(self) -> str:
@@ -67,6 +71,11 @@ class ProjectRequirement:
     @property
     def is_tensorflow(self) -> bool:
         return self.name in names.TENSORFLOWS
+
+    @property
+    def may_be_relaxed(self) -> bool:
+        """Whether it may be relaxed without --nearest."""
+        return self.from_conda or self.from_lock or self.is_addition
 
     def __str__(self) -> str:
         """Returns the requirement without its marker."""
@@ -84,6 +93,15 @@ class Change:
     location: Location
     why: str
     instead: str | None = None
+
+
+@dataclass(frozen=True)
+class OwnPackage:
+    """A folder of the project that can be installed. `name` is None if only its build knows it."""
+
+    name: str | None
+    folder: Path
+    location: Location
 
 
 @dataclass(eq=False)

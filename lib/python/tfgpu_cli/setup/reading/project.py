@@ -13,7 +13,13 @@ from packaging.utils import canonicalize_name
 from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.setup.reading import discovery, limits, uv_settings
 from tfgpu_cli.setup.reading.files import Location, ProjectFile, ProjectFiles, real_path
-from tfgpu_cli.setup.reading.listing import Change, Listing, ProjectRequirement, Source
+from tfgpu_cli.setup.reading.listing import (
+    Change,
+    Listing,
+    OwnPackage,
+    ProjectRequirement,
+    Source,
+)
 
 _Item = TypeVar("_Item")
 _PACKAGE_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -32,7 +38,15 @@ class Project:
     options: list[str]
     untranslated: list[Change]
     needing_trust: list[Change]
-    unused_groups: list[str]
+    packages: list[OwnPackage]
+    # The groups, extras and optional lists that were taken, asked for or not.
+    taken_groups: list[str]
+    # Those that were not, with what each would add. --group takes any of these names.
+    offered: dict[str, list[ProjectRequirement]]
+
+    @property
+    def unused_groups(self) -> list[str]:
+        return list(self.offered)
 
     def require_trust(self) -> None:
         """Raises if a line cannot be followed without --trust-project.
@@ -92,7 +106,9 @@ def read(
         options=_merge(listing.options for listing in listings),
         untranslated=_merge([*(listing.untranslated for listing in listings), needing_trust]),
         needing_trust=needing_trust,
-        unused_groups=[group for group in offered if group not in chosen],
+        packages=_own_packages(files, listings),
+        taken_groups=chosen,
+        offered={group: offered[group] for group in offered if group not in chosen},
     )
     _check_limits(project)
     return project
@@ -108,6 +124,16 @@ def _read_own_packages(files: ProjectFiles, listings: list[Listing]) -> list[Lis
                 seen.add(real_path(path))
                 packages.append(discovery.read_file(files, path))
     return packages
+
+
+def _own_packages(files: ProjectFiles, listings: list[Listing]) -> list[OwnPackage]:
+    packages = {}
+    for listing in listings:
+        folder = real_path(listing.path.parent)
+        if listing.package_name and folder.is_relative_to(real_path(files.folder)):
+            location = Location(files.name_of(listing.path))
+            packages[folder] = OwnPackage(listing.package_name, folder, location)
+    return list(packages.values())
 
 
 def _without_own_packages(
