@@ -17,9 +17,11 @@ from tfgpu_keg.programs import Programs
 # As pyproject.toml has them. uv has an upper bound because setup reads some of its messages.
 DEPENDENCIES = (
     "packaging>=26.1",
+    "poetry-core>=2",
     "py-rattler>=0.30,<0.31",
     "rich>=13",
     "ruamel.yaml>=0.18",
+    "tomli-w>=1",
     "uv>=0.12,<0.15",
 )
 _PYTHON = (3, 11)
