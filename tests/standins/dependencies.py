@@ -5,7 +5,7 @@ from importlib import metadata
 
 import uv
 
-PACKAGES = ("packaging", "py-rattler", "rich", "ruamel.yaml", "uv")
+PACKAGES = ("packaging", "poetry-core", "py-rattler", "rich", "ruamel.yaml", "tomli-w", "uv")
 _NEEDED_BY_THEM = ("markdown-it-py", "mdurl", "pygments")
 
 
