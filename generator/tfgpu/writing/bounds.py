@@ -1,4 +1,4 @@
-"""The known bounds of packages, for `tfgpu setup`."""
+"""The known bounds of packages, for `tfgpu setup` and `tfgpu doctor`."""
 
 import dataclasses
 from pathlib import Path
@@ -11,4 +11,6 @@ from tfgpu.model import bounds
 def files(matrix: Path, problems: Problems) -> dict[str, str]:
     """Return the generated files, by their path in the tap."""
     table = dataclasses.asdict(bounds.load(matrix, problems))
+    for removal in table["removed"]:
+        del removal["where"]
     return {"lib/data/bounds.json": output.json_file(table)}
