@@ -16,8 +16,8 @@ class Libtensorflow < Formula
   option "without-cuda", "Install for the CPU alone"
 
   # In order of preference. lib/data/verdicts.json says which cards and drivers each one serves.
-  stack "2.22.0-cuda12.5", tensorflow: "2.22.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
-  stack "2.22.0-cuda12.9", tensorflow: "2.22.0", cuda: "12.9", cudnn: "9.10", python: "3.12"
+  stack "2.22.1-cuda12.5", tensorflow: "2.22.1", cuda: "12.5", cudnn: "9.10", python: "3.12"
+  stack "2.22.1-cuda12.9", tensorflow: "2.22.1", cuda: "12.9", cudnn: "9.10", python: "3.12"
   stack "2.21.0-cuda12.5", tensorflow: "2.21.0", cuda: "12.5", cudnn: "9.10", python: "3.12"
   stack "2.21.0-cuda12.9", tensorflow: "2.21.0", cuda: "12.9", cudnn: "9.10", python: "3.12"
   stack "2.20.0-cuda12.5", tensorflow: "2.20.0", cuda: "12.5", cudnn: "9.10", python: "3.12"

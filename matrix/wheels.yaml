@@ -42,7 +42,7 @@ tensorflow:
   2.19.1: {source: tf-package}
   2.20.0: {source: tf-package}
   2.21.0: {source: tf-package}
-  2.22.0:
+  2.22.1:
     source: tf-package
     reported_failure:
       virtual: wsl2
@@ -51,12 +51,13 @@ tensorflow:
 
 # Among stacks of one release, the first that fits is chosen. `<<` passes on no `evidence`: a new stack earns it.
 stacks:
-  2.22.0-cuda12.5:
+  2.22.1-cuda12.5:
     # From 2.20 TensorFlow puts no ceiling on NumPy, and cannot be imported with 2.6.0.
     <<: &cuda-12-5 {cuda: 12.5, cudnn: 9, python: 3.12, c_library: true, pip: &numpy numpy<2.6}
-    tensorflow: 2.22.0
+    tensorflow: 2.22.1
+    for_several_cards: &several nvidia-nccl-cu12
     evidence: &installed {level: installed}
-  2.22.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.22.0, cuda: 12.9, evidence: *installed}
+  2.22.1-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.22.1, cuda: 12.9, for_several_cards: *several, evidence: *installed}
   2.21.0-cuda12.5: {<<: *cuda-12-5, tensorflow: 2.21.0, evidence: *installed}
   2.21.0-cuda12.9: {<<: *cuda-12-5, tensorflow: 2.21.0, cuda: 12.9, cudnn: 9.10, evidence: *installed}
   2.20.0-cuda12.5:

@@ -11,6 +11,7 @@ import pytest
 
 from rubies import ROOT, RUBIES
 from tfgpu.cli import main
+from tfgpu_cli.choice.table import Table
 from tfgpu_cli.doctor import contents as keg_contents
 from tfgpu_cli.keg import environments, kegs
 from tfgpu_cli.projects import written
@@ -53,7 +54,7 @@ def stack_lines(tap):
 
 
 def check_tap(archive, scratch):
-    """Its matrix renders with every stack, and today's tap has all its formulae and locks."""
+    """Its matrix renders, and today's tap has its formulae and a lock for each of its stacks."""
     tap = unpack(archive, scratch / "released")
     assert main(["render", "--matrix", str(tap / "matrix"), "--out", str(scratch / "new")]) == 0
     before = stack_lines(tap)
@@ -62,8 +63,11 @@ def check_tap(archive, scratch):
     for formula, lines in before.items():
         assert lines <= rendered[formula]
         assert (ROOT / "Formula" / formula).exists()
+    table = Table.default()
     for lock in tap.glob("matrix/locks/*"):
-        assert (ROOT / "matrix/locks" / lock.name).exists()
+        todays = table.stack(lock.stem)
+        assert todays, lock.stem
+        assert (ROOT / f"matrix/locks/{todays.id}.json").exists()
 
 
 def check_plan_file(file, scratch):

@@ -98,7 +98,7 @@ def test_with_no_python_on_the_path_plan_answers_and_homebrew_supplies_one_for_t
     bare = {"PATH": brew.folder / "nothing"}
     try:
         assert brew("tfgpu", "plan", "--with-cc=RTX 4090", env=bare).stdout.startswith(
-            "TensorFlow 2.22.0 "
+            "TensorFlow 2.22.1 "
         )
         assert not (brew.prefix / "opt/python3").exists()
         run = brew("tfgpu", "doctor", samples / "logs/tf2.14-k80.txt", "--json", env=bare)

@@ -37,12 +37,12 @@ def test_info_says_how_far_it_was_tested_and_asks_the_machine_nothing(brew, open
         ("GeForce GT 750M", "3.0", "390.157", "1.4.1"),
         pytest.param("Tesla K80", "3.7", "470.256.02", "2.14.1", marks=pytest.mark.install),
         pytest.param(
-            "NVIDIA GeForce GTX 1080", "6.1", "535.183.01", "2.22.0", marks=pytest.mark.install
+            "NVIDIA GeForce GTX 1080", "6.1", "535.183.01", "2.22.1", marks=pytest.mark.install
         ),
         pytest.param(
             "NVIDIA GeForce RTX 3090", "8.6", "470.256.02", "2.14.1", marks=pytest.mark.install
         ),
-        ("NVIDIA GeForce RTX 5090", "12.0", "580.95.05", "2.22.0"),
+        ("NVIDIA GeForce RTX 5090", "12.0", "580.95.05", "2.22.1"),
     ],
 )
 def test_a_bare_install_picks_what_explain_names(

@@ -14,10 +14,10 @@ pytestmark = pytest.mark.install
 
 Keg = namedtuple("Keg", "formula path said env answer")
 KEGS = [
-    ("libtensorflow", "--with-cc=8.6", "2.22.0"),
+    ("libtensorflow", "--with-cc=8.6", "2.22.1"),
     ("libtensorflow", "--with-cc=3.5", "2.14.1"),
     ("libtensorflow", "--with-cc=3.0", "2.2.3"),
-    ("libtensorflow", "--without-cuda", "2.22.0"),
+    ("libtensorflow", "--without-cuda", "2.22.1"),
     ("libtensorflow@2.10", "--with-cc=6.1", "2.10.1"),
     ("libtensorflow@2.3", "--with-cc=6.1", "2.3.4"),
     ("libtensorflow@1.15", "--with-cc=6.1", "1.15.5"),

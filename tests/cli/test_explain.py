@@ -41,22 +41,22 @@ def explain(capsys, monkeypatch, table):
         ("--cc 3.7 --driver 450.203.08", "2.13.1 wheel 11.8 8.7"),
         ("--cc 5.0", "2.16.2 wheel 12.3 8.9"),
         ("--cc 5.2 --driver 525", "2.16.2 wheel 12.3 8.9"),
-        ("--cc 6.1 --driver 580.95.05", "2.22.0 wheel 12.5 9.10"),
-        ("--cc 8.6 --cuda 12.9", "2.22.0 wheel 12.9 9.10"),
+        ("--cc 6.1 --driver 580.95.05", "2.22.1 wheel 12.5 9.10"),
+        ("--cc 8.6 --cuda 12.9", "2.22.1 wheel 12.9 9.10"),
         ("--cc 8.6 --cudnn v8", "2.17.1 wheel 12.3 8.9"),
         ("--cc 8.6 --cuda 11.8.0", "2.14.1 wheel 11.8 8.7"),
         ("--cc 8.6 --driver 470.256.02", "2.14.1 wheel 11.8 8.7"),
-        ("--cc 9.0 --driver 555.42.02", "2.22.0 wheel 12.5 9.10"),
+        ("--cc 9.0 --driver 555.42.02", "2.22.1 wheel 12.5 9.10"),
         ("--cc 9.0 --driver 535.183.01", "2.16.2 wheel 12.3 8.9"),
         ("--cc 10.0", "2.21.0 wheel 12.9 9.10"),
         ("--cc 10.3", "2.21.0 wheel 12.9 9.10"),
-        ("--cc 12.0", "2.22.0 wheel 12.9 9.10"),
+        ("--cc 12.0", "2.22.1 wheel 12.9 9.10"),
         ("--cc 8.6 --virtual vgpu", "2.21.0 wheel 12.5 9.10"),
-        ("--cc 8.6 --virtual vgpu --tensorflow 2.22", "2.22.0 wheel 12.5 9.10"),
-        ("--cc 12.0 --formula org/tfgpu/tensorflow-gpu@2.22", "2.22.0 wheel 12.9 9.10"),
+        ("--cc 8.6 --virtual vgpu --tensorflow 2.22", "2.22.1 wheel 12.5 9.10"),
+        ("--cc 12.0 --formula org/tfgpu/tensorflow-gpu@2.22", "2.22.1 wheel 12.9 9.10"),
         ("--cc 8.6 --virtual wsl2", "2.21.0 wheel 12.5 9.10"),
         ("--cc 12.0 --virtual WSL2", "2.21.0 wheel 12.9 9.10"),
-        ("--cc 8.6 --virtual none", "2.22.0 wheel 12.5 9.10"),
+        ("--cc 8.6 --virtual none", "2.22.1 wheel 12.5 9.10"),
         ("--cc 6.1 --no-avx", "1.4.1 wheel 8.0 6"),
     ],
 )
@@ -106,7 +106,7 @@ def test_a_card_is_read_by_its_name(explain):
 def test_the_variables_that_describe_this_machine_are_not_read(explain, monkeypatch):
     monkeypatch.setenv("HOMEBREW_TFGPU_DRIVER", "470.256.02")
     monkeypatch.setenv("HOMEBREW_TFGPU_CC", "8.6")
-    assert explain("--cc", "8.6")["tensorflow"] == "2.22.0"
+    assert explain("--cc", "8.6")["tensorflow"] == "2.22.1"
     assert "Name the cards" in explain(code=2)["error"]
 
 
@@ -123,7 +123,7 @@ def test_the_download_counts_nvidias_archives(explain):
 def test_a_plan_for_the_cpu_names_no_cuda(capsys):
     request = ["--formula", "libtensorflow", "--without-cuda"]
     assert main(["explain", "--matrix", str(ROOT / "matrix"), *request]) == 0
-    assert capsys.readouterr().out.startswith("TensorFlow 2.22.0 (CPU only, official wheel)")
+    assert capsys.readouterr().out.startswith("TensorFlow 2.22.1 (CPU only, official wheel)")
 
 
 def test_a_source_plan_answers_configure(explain):
@@ -140,7 +140,7 @@ def test_a_plan_says_what_was_passed_over_and_what_a_newer_driver_would_give(exp
         plan["passed_over"][0]["why"]
         == "it needs driver 525.60.13 or newer, and yours is 470.256.02"
     )
-    assert plan["unlock"].startswith("Driver 525.60.13 or newer would give TensorFlow 2.22.0")
+    assert plan["unlock"].startswith("Driver 525.60.13 or newer would give TensorFlow 2.22.1")
 
 
 @pytest.mark.parametrize(("typed", "meant"), SPELLINGS.items())
@@ -195,7 +195,7 @@ def test_input_that_cannot_be_read_exits_2(explain, arguments, said):
         (
             "--cc 8.6,4.0 --cuda 9.1 --cudnn 3 --driver 390",
             ["4.0", "CUDA 9.1", "cuDNN 3", "Driver 390"],
-            ["2.22.0"],
+            ["2.22.1"],
         ),
     ],
 )

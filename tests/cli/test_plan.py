@@ -107,7 +107,7 @@ def test_a_plan_shows_its_size_its_reasons_and_what_a_driver_would_unlock(tfgpu)
     for words in (
         "tensorflow-gpu --with-cc=8.6\n",
         "Download: 2.",
-        "\n  2.15.1 to 2.22.0: it needs driver 525",
+        "\n  2.15.1 to 2.22.1: it needs driver 525",
         "would give",
     ):
         assert words in said
@@ -134,7 +134,7 @@ def test_colour_is_for_a_terminal_and_obeys_no_color(tfgpu, monkeypatch):
 
 
 def test_a_stated_driver_replaces_this_machines_and_is_in_the_command(plan):
-    assert plan("--with-cc=8.0")["tensorflow"] == "2.22.0"
+    assert plan("--with-cc=8.0")["tensorflow"] == "2.22.1"
     for answer in (
         plan("--with-cc=8.0", "--driver", "470"),
         plan("--cc=8.0", env={"HOMEBREW_TFGPU_DRIVER": " R470\r"}),
@@ -151,7 +151,7 @@ def test_saved_output_gives_the_cards_and_the_driver_and_a_flag_overrules_it(pla
     answer = plan("--from", file, env={"HOMEBREW_TFGPU_CC": "5.0"})
     assert (answer["tensorflow"], answer["capabilities"]) == ("2.14.1", ["8.0"])
     assert answer["command"].startswith("HOMEBREW_TFGPU_DRIVER=470.82.01 brew install")
-    assert plan("--from", file, "--driver=550")["tensorflow"] == "2.22.0"
+    assert plan("--from", file, "--driver=550")["tensorflow"] == "2.22.1"
     assert plan("--from", saved("hello"))["reasons"][0] == "No NVIDIA card was found in that text."
     assert "Arm" in plan("--from", saved("GPU 0: NVIDIA GH200 480GB (UUID: GPU-0)"))["reasons"][0]
 
@@ -212,7 +212,7 @@ def test_an_arm_machine_is_refused_but_can_plan_for_another(plan, monkeypatch):
     assert (
         plan("--cc", "8.6")["tensorflow"]
         == plan("--with-cc=8.6", "--os=linux")["tensorflow"]
-        == "2.22.0"
+        == "2.22.1"
     )
     advice = plan("--cc", "8.6", "--tensorflow=2.8.0")["command"].partition(" setup ")[2]
     assert plan(*advice.split())["tensorflow"] == "2.8.0", (
@@ -267,7 +267,8 @@ def test_the_stack_after_a_failed_one_comes_with_a_command_that_chooses_it():
         found = search.after(Table.default(), Request((card,)), failed)
         return found and found.brew_command.rpartition("/")[2]
 
-    assert after("8.6", "2.22.0-cuda12.5") == "tensorflow-gpu@2.22 --with-cc=8.6 --with-cuda=12.9"
+    assert after("8.6", "2.22.0-cuda12.5") == after("8.6", "2.22.1-cuda12.5")
+    assert after("8.6", "2.22.1-cuda12.5") == "tensorflow-gpu@2.22 --with-cc=8.6 --with-cuda=12.9"
     assert after("3.5", "2.14.1-cuda11.8") == "tensorflow-gpu@2.13 --with-cc=3.5"
     assert after("3.0", "1.4.1-cuda8.0") == "tensorflow-gpu@2.3 --with-cc=3.0 --build-from-source"
     assert after("3.0", "no-longer-there") is None
@@ -316,7 +317,7 @@ def test_a_small_card_beside_a_large_one_is_left_out(plan, saved, cards, capabil
 def test_the_plan_says_how_to_keep_the_small_card_in(tfgpu, plan):
     here = {"driver": "580.95.05", "cards": ["Quadro K620", "GeForce RTX 4090"]}
     _, said, warned = tfgpu("plan", here=here)
-    assert said.startswith("TensorFlow 2.22.0")
+    assert said.startswith("TensorFlow 2.22.1")
     assert "ignores the Quadro K620" in warned
     assert "--with-cc=5.0,8.9" in warned
     assert plan("--with-cc=5.0,8.9", here=here)["tensorflow"] == "2.16.2"
@@ -341,7 +342,7 @@ def test_a_keg_of_tensorflow_1_holds_the_plan_to_1_until_an_option_is_given(plan
     assert held["tensorflow"] == "1.15.5"
     assert held["command"] == "brew install org/tfgpu/tensorflow-gpu@1.15 --with-cc=6.1"
     assert held["passed_over"][0]["code"] == "other_major"
-    assert plan("--with-cc=6.1")["tensorflow"] == "2.22.0"
+    assert plan("--with-cc=6.1")["tensorflow"] == "2.22.1"
 
 
 @pytest.mark.parametrize("damaged", [False, True])
@@ -356,4 +357,4 @@ def test_setup_and_export_take_nothing_from_a_keg(tfgpu, tmp_path, damaged):
 
     said = tfgpu("setup", project, "--dry-run", "--json", here=here)[1]
     assert json.loads(said).get("capabilities") == ["8.6"], said
-    assert "TensorFlow 2.22.0" in tfgpu("export", project / "stack", here=here)[1]
+    assert "TensorFlow 2.22.1" in tfgpu("export", project / "stack", here=here)[1]

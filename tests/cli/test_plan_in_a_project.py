@@ -19,7 +19,7 @@ def servers():
     started = Server(), Server()
     for server in started:
         server.add_wheel("six", "1.16.0", {"six.py": ""})
-        server.add_wheel("tensorflow", "2.22.0", {"tensorflow.py": ""})
+        server.add_wheel("tensorflow", "2.22.1", {"tensorflow.py": ""})
     yield started
     for server in started:
         server.close()
@@ -33,7 +33,7 @@ def project(open_folder, servers):
     files = dict.fromkeys(PROGRAMS, f'#!/bin/sh\necho "$0" >> {marker}\n')
     files |= dict.fromkeys(MODULES, f"open('{marker}', 'a').write(__file__)\n")
     files[".venv/pyvenv.cfg"] = "home = /usr/bin\n"
-    files["requirements.txt"] = f"-i {servers[1].index}\ntensorflow==2.22.0\nsix==1.16.0\n"
+    files["requirements.txt"] = f"-i {servers[1].index}\ntensorflow==2.22.1\nsix==1.16.0\n"
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content)
@@ -65,6 +65,6 @@ def test_plan_leaves_the_projects_programs_and_its_server_alone(project, servers
 def test_nor_does_it_run_them_through_homebrew(homebrew, project, servers):
     homebrew.use(ROOT)
     said = homebrew("tfgpu", "plan", "--with-cc=8.6", cwd=project).stdout
-    assert said.startswith("TensorFlow 2.22.0")
+    assert said.startswith("TensorFlow 2.22.1")
     assert not (project / "ran").exists(), (project / "ran").read_text()
     assert servers[1].requests == []

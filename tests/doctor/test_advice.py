@@ -108,7 +108,7 @@ def test_someone_without_homebrew_reads_none_of_its_words(without_homebrew):
 
 def test_an_rtx_5080_is_told_of_the_wheel():
     advice = fix(sample("tf2.20-rtx5080") + "\nGPU 0: NVIDIA GeForce RTX 5080 (UUID: GPU-1)")
-    assert "2.22.0 (CUDA 12.9" in advice
+    assert "2.22.1 (CUDA 12.9" in advice
     assert "`brew reinstall org/tfgpu/tensorflow-gpu --with-cc=12.0`" in advice
     assert "from-source" not in advice + fix(sample("tf2.20-rtx5080"))
 
@@ -142,13 +142,13 @@ def test_an_old_card_is_told_of_a_wheel(card, release):
     ("formula", "command"), [("tensorflow-gpu", "brew reinstall"), (None, "tfgpu export")]
 )
 def test_a_stack_that_has_failed_is_not_offered_again(formula, command):
-    facts = {"stack": "2.22.0-cuda12.5", "formula": formula, "libraries": [], "devices": [{}]}
+    facts = {"stack": "2.22.1-cuda12.5", "formula": formula, "libraries": [], "devices": [{}]}
     outcome = Outcome(facts, [], ["MatMul failed: no kernel image is available"])
     machine = Machine("linux", "x86_64", True, Detection.of_text("NVIDIA L4, 8.9, 535.183.01"))
     advice = " ".join(next_steps.after_failure(outcome, in_keg=True, machine=machine, variables={}))
     assert "no kernels for the card" in advice
     assert advice.count(command) == 1
-    assert "2.22.0 (CUDA 12.5" not in advice
+    assert "2.22.1 (CUDA 12.5" not in advice
 
 
 def test_a_virtual_gpu_is_planned_for():

@@ -25,9 +25,9 @@ WHEELS = [
     if (stack["route"], stack["os"]) == ("wheel", "linux") and stack["libraries"] != "archives"
 ]
 DEFAULTS = {
-    "12.0": "2.22.0-cuda12.9",
+    "12.0": "2.22.1-cuda12.9",
     "10.0": "2.21.0-cuda12.9",
-    "9.0": "2.22.0-cuda12.5",
+    "9.0": "2.22.1-cuda12.5",
     "5.2": "2.16.2-cuda12.3",
     "3.5": "2.14.1-cuda11.8",
 }

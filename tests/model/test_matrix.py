@@ -9,7 +9,7 @@ from tfgpu.errors import MatrixError
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.model import matrix as matrices
 
-STACK = "tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12"
+STACK = "tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.12"
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def test_a_venv_names_changed_constraints_that_another_stack_would_replace(machi
 
 
 def test_a_shared_package_that_the_user_installed_again_stays_whole(machine, venv):
-    machine("pip install --force-reinstall --no-deps tensorflow==2.22.0")
+    machine("pip install --force-reinstall --no-deps tensorflow==2.22.1")
     dist_info = next(venv.glob("lib/*/site-packages/tensorflow-*"))
     before = inside(dist_info)
     machine(VENV)
@@ -219,7 +219,7 @@ def test_a_shared_package_that_the_user_installed_again_stays_whole(machine, ven
     # The guard puts a row in front of the others.
     assert after.pop("RECORD").endswith(before.pop("RECORD"))
     assert after == before
-    assert machine("saved_model_cli").stdout == "saved_model_cli of 2.22.0\n"
+    assert machine("saved_model_cli").stdout == "saved_model_cli of 2.22.1\n"
 
 
 def test_a_script_that_a_package_of_the_users_brought_stays_without_a_warning(machine):

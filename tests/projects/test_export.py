@@ -179,7 +179,7 @@ def test_a_project_may_pin_another_patch_and_no_other_series(project):
 
 def test_it_records_and_prints_the_machines_for_which_plan_accepts_the_stack(tmp_path, capsys):
     def accepted(*words):
-        return main(["plan", "--tensorflow", "2.22.0", "--cuda", "12.5", "--json", *words]) == 0
+        return main(["plan", "--tensorflow", "2.22.1", "--cuda", "12.5", "--json", *words]) == 0
 
     assert export(tmp_path, "--cc", "RTX 4090", "--driver", "550.54.14") == 0
     said = capsys.readouterr().out

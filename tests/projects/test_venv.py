@@ -40,15 +40,26 @@ def uses_cuda_of(machine, keg):
 def test_pip_and_uv_list_tensorflow_and_its_commands_are_on_path_with_no_download(machine, keg):
     assert machine.server.requests == []
     for tool in ("pip", "uv pip"):
-        assert "tensorflow==2.22.0" in machine(f"{tool} list --format=freeze").stdout
+        assert "tensorflow==2.22.1" in machine(f"{tool} list --format=freeze").stdout
     command = machine(f"{ACTIVATE}; saved_model_cli", PATH="/usr/bin:/bin")
-    assert command.stdout == "saved_model_cli of 2.22.0\n"
+    assert command.stdout == "saved_model_cli of 2.22.1\n"
     assert uses_cuda_of(machine, keg)
+
+
+def test_a_keg_of_a_patch_that_the_tap_has_moved_on_from_still_gets_a_venv(machine):
+    keg = machine.install_keg()
+    machine("uv", "pip", "install", "--python", keg / "libexec", "tensorflow==2.22.0")
+    change_plan(keg, stack="2.22.0-cuda12.5", tensorflow="2.22.0", title="TensorFlow 2.22.0")
+    machine(VENV)
+    assert machine.python(TENSORFLOWS_VERSION) == "2.22.0"
+    assert uses_cuda_of(machine, keg)
+    found = "from tfgpu_stack.stack import find; print(find().formula, find().title)"
+    assert machine.python(found) == "tensorflow-gpu TensorFlow 2.22.0"
 
 
 def test_uv_sync_keeps_cuda_even_when_it_brings_its_own_tensorflow(machine):
     keg = machine.install_keg()
-    machine.uv_project("tensorflow==2.22.0")
+    machine.uv_project("tensorflow==2.22.1")
     machine(VENV)
     assert "+ tensorflow" not in machine("uv sync").stderr
     assert "nvidia" not in machine("uv pip list").stdout
@@ -60,7 +71,7 @@ def test_uv_sync_keeps_cuda_even_when_it_brings_its_own_tensorflow(machine):
 
 def test_a_uv_project_that_is_younger_than_its_venv_is_told_to_renew_it(machine, keg):
     machine("pip install numpy==1.0")
-    machine.uv_project("tensorflow==2.22.0")
+    machine.uv_project("tensorflow==2.22.1")
     assert "tfgpu venv" in machine("uv sync", check=False).stderr
     machine(f"{VENV} && uv sync")
     assert uses_cuda_of(machine, keg)
@@ -73,7 +84,7 @@ def test_another_release_from_uv_is_named_and_the_command_fixes_it(machine):
     cause = "tensorflow 2.21.0 is installed, but the CUDA here is for tensorflow 2.22."
     assert cause in machine.complaint()
     machine.fix()
-    assert machine.python(TENSORFLOWS_VERSION) == "2.22.0"
+    assert machine.python(TENSORFLOWS_VERSION) == "2.22.1"
 
 
 @pytest.fixture
@@ -138,8 +149,8 @@ def test_another_patch_can_be_installed_and_another_series_cannot_by_either_name
         refused = machine(f"{install} {other}", check=False)
         assert refused.returncode != 0
         assert "==2.22.*" in refused.stdout + refused.stderr
-    machine(f"{install} tensorflow==2.22.1 && {VENV}")
-    assert machine.python(TENSORFLOWS_VERSION) == "2.22.1"
+    machine(f"{install} tensorflow==2.22.0 && {VENV}")
+    assert machine.python(TENSORFLOWS_VERSION) == "2.22.0"
     assert uses_cuda_of(machine, keg)
 
 
@@ -239,7 +250,7 @@ def test_another_python_downloads_tensorflow_and_shares_cuda(machine):
     machine.server.requests.clear()
     machine(f"{VENV} --python {THIS_PYTHON}", HOMEBREW_PATH=f"{sys.base_prefix}/bin")
     site = machine.venv / f"lib/python{THIS_PYTHON}/site-packages"
-    assert (site / "tensorflow-2.22.0.dist-info").is_dir()
+    assert (site / "tensorflow-2.22.1.dist-info").is_dir()
     assert uses_cuda_of(machine, keg)
     assert "nvidia" not in " ".join(machine.server.requests)
 

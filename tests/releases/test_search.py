@@ -106,8 +106,8 @@ def test_a_range_avoids_a_release_that_is_reported_to_fail_unless_it_has_no_othe
     taken = plan("--cc 8.6 --virtual wsl2 --tensorflow >=2.22")
     assert (avoided["tensorflow"], avoided["warnings"]) == ("2.21.0", [])
     passed_over = [entry["id"] for entry in avoided["passed_over"]]
-    assert passed_over == ["2.22.0-cuda12.5", "2.22.0-cuda12.9"]
-    assert taken["tensorflow"] == "2.22.0" and "WSL2" in taken["warnings"][0]
+    assert passed_over == ["2.22.1-cuda12.5", "2.22.1-cuda12.9"]
+    assert taken["tensorflow"] == "2.22.1" and "WSL2" in taken["warnings"][0]
 
 
 @pytest.mark.parametrize(

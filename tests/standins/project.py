@@ -18,7 +18,7 @@ from tfgpu_keg import startup_code
 from tfgpu_keg.keg import write_launcher
 
 STACKS = json.loads((ROOT / "lib/data/packages.json").read_text())["stacks"]
-NEWEST, OLD = "2.22.0-cuda12.5", "1.15.5-cuda10.0"
+NEWEST, OLD = "2.22.1-cuda12.5", "1.15.5-cuda10.0"
 # As in 2.10, nothing tells the loader where NVIDIA's packages are. In a keg, links beside it do.
 TENSORFLOW = """import ctypes, os, numpy
 __version__ = {version!r}

@@ -95,16 +95,16 @@ archives:
   bad: {url: "https://example.invalid/a", sha256: abc, source: measured}
   unsourced: {url: "https://example.invalid/b", source: nobody}
 stacks:
-  ../../escape: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12}
-  typo: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, pyton: 3.12}
-  dangling: {tensorflow: 2.22.0, cuda: 12.55, cudnn: 9, python: 3.12}
-  unlocked: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.10}
-  2.22.0-cuda12.5: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12}
-  hopeless: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12, pip: numpy<2.6}
-  option: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12, pip: --index-url=x}
-  echo: {tensorflow: 2.22.0, cuda: 12.5, cudnn: 9, python: 3.12, archives: {cuda: bad}}
+  ../../escape: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.12}
+  typo: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, pyton: 3.12}
+  dangling: {tensorflow: 2.22.1, cuda: 12.55, cudnn: 9, python: 3.12}
+  unlocked: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.10}
+  2.22.1-cuda12.5: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.12}
+  hopeless: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.12, pip: numpy<2.6}
+  option: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.12, pip: --index-url=x}
+  echo: {tensorflow: 2.22.1, cuda: 12.5, cudnn: 9, python: 3.12, archives: {cuda: bad}}
 """)
-    lock = json.loads((copy / "matrix/locks/2.22.0-cuda12.5.json").read_text())
+    lock = json.loads((copy / "matrix/locks/2.22.1-cuda12.5.json").read_text())
     lock["kernels"] = [{"package": "TensorFlow", "sm": ["3.0"], "ptx": []}]
     (copy / "matrix/locks/hopeless.json").write_text(json.dumps(lock))
     before = snapshot(copy)
@@ -117,7 +117,7 @@ stacks:
         (7, "did you mean 'python'?"),
         (8, "did you mean '12.5'?"),
         (9, "run `tfgpu lock unlocked`"),
-        (10, "duplicate key '2.22.0-cuda12.5' (also in wheels.yaml)"),
+        (10, "duplicate key '2.22.1-cuda12.5' (also in wheels.yaml)"),
         (11, "serves no card: the TensorFlow binary has no kernels for 5.0"),
         (12, "is not a requirement"),
     ]
@@ -132,7 +132,7 @@ stacks:
 STORED_FILES = [
     "wheels.yaml",
     "releases.json",
-    "locks/2.22.0-cuda12.5.json",
+    "locks/2.22.1-cuda12.5.json",
     "bindings/bounds.yaml",
     "bindings/julia.yaml",
     "machines/diagnoses.yaml",
@@ -155,7 +155,7 @@ def test_a_file_of_a_later_format_is_refused_with_the_advice_to_upgrade(copy, ca
 def test_a_stack_that_changed_since_its_lock_is_not_rendered(copy, capsys):
     edit(copy / "matrix/cuda.yaml", "nvidia-cufft-cu12==11.4.1.4", "nvidia-cufft-cu12==11.4.0.6")
     assert main(["render"]) == 2
-    assert "2.22.0-cuda12.9 has changed since it was locked" in capsys.readouterr().err
+    assert "2.22.1-cuda12.9 has changed since it was locked" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])

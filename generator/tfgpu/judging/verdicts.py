@@ -62,6 +62,7 @@ class Row:
     `evidence` is the level for a card that has not been rehearsed.
     `adapted_titles` are the titles for a card that gets the wheel adapted.
     `runtime` is the later release whose compiled libraries do the work, if there is one.
+    `for_several_cards` names the packages that a machine with one card does without.
     """
 
     id: str
@@ -86,6 +87,7 @@ class Row:
     virtual: Mapping[str, str] = field(default_factory=dict)
     adapted_titles: Mapping[str, str] | None = None
     runtime: str | None = None
+    for_several_cards: tuple[str, ...] | None = None
 
     @property
     def series(self) -> str:
@@ -236,6 +238,7 @@ def _row(matrix: Matrix, name: Name, lock: Lock) -> Row:
         packages={edition: _packages(matrix, stack, lock, edition) for edition in offered},
         virtual=rules.on_virtual_machines(matrix, stack, lock),
         runtime=runtime,
+        for_several_cards=stack.for_several_cards or None,
     )
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
+
 from tfgpu.files import assets, document, yaml_tree
 from tfgpu.files.document import Count, Entries, Record
 from tfgpu.files.yaml_tree import Location, Problems
@@ -272,8 +274,15 @@ class _CrossChecker:
             yield "only a Linux wheel can have another release's runtime; remove `runtime`"
         if stack.runtime and (stack.adapted or stack.c_library):
             yield "a stack with a `runtime` can have neither `adapted` nor `c_library`; remove them"
+        yield from self._faults_of_several_cards(stack)
         if stack.recipe:
             yield from recipe.faults(self._matrix.recipes[stack.recipe], stack)
+
+    def _faults_of_several_cards(self, stack: Stack) -> Iterator[str]:
+        for name in stack.for_several_cards:
+            asked = [Requirement(spec).name for spec in self._matrix.inputs(stack).pip]
+            if name not in asked or "nccl" not in name.split("-"):
+                yield f"{name} is not the stack's NCCL package; take it out of `for_several_cards`"
 
     def _check_name(self, where: Location, section: str, name: object) -> bool:
         """Return whether `section` has an entry `name`, and report it if not."""

@@ -90,6 +90,7 @@ class Stack(Record):
     archives: Entries[Name, Name] = field(default_factory=dict)
     pip: Items[PipSpec] = ()
     without: Items[str] = ()
+    for_several_cards: Items[Name] = ()  # the NCCL packages, which one card does without
     conda: Items[CondaSpec] = ()
     toolchain: Items[CondaSpec] = ()
     ptxas: Version | None = None  # the later CUDA release whose ptxas is among `pip`

@@ -51,8 +51,8 @@ def load(
 
 
 def description(matrix: Matrix, name: Name, lock: Lock) -> str:
-    """Returns stack.json for a stack that has no verdicts yet, and so is tried on any card."""
-    return description_text(_facts(matrix, name, lock))
+    """Returns stack.json for a rehearsal, which may play any card, and plays only one."""
+    return description_text(_facts(matrix, name, lock) | {"one_card": True})
 
 
 def _facts(matrix: Matrix, name: Name, lock: Lock) -> dict[str, Any]:
@@ -75,6 +75,8 @@ def _facts(matrix: Matrix, name: Name, lock: Lock) -> dict[str, Any]:
     }
     if stack.runtime:
         facts |= {"runtime": str(stack.runtime), "needs_proof": True}
+    if stack.for_several_cards:
+        facts["for_several_cards"] = stack.for_several_cards
     return facts
 
 

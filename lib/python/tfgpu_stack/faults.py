@@ -13,12 +13,12 @@ from typing import Iterable, Iterator, List, NamedTuple, Optional
 
 from . import PLAN_FILE, VENV_MARKER, cuda, packages, repairs, requirements
 from .packages import Package
-from .stack import Stack, read
+from .stack import NCCL, Stack, read
 
 # The packages that install the module `tensorflow`, each over the others.
 TENSORFLOWS = r"(intel-)?(tensorflow|tf-nightly)(-(cpu|gpu|rocm|macos|intel|aarch64|cpu-aws))?"
 # TensorFlow uses a card without these. They are for several cards, and for the profiler.
-OPTIONAL_LIBRARIES = ("libnccl.", "libcupti.")
+OPTIONAL_LIBRARIES = (NCCL, "libcupti.")
 
 
 class Fault(NamedTuple):

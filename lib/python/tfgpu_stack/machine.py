@@ -52,7 +52,10 @@ class Card(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """`cards` is empty if there are none, if all are hidden, and if nothing could tell."""
+    """`cards` has each kind of card once.
+
+    It is empty if there are none, if all are hidden, and if nothing could tell.
+    """
 
     cards: List[Card]
     driver: Optional[str] = None
@@ -60,6 +63,7 @@ class Machine(NamedTuple):
     # Why CUDA cannot use the machine's cards at all, with the fix.
     driver_fault: Optional[str] = None
     remembered: bool = False
+    card_count: int = 0
 
     @property
     def capabilities(self) -> List[str]:
@@ -73,10 +77,13 @@ def current() -> Machine:
     fingerprint = _fingerprint()
     path = fingerprint and _memory_file()
     answer = memory.recall(path, fingerprint) if path else None
-    if not answer:
+    # An environment with an earlier release's start-up code may have stored the answer.
+    if not answer or "card_count" not in answer:
         return ask()
     cards = [Card(*card) for card in answer["cards"]]
-    return Machine(cards, answer["driver"], answer["kind"], remembered=True)
+    return Machine(
+        cards, answer["driver"], answer["kind"], remembered=True, card_count=answer["card_count"]
+    )
 
 
 def ask() -> Machine:
@@ -88,7 +95,12 @@ def ask() -> Machine:
     path = fingerprint and _memory_file()
     # A fault or an empty list may pass, as when the driver is still starting.
     if path and machine.cards and not machine.driver_fault:
-        answer = {"cards": machine.cards, "driver": machine.driver, "kind": machine.kind}
+        answer = {
+            "cards": machine.cards,
+            "driver": machine.driver,
+            "kind": machine.kind,
+            "card_count": machine.card_count,
+        }
         memory.store(path, fingerprint, answer)
     return machine
 
@@ -119,10 +131,24 @@ def _ask_driver() -> Machine:
         return _ask_cuda(machine._replace(driver=named_version[1]))
     if not answer.cards or len(set(answer.cards)) > 1:
         return _ask_cuda(machine)
-    first_index = re.match(r"\s*(\d+)", os.environ.get("CUDA_VISIBLE_DEVICES", ""))
-    if first_index and int(first_index[1]) >= len(answer.cards):
+    visible = _count_visible(len(answer.cards))
+    if not visible:
         return machine
-    return machine._replace(cards=[Card(*answer.cards[0])])
+    return machine._replace(cards=[Card(*answer.cards[0])], card_count=visible)
+
+
+def _count_visible(present: int) -> int:
+    """Returns how many of so many cards CUDA_VISIBLE_DEVICES names, up to its first bad entry."""
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if chosen is None:
+        return present
+    named = set()
+    for entry in chosen.split(","):
+        card = re.match(r"\s*(?:(?P<index>\d+)|(GPU|MIG)-.*)", entry)
+        if not card or int(card["index"] or 0) >= present:
+            break
+        named.add(card[0].strip())
+    return min(len(named), present)
 
 
 def _ask_cuda(machine: Machine) -> Machine:
@@ -134,7 +160,7 @@ def _ask_cuda(machine: Machine) -> Machine:
         return machine._replace(driver_fault=MISMATCH)
     used = cuda_cards.large_enough(report.get("cards") or [], os.environ)
     kinds = {Card(card["name"], card["capability"]) for card in used}
-    return machine._replace(cards=sorted(kinds))
+    return machine._replace(cards=sorted(kinds), card_count=len(used))
 
 
 def _driver_library() -> str:

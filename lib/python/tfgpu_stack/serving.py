@@ -4,7 +4,7 @@ import shlex
 import sys
 from typing import List, Optional
 
-from . import repairs
+from . import packages, repairs
 from .machine import Machine
 from .packages import numbers
 from .stack import Stack
@@ -35,6 +35,20 @@ def doubt(stack: Stack, machine: Machine) -> Optional[str]:
     if machine.kind in stack.serves["machines"]:
         return None
     return _explained(stack, machine, [f"it is not for {MACHINES[machine.kind]}"])
+
+
+def lacks_nccl(stack: Stack, machine: Machine) -> Optional[str]:
+    """Returns a message if the environment was made for one card, and the program has several."""
+    if not stack.one_card or machine.card_count < 2:
+        return None
+    # Another package may have brought it, and TensorFlow finds that copy.
+    if set(stack.for_several_cards) <= set(packages.installed()):
+        return None
+    return (
+        f"NCCL is missing: this environment was made for one card, and here are "
+        f"{machine.card_count}. Each works alone, but MirroredStrategy needs NCCL to join them. "
+        f"To add it, run on this machine:\n  {stack.command('setup', '--venv', sys.prefix)}"
+    )
 
 
 def _serves(stack: Stack, capability: str) -> bool:

@@ -11,6 +11,8 @@ from .packages import numbers
 
 FORMAT = 1
 DESCRIPTION = "tfgpu_stack/stack.json"
+# How the name of the library starts by which several cards work together.
+NCCL = "libnccl."
 
 
 class Stack(NamedTuple):
@@ -43,6 +45,9 @@ class Stack(NamedTuple):
     from_ptx: Sequence[str] = ()
     # The later release whose compiled libraries compute for this TensorFlow 1.
     runtime: Optional[str] = None
+    # The packages of NCCL. With `one_card` they were left out, also of `libraries` and `nvidia`.
+    for_several_cards: Sequence[str] = ()
+    one_card: bool = False
 
     # In a keg, or in a venv on top of one, CUDA comes from the keg's libexec/cuda.
     keg: Optional[str] = None
@@ -113,7 +118,17 @@ def _described(path: str) -> Stack:
     stack = Stack(**{key: record[key] for key in required + optional})
     if stack.serves is not None and not _is_sound(stack.serves):
         raise ValueError(f"{path} has a damaged `serves`")
+    if stack.one_card and stack.for_several_cards:
+        stack = _without_nccl(stack)
     return stack._replace(installed_file=path)
+
+
+def _without_nccl(stack: Stack) -> Stack:
+    libraries = [name for name in stack.libraries if not name.startswith(NCCL)]
+    nvidia = {
+        name: stack.nvidia[name] for name in stack.nvidia if name not in stack.for_several_cards
+    }
+    return stack._replace(libraries=libraries, nvidia=nvidia)
 
 
 def _is_sound(serves: Any) -> bool:

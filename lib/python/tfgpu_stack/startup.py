@@ -62,6 +62,9 @@ def _check(stack: Stack, found: List[Fault]) -> Machine:
     for fault in found:
         if fault.message not in errors:
             say(fault.message)
+    lacks_nccl = serving.lacks_nccl(stack, here)
+    if lacks_nccl:
+        say(lacks_nccl)
     if any(card.capability in stack.memory_growth for card in here.cards):
         # TensorFlow would take all of the card's memory, and leave none for cuDNN to start in.
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")

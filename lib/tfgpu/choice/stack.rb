@@ -8,7 +8,7 @@ module TFGPU
   Stack = Struct.new(:id, :tensorflow, :route, :os, :cuda, :cudnn, :python, :libraries, :revision,
                      :avx, :evidence, :evidence_note, :downloads, :archives, :build, :verdicts,
                      :caution, :titles, :packages, :virtual, :adapted_titles, :runtime,
-                     keyword_init: true) do
+                     :for_several_cards, keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
     end

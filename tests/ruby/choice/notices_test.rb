@@ -20,7 +20,7 @@ class NoticesTest < Minitest::Test
 
   def test_caveats_advise_a_compile_only_where_no_newer_wheel_fits
     said = caveats("--with-cc=6.1", name: "tensorflow-gpu@1.15")
-    assert_match(%r{can be had: TensorFlow 2.22.0.*\n  brew install org/tfgpu/tensorflow-gpu -},
+    assert_match(%r{can be had: TensorFlow 2.22.1.*\n  brew install org/tfgpu/tensorflow-gpu -},
                  said)
     refute_match(/source/, said)
     assert_match(/TensorFlow 2.3.4.*\n  brew reinstall \S+ --with-cc=3.0 --build-from-source/,
@@ -29,7 +29,7 @@ class NoticesTest < Minitest::Test
 
   def test_an_announcement_names_the_next_newer_releases_and_their_reason
     old_driver = decide("install tensorflow-gpu", on: machine("470.82.01", "RTX 3090"))
-    assert_includes old_driver.announcement, "fits. Not 2.15.1 to 2.22.0: it needs driver 525"
+    assert_includes old_driver.announcement, "fits. Not 2.15.1 to 2.22.1: it needs driver 525"
     new_driver = decide("install tensorflow-gpu", on: machine("580.95.05", "RTX 3090"))
     assert_includes new_driver.announcement, "fits.\n"
   end

@@ -30,14 +30,14 @@ class PlannerTest < Minitest::Test
     assert_equal "2.14.1", release("reinstall tensorflow-gpu --with-cc=8.0,8.6")
     assert_match(/made with HOMEBREW_TFGPU_DRIVER=470.*auto/,
                  release("reinstall tensorflow-gpu --with-cc=12.0"))
-    assert_equal "2.22.0", release("reinstall tensorflow-gpu", "HOMEBREW_TFGPU_DRIVER" => "auto")
-    assert_equal "2.22.0", release("reinstall tensorflow-gpu --with-cc=auto")
+    assert_equal "2.22.1", release("reinstall tensorflow-gpu", "HOMEBREW_TFGPU_DRIVER" => "auto")
+    assert_equal "2.22.1", release("reinstall tensorflow-gpu --with-cc=auto")
   end
 
   def test_a_kind_of_machine_is_stated_and_remembered_as_a_driver_is
     install("--with-cc=8.6", env: { "HOMEBREW_TFGPU_VIRTUAL" => "WSL2" })
     assert_equal "2.21.0", release("reinstall tensorflow-gpu")
-    assert_equal "2.22.0", release("reinstall tensorflow-gpu", "HOMEBREW_TFGPU_VIRTUAL" => "none")
+    assert_equal "2.22.1", release("reinstall tensorflow-gpu", "HOMEBREW_TFGPU_VIRTUAL" => "none")
   end
 
   def test_wsl2_is_found_by_itself_and_the_newest_release_is_still_there_by_name
@@ -45,7 +45,7 @@ class PlannerTest < Minitest::Test
     wsl2.detection.virtual = "wsl2"
     assert_equal "2.21.0", decide("install tensorflow-gpu", on: wsl2).plan.stack.tensorflow
     named = decide("install tensorflow-gpu@2.22", name: "tensorflow-gpu@2.22", on: wsl2)
-    assert_match(/TensorFlow 2.22.0 .* is reported to fail under WSL2/, named.warnings.first)
+    assert_match(/TensorFlow 2.22.1 .* is reported to fail under WSL2/, named.warnings.first)
   end
 
   def test_windows_numbers_the_last_branch_for_pascal_beyond_it

@@ -57,14 +57,14 @@ class FormulaStateTest < Minitest::Test
   def test_the_environment_stands_in_for_a_missing_option
     env = { "HOMEBREW_TFGPU_CC" => " 8.6\r", "HOMEBREW_TFGPU_CUDA" => "12.9",
             "HOMEBREW_TFGPU_CUDNN" => "" }
-    assert_equal "2.22.0-cuda12.9 8.6", chosen("install dependent", env: env)
-    assert_equal "2.22.0-cuda12.9 6.1", chosen("install tensorflow-gpu --with-cc=6.1", env: env)
+    assert_equal "2.22.1-cuda12.9 8.6", chosen("install dependent", env: env)
+    assert_equal "2.22.1-cuda12.9 6.1", chosen("install tensorflow-gpu --with-cc=6.1", env: env)
   end
 
   def test_a_command_that_installs_nothing_does_not_look_at_the_machine
     untouchable = Object.new
     install("--with-cc=8.6")
-    assert_equal "2.22.0-cuda12.5 8.6", chosen("outdated", on: untouchable)
+    assert_equal "2.22.1-cuda12.5 8.6", chosen("outdated", on: untouchable)
     state = decide("info tensorflow-gpu@2.14", name: "tensorflow-gpu@2.14", on: untouchable)
     assert_nil state.refusal
   end
@@ -74,7 +74,7 @@ class FormulaStateTest < Minitest::Test
   end
 
   def test_a_card_can_be_named
-    assert_equal "2.22.0-cuda12.5 6.1", chosen(with_cards("GTX 1080 Ti"))
+    assert_equal "2.22.1-cuda12.5 6.1", chosen(with_cards("GTX 1080 Ti"))
     assert_equal "2.16.2-cuda12.3 5.2 8.6", chosen(with_cards("rtx 3090, 5.2"))
     assert_match(/GTX 860M was sold with .*3\.0.*5\.0/, refusal(with_cards("GTX 860M")))
     assert_match(/not a compute capability/, refusal(with_cards("Radeon \xFF")))
@@ -115,16 +115,16 @@ class FormulaStateTest < Minitest::Test
 
   def test_reinstall_keeps_the_request_until_an_option_starts_another
     install("--with-cc=8.6 --with-cuda=12.9")
-    assert_equal "2.22.0-cuda12.9 8.6", chosen("reinstall tensorflow-gpu")
+    assert_equal "2.22.1-cuda12.9 8.6", chosen("reinstall tensorflow-gpu")
     assert_equal "2.14.1-cuda11.8 8.6", chosen("reinstall tensorflow-gpu --with-cuda=11.8")
     assert_equal "2.16.2-cuda12.3 5.0", chosen("reinstall tensorflow-gpu --with-cc=5.0")
-    assert_equal "2.22.0-cuda12.5 6.1",
+    assert_equal "2.22.1-cuda12.5 6.1",
                  chosen("reinstall tensorflow-gpu --with-cc=auto", on: machine(nil, "GTX 1080"))
   end
 
   def test_install_over_a_keg_is_refused_only_for_another_request
     install("--with-cc=8.6")
-    assert_equal "2.22.0-cuda12.5 8.6", chosen("install tensorflow-gpu --with-cc=sm_86")
+    assert_equal "2.22.1-cuda12.5 8.6", chosen("install tensorflow-gpu --with-cc=sm_86")
     ["install tensorflow-gpu --with-cuda=12.9",
      "upgrade tensorflow-gpu --with-cc=5.0"].each do |line|
       assert_match(%r{brew reinstall org/tfgpu/tensorflow-gpu --with-cc=}, refusal(line))
@@ -187,7 +187,7 @@ class FormulaStateTest < Minitest::Test
       File.binwrite(keg.plan_path, content)
       assert_match cause, refusal("reinstall tensorflow-gpu")
       assert_nil decide("info tensorflow-gpu").refusal
-      assert_equal "2.22.0-cuda12.5 6.1", chosen("reinstall tensorflow-gpu --with-cc=6.1")
+      assert_equal "2.22.1-cuda12.5 6.1", chosen("reinstall tensorflow-gpu --with-cc=6.1")
     end
   end
 
@@ -196,7 +196,7 @@ class FormulaStateTest < Minitest::Test
     line = "install tensorflow-gpu tensorflow-gpu@2.14 --with-cc=6.1"
     decide(line, name: "tensorflow-gpu", env: env).hand_over
     decide(line, name: "tensorflow-gpu@2.14", env: env).hand_over
-    assert_equal "2.22.0-cuda12.5 6.1", chosen(nil, env: env)
+    assert_equal "2.22.1-cuda12.5 6.1", chosen(nil, env: env)
     assert_equal "2.14.1-cuda11.8 6.1", chosen(nil, name: "tensorflow-gpu@2.14", env: env)
     refute_predicate decide(nil, env: env), :compile?
     refute_predicate decide(nil), :handed_over?

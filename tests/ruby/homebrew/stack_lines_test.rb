@@ -17,12 +17,12 @@ class StackLinesTest < Minitest::Test
   end
 
   def test_each_word_of_a_line_is_held_to_the_lock
-    assert_empty objections("2.22.0-cuda12.5", {})
+    assert_empty objections("2.22.1-cuda12.5", {})
     [:tensorflow, :cuda, :cudnn, :python, :nccl].each do |key|
-      said = objections("2.22.0-cuda12.5", { key => "7.7" })
+      said = objections("2.22.1-cuda12.5", { key => "7.7" })
       assert_includes said, "says #{key}: 7.7, and its lock has"
     end
-    said = objections("2.22.0-cuda12.5", {}) { |lines| lines.versions["9.9"] = {} }
+    said = objections("2.22.1-cuda12.5", {}) { |lines| lines.versions["9.9"] = {} }
     assert_includes said, "no lock for 9.9"
   end
 

@@ -105,7 +105,7 @@ class UserInputsTest < Minitest::Test
     hermetic = parts(given, "2.21.0-cuda12.9-source")
     assert_empty hermetic.problems
     assert_match(/brings its own CUDA.*Clang that Bazel downloads/, hermetic.warnings.join)
-    wheel = parts({ "BAZELRC" => "/none" }, "2.22.0-cuda12.5")
+    wheel = parts({ "BAZELRC" => "/none" }, "2.22.1-cuda12.5")
     assert_match(/compiles nothing/, wheel.warnings.join)
   end
 

@@ -147,12 +147,17 @@ def staged(
 
 
 def install(matrix: Matrix, name: Name, lock: Lock, prefix: Path) -> None:
-    """Install the stack into `prefix`, which stands for a keg's libexec."""
+    """Install the stack into `prefix`, which stands for a keg's libexec.
+
+    What is only for several cards is left out, so a pass shows that one card does without it.
+    """
+    stack = matrix.stacks[name]
+    packages = [pin for pin in lock.pip if Name(pin.name) not in stack.for_several_cards]
     clients.install_conda(lock.conda, prefix)
     # By this file the start-up code knows a keg.
     (prefix.parent / "tfgpu-plan.json").write_text("{}")
-    with _installer(_layout(matrix.stacks[name], prefix)) as installer:
-        installer.install_lock(_for_installer(lock.pip), _for_installer(lock.runtime))
+    with _installer(_layout(stack, prefix)) as installer:
+        installer.install_lock(_for_installer(packages), _for_installer(lock.runtime))
         # If the import fails here, it fails in the rehearsal too, which reports it.
         installer.finish(stack_packages.description(matrix, name, lock))
 

@@ -188,10 +188,11 @@ def after(table: Table, request: Request, failed: str) -> Optional[Plan]:
 
     The plan's request has as few pins as will choose its stack.
     """
-    ids = [stack.id for stack in table.stacks]
-    if failed not in ids:
+    failed_stack = table.stack(failed)
+    if not failed_stack:
         return None
-    less_preferred = ids[ids.index(failed) + 1 :]
+    ids = [stack.id for stack in table.stacks]
+    less_preferred = ids[ids.index(failed_stack.id) + 1 :]
 
     unpinned = request._replace(**_UNPINNED)
     for stack in Search(table, unpinned).fitting:

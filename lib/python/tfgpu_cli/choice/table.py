@@ -3,7 +3,8 @@
 Every compatibility rule was applied there. This side only looks things up.
 """
 
-from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional
+import re
+from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
 from tfgpu_cli import data, reader, releases
 from tfgpu_cli.versions import numbers
@@ -64,6 +65,7 @@ class Stack(NamedTuple):
     other_kernels: bool = False
     adapted_titles: Optional[Dict[str, str]] = None
     runtime: Optional[str] = None
+    for_several_cards: Sequence[str] = ()
 
     @classmethod
     def from_json(cls, row: Mapping[str, Any]) -> "Stack":
@@ -142,7 +144,15 @@ class Table(Wording):
         return table
 
     def stack(self, name: str) -> Optional[Stack]:
-        return next((stack for stack in self.stacks if stack.id == name), None)
+        """Returns the stack with this id, or the one that took its place with another patch.
+
+        Kegs and environments keep the id that they were installed with.
+        """
+        found = [stack for stack in self.stacks if stack.id == name]
+        found += [
+            stack for stack in self.stacks if _without_patch(stack.id) == _without_patch(name)
+        ]
+        return next(iter(found), None)
 
     def served(self, cards: Iterable[str]) -> List[str]:
         """Returns those of the capabilities for which the stacks have verdicts."""
@@ -152,3 +162,8 @@ class Table(Wording):
         """Maps each card that new drivers have dropped to its last driver branch."""
         branches = {card: self.cards[card].last_driver for card in cards}
         return {card: branch for card, branch in branches.items() if branch}
+
+
+def _without_patch(stack_id: str) -> str:
+    """Returns an id less the patch number of the release that it starts with."""
+    return re.sub(r"^(\d+\.\d+)\.\d+", r"\1", stack_id)

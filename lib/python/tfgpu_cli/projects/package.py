@@ -6,8 +6,9 @@ generator/tfgpu/writing/stack_packages.py writes the facts that are read here.
 import json
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
-from tfgpu_cli import data
+from tfgpu_cli import data, releases
 from tfgpu_cli.choice.plan import Plan
+from tfgpu_cli.choice.table import Table
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_keg import startup_code
 
@@ -54,6 +55,16 @@ def find(stack: str) -> Package:
     if stack not in data.load("packages")["stacks"]:
         raise TfgpuError(f"The tap no longer has the stack {stack}. Run: brew upgrade")
     return Package(**data.load("packages")["stacks"][stack])
+
+
+def of_keg(plan: Mapping[str, Any]) -> Package:
+    """Returns the package for a keg's plan file, also if its stack has moved to a later patch."""
+    stack = Table.default().stack(plan["stack"])
+    # Only a stack that serves the keg's patch can speak for the keg.
+    release = releases.load().get(plan["tensorflow"])
+    if stack and release and stack.id in release.stacks:
+        return find(stack.id)
+    return find(plan["stack"])
 
 
 def served_by(plan: Plan) -> Dict[str, Any]:

@@ -54,7 +54,7 @@ class _Maker:
         self._venv = venv
         self._before = marker.read(venv)
         self._plan = keg.plan
-        self._stack = package.find(self._plan["stack"])
+        self._stack = package.of_keg(self._plan)
         self._tensorflow_name: str = self._stack.description["package"]
         self._keg_site = packages.keg_site(keg.opt)
         self._in_keg = packages.in_folder(self._keg_site)
@@ -165,6 +165,11 @@ class _Maker:
     def _start_up_files(self) -> Dict[str, bytes]:
         """No RECORD names these, so `uv sync` leaves them."""
         description = {**self._stack.description, "constraints": self._allowed.bounds}
+        if description["id"] != self._plan["stack"]:
+            # The tap has moved to a later patch than the keg's.
+            description["id"] = self._plan["stack"]
+            description["title"] = self._plan["title"]
+            description["tensorflow"] = self._plan["tensorflow"]
         modules = package.site_files(description)
         share = "tfgpu_venv/__init__.py"
         modules[share] = (data.ROOT / "lib/python" / share).read_bytes()

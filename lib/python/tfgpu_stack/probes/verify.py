@@ -71,6 +71,9 @@ def _add_checks_of_import(subject: Subject, result: Report) -> None:
     here = machine.ask()
     if subject.stack.needs_proof_on(here.capabilities):
         Proof(subject.stack, here).record(result["passed"])
+    lacks_nccl = serving.lacks_nccl(subject.stack, here)
+    if lacks_nccl:
+        result["warnings"].append(lacks_nccl)
 
     not_served = serving.fault(subject.stack, here)
     reason = not_served or serving.doubt(subject.stack, here)
