@@ -247,7 +247,8 @@ def own_list(project: Path) -> list[str]:
     if (project / "requirements.txt").exists():
         return ["-r", "requirements.txt"]
     if (project / "pyproject.toml").exists() or (project / "setup.py").exists():
-        return ["-e", "."]
+        # As most READMEs say, and with no editable install's ways to fail.
+        return ["."]
     return []
 
 
