@@ -136,6 +136,7 @@ setuptools.setup(
         "setup.py:2 numpy>=1.16",
         "setup.py:3 tensorflow<2.6,>=2.4",
         "setup.py:7 six",
+        "setup.py:8 matplotlib",
     ]
     assert "setup.py:8 backport" in asked(found, "3.7")
     assert {"setup.py:4 BASE.append(compute())", "setup.py:7 'a' + version"} <= set(skipped(found))
@@ -206,9 +207,9 @@ def test_setup_cfg(read):
 @pytest.mark.parametrize(
     ("poetry", "pip"),
     [
-        ('"^2.4.1"', "<3,>=2.4.1"),
+        ('"^2.4.1"', "<3.0.0,>=2.4.1"),
         ('"^0.15"', "<0.16,>=0.15"),
-        ('"~2.4.1"', "<2.5,>=2.4.1"),
+        ('"~2.4.1"', "<2.5.0,>=2.4.1"),
         ('"~2"', "<3,>=2"),
         ('"2.4.*"', "==2.4.*"),
         ('">= 2.4, < 2.6"', "<2.6,>=2.4"),

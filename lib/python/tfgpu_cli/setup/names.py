@@ -72,7 +72,9 @@ def from_conda(conda_name: str) -> str | None:
     name = canonicalize_name(conda_name)
     if name in TENSORFLOWS or (is_cuda(name) and not name.endswith("-")):
         return name
-    return _conda_names().get(name)
+    known = _conda_names()
+    # conda-forge's NAME-base is NAME without its optional dependencies.
+    return known.get(name) or known.get(name.removesuffix("-base"))
 
 
 @functools.cache

@@ -1,103 +1,103 @@
 """Finds a project's files, and decides which of them to follow."""
 
-import dataclasses
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup.reading import (
+    cog,
     conda,
     dockerfile,
+    file_names,
+    library,
     limits,
+    lock_formats,
+    markers,
+    notebook,
+    own_packages,
     pipfile,
+    pixi,
     pyproject,
     requirements,
     setuptools_files,
 )
-from tfgpu_cli.setup.reading.files import ProjectFile, ProjectFiles, real_path
-from tfgpu_cli.setup.reading.listing import Listing, ProjectRequirement
+from tfgpu_cli.setup.reading.files import ProjectFiles, real_path
+from tfgpu_cli.setup.reading.library import Library
+from tfgpu_cli.setup.reading.listing import Change, Listing, ProjectRequirement
 
-Reader = Callable[[ProjectFile, Listing], None]
-
-# By a file's name, in order of preference.
-_READERS: dict[str, Reader] = {
-    r".*\.(txt|in|pip)": requirements.read,
-    r".*\.toml": pyproject.read,
-    r"pipfile": pipfile.read,
-    r".*\.ya?ml": conda.read,
-    r".*\.cfg": setuptools_files.read_cfg,
-    r".*\.py": setuptools_files.read_py,
-    r"dockerfile.*|.*\.dockerfile": dockerfile.read,
-}
-_PREFERENCE = list(_READERS.values())
+# Recipes install packages in the course of something else, and often more than the project needs.
+_RECIPES = (cog.read, dockerfile.read, notebook.read)
+_PREFERENCE = (
+    requirements.read,
+    pyproject.read,
+    pixi.read,
+    pipfile.read,
+    conda.read,
+    setuptools_files.read_cfg,
+    setuptools_files.read_py,
+    *_RECIPES,
+)
+_FOLDERS = (".", "requirements", "docker", "docs", "doc", "conda", "envs", "environments")
 _CANDIDATES = re.compile(
     r"""
-    [^/]*requirement[^/]*\.txt | requirements/.*\.txt | pyproject\.toml | pipfile
-    | (environment|conda(?!-lock))[^/]*\.ya?ml | env\.ya?ml | setup\.(cfg|py)
-    | (docker/)?(dockerfile[^/]*|[^/]*\.dockerfile)
+    (docs?/)?[^/]*requirement[^/]*\.txt | requirements/.*\.txt
+    | (pyproject|pixi)\.toml | pipfile | setup\.(cfg|py) | (environment|env|cog)\.ya?ml
+    | (docker/)?((docker|container)file(?!.*ignore$)[^/]*|[^/]*\.dockerfile)
     """,
     re.VERBOSE,
 )
-_FOR_GPU = re.compile(r"gpu|nvidia|cuda")
-# Words in the names of files that are for another machine, or not for running the project.
-_SECONDARY = re.compile(
-    r"(?<![a-z])(cpu|no.?gpu|rocm|amd|mac|macos|osx|apple|m1|arm|win|windows|directml|tpu|jetson"
-    r"|colab|docs?|dev|devel|tests?|testing|lint|ci|optional|extras?)(?![a-z])"
-)
-_PYTHONS = [f"3.{minor}" for minor in range(30)]
 _MOST_COMBINATIONS = 1000
 
 
-def read_file(files: ProjectFiles, path: Path, reader: Reader | None = None) -> Listing:
-    """Reads one file, by default with the reader that its name calls for."""
-    reader = reader or _reader_for(path)
-    listing = Listing(files, path)
-    file = files.open(path, is_requirements=reader is requirements.read)
-    try:
-        reader(file, listing)
-    except RecursionError:
-        raise limits.NESTING.error(file.name) from None
-    everything = itertools.chain(listing.requirements, *listing.groups.values())
-    limits.RELEASE_REQUIREMENTS.check(sum(entry.is_tensorflow for entry in everything), file.name)
-    return listing
+@dataclass
+class Choice:
+    """What becomes of each file."""
+
+    # Where two of them contradict each other, the earlier one holds.
+    followed: list[Listing] = field(default_factory=list)
+    # These may narrow the release, and say which Python the project is for.
+    narrowing: list[Listing] = field(default_factory=list)
+    # All that were read. --group takes one that is not followed.
+    available: list[Listing] = field(default_factory=list)
+    unread: list[Change] = field(default_factory=list)
 
 
-def choose_files(files: ProjectFiles) -> list[Listing]:
-    """Returns the best file that names TensorFlow, with what the others add to it."""
-    listings = _read_candidates(files)
+def choose_files(source: Library) -> Choice:
+    """Follows the best file that names TensorFlow, with the general list if that is another."""
+    files = source.files
+    paths = _candidates(files)
+    optional = [path for path in paths if file_names.is_optional(files.name_of(path))]
+    broken: dict[Path, InputError] = {}
+    primary = _read_all(source, [path for path in paths if path not in optional], broken)
+    secondary = _read_all(source, optional, broken)
+    choice = Choice(available=primary + secondary)
+
+    listings = _outermost(primary)
     index_files = list(filter(_has_only_indexes, listings))
     listings = [listing for listing in listings if listing not in index_files]
-    naming = [listing for listing in listings if _tensorflows_in(listing)]
+    naming = list(filter(_tensorflows_in, listings))
     if not naming:
-        return _without_tensorflow(listings) + index_files
+        # The list of the documentation is for building that, whatever it names.
+        for_code = [listing for listing in secondary if not listing.name.startswith("doc")]
+        naming = list(filter(_tensorflows_in, for_code))
+    if naming:
+        _follow_tensorflow(choice, naming, listings, files.budget)
+    else:
+        notebooks = _read_all(source, notebook.find(files), broken)
+        _follow_without_tensorflow(choice, listings, notebooks)
+    choice.followed += index_files
 
-    # A file for the GPU speaks for this machine, whatever the general one says.
-    for_gpu = [listing for listing in naming if _is_gpu_list(listing)]
-    best, *others = for_gpu or naming
-    _require_agreement(
-        [_tensorflows_in(listing) for listing in (best, *others)],
-        "Name the file to follow with --requirements.",
-        files.budget,
-    )
-    rest = [listing for listing in listings if listing is not best and listing not in for_gpu]
-    followed = [best, *_general_list(best, rest)]
-
-    # The other files may narrow the release, or say which Python the project is for.
-    followed_paths = {listing.path for listing in followed}
-    for listing in listings:
-        if listing.path in followed_paths:
-            continue
-        if listing in others:
-            named = tensorflows(listing.requirements)
-            best.requirements += [entry for entry in named if entry.requirement.specifier]
-        if listing in others or listing not in naming:
-            best.pythons += listing.pythons
-    return followed + index_files
+    for path, error in broken.items():
+        if path in paths and path not in optional and not _can_do_without(path, choice, paths):
+            raise error
+        choice.unread.append(library.as_unread(files.name_of(path), error))
+    return choice
 
 
 def choose_group(groups: dict[str, list[ProjectRequirement]], budget: limits.Budget) -> list[str]:
@@ -106,9 +106,9 @@ def choose_group(groups: dict[str, list[ProjectRequirement]], budget: limits.Bud
     for_gpu = [
         name
         for name, named in naming.items()
-        if _FOR_GPU.search(" ".join([name, *map(str, named)]))
+        if file_names.is_for_gpu(" ".join([name, *map(str, named)]))
     ]
-    primary = [name for name in naming if not _SECONDARY.search(name)]
+    primary = [name for name in naming if not file_names.is_optional(name)]
     candidates = for_gpu or primary or list(naming)
     advice = f"Choose with --group: {', '.join(candidates)}."
     _require_agreement([naming[name] for name in candidates], advice, budget)
@@ -118,97 +118,190 @@ def choose_group(groups: dict[str, list[ProjectRequirement]], budget: limits.Bud
 def tensorflows(entries: Iterable[ProjectRequirement]) -> list[ProjectRequirement]:
     """Returns those that ask for TensorFlow on Linux, with some Python."""
     named = [entry for entry in entries if entry.is_tensorflow and not entry.constraint]
-    return [entry for entry in named if any(map(entry.applies_on, _PYTHONS))]
+    return [entry for entry in named if markers.pythons_of(entry.requirement.marker)]
 
 
-def _reader_for(path: Path) -> Reader:
-    for pattern, reader in _READERS.items():
-        if re.fullmatch(pattern, path.name.lower()):
-            return reader
-    return requirements.read
+def is_recipe(listing: Listing) -> bool:
+    return library.reader_for(listing.path) in _RECIPES
+
+
+def _candidates(files: ProjectFiles) -> list[Path]:
+    """Returns the files that may list packages, with the best first."""
+    paths = []
+    for folder in _FOLDERS:
+        for path in (files.folder / folder).glob("*"):
+            if os.path.isfile(path) and _is_candidate(path, files):
+                paths.append(path)
+                limits.FILES.check(len(paths), files.name_of(path))
+
+    def preference(path: Path) -> tuple[int, bool, bool, int, str]:
+        name = files.name_of(path).lower()
+        is_other = not file_names.is_usual(name)
+        return _rank(path), not file_names.is_for_gpu(name), is_other, len(name), name
+
+    return sorted(paths, key=preference)
+
+
+def _is_candidate(path: Path, files: ProjectFiles) -> bool:
+    name = files.name_of(path)
+    if any(name in its_locks for its_locks in library.LOCKS.values()):
+        return not library.ranges_of(path)
+    if _CANDIDATES.fullmatch(name.lower()):
+        return True
+    return path.suffix in (".yml", ".yaml") and conda.is_environment(files.peek(path))
 
 
 def _rank(path: Path) -> int:
-    return _PREFERENCE.index(_reader_for(path))
+    if lock_formats.is_lock(path.name):
+        return -1
+    return _PREFERENCE.index(library.reader_for(path))
 
 
-def _read_candidates(files: ProjectFiles) -> list[Listing]:
-    """Reads the files that may list packages, and returns them with the best first."""
-    candidates = {}
-    for pattern in ("*", "requirements/*", "docker/*"):
-        for path in files.folder.glob(pattern):
-            name = files.name_of(path).lower()
-            if _CANDIDATES.fullmatch(name) and os.path.isfile(path):
-                candidates[path] = name
-                limits.FILES.check(len(candidates), files.name_of(path))
+def _read_all(source: Library, paths: list[Path], broken: dict[Path, InputError]) -> list[Listing]:
+    """Reads files, and adds those with a mistake to `broken`."""
+    listings = []
+    for path in paths:
+        try:
+            listings.append(source.read(path))
+        except InputError as error:
+            broken[path] = error
+    # A file that is passed over must not leave the next step past the limits.
+    source.files.budget.renew()
+    return listings
 
-    def preference(path: Path) -> tuple[int, bool, int, str]:
-        name = candidates[path]
-        return _rank(path), not _FOR_GPU.search(name), len(name), name
 
-    paths = sorted(candidates, key=preference)
-    secondary = [path for path in paths if _SECONDARY.search(candidates[path])]
-    listings = [read_file(files, path) for path in paths if path not in secondary]
-    if not any(map(_tensorflows_in, listings)):
-        listings += filter(_tensorflows_in, (read_file(files, path) for path in secondary))
-    return _outermost(listings)
+def _can_do_without(broken: Path, choice: Choice, best_first: list[Path]) -> bool:
+    """Returns whether a file that is followed stands in for one with a mistake."""
+    for listing in choice.followed:
+        if not listing.requirements or listing.path not in best_first:
+            continue
+        is_better = best_first.index(listing.path) < best_first.index(broken)
+        is_whole = _tensorflows_in(listing) and not _has_only_tensorflow(listing)
+        is_stray = not file_names.is_usual(listing.files.name_of(broken))
+        if is_better or is_whole or is_stray or listing.lock:
+            return True
+    return False
 
 
 def _outermost(listings: list[Listing]) -> list[Listing]:
-    """Leaves out the files that another one includes."""
+    """Leaves out the files that another one includes, unless that one is a mere addition."""
     keys = {listing: (real_path(listing.path), None, False) for listing in listings}
 
-    def includes(outer: Listing, inner: Listing) -> bool:
-        return keys[inner] in outer.included and keys[outer] not in inner.included
+    def replaces(outer: Listing, inner: Listing) -> bool:
+        if keys[inner] not in outer.included or keys[outer] in inner.included:
+            return False
+        if is_recipe(outer):
+            return False
+        return _is_usual(outer) or _is_gpu_list(outer) or not _is_usual(inner)
 
-    return [inner for inner in listings if not any(includes(outer, inner) for outer in listings)]
+    return [inner for inner in listings if not any(replaces(outer, inner) for outer in listings)]
 
 
-def _without_tensorflow(listings: list[Listing]) -> list[Listing]:
-    """Returns the first list of packages, and what could not be translated in the other files.
+def _follow_tensorflow(
+    choice: Choice, naming: list[Listing], listings: list[Listing], budget: limits.Budget
+) -> None:
+    # A lock records what ran, and a file for the GPU speaks for this machine.
+    outright = [listing for listing in naming if tensorflows(listing.requirements)]
+    locked = [listing for listing in outright or naming if listing.lock]
+    for_gpu = list(filter(_is_gpu_list, naming))
+    usual = list(filter(_is_usual, naming))
+    best = (locked or for_gpu or naming)[0]
+    if usual and not (best.lock or for_gpu or _is_requirements(best)):
+        best = usual[0]
 
-    That may have named TensorFlow.
-    """
+    rivals = for_gpu or naming
+    if _is_usual(best):
+        rivals = [listing for listing in naming if _is_usual(listing) or is_recipe(listing)]
+    if not best.lock:
+        _require_agreement(
+            [_tensorflows_in(listing) for listing in rivals if _is_list(listing)],
+            "Name the file to follow with --requirements.",
+            budget,
+        )
+
+    choice.followed = [best]
+    rest = [listing for listing in listings if listing is not best and listing not in for_gpu]
+    if general := _general_list(best, rest):
+        is_better = _rank(general.path) < _rank(best.path) and not best.lock
+        choice.followed.insert(0 if is_better else 1, general)
+    silent = [listing for listing in listings if listing not in naming]
+    choice.narrowing = [listing for listing in rivals + silent if listing not in choice.followed]
+
+
+def _follow_without_tensorflow(
+    choice: Choice, listings: list[Listing], notebooks: list[Listing]
+) -> None:
     with_packages = [listing for listing in listings if listing.requirements]
+    with_packages.sort(key=lambda listing: (is_recipe(listing), not _is_usual(listing)))
     with_urls = [listing for listing in listings if listing.urls or listing.needing_trust]
-    first = (with_packages or with_urls)[:1]
-    unread = [
-        Listing(listing.files, listing.path, untranslated=listing.untranslated)
-        for listing in listings
-        if listing.untranslated and listing not in first
+    installing = [listing for listing in notebooks if listing.requirements or listing.urls]
+    # What one notebook of many takes from a server of its own must not fail the others.
+    if len(notebooks) > 1:
+        installing = [listing for listing in installing if not _has_own_servers(listing)]
+    choice.followed = (with_packages or with_urls)[:1] or installing
+    choice.narrowing = [
+        listing for listing in listings + notebooks if listing not in choice.followed
     ]
-    return first + unread
+    choice.available += notebooks
+    # What could not be translated in the other files may have named TensorFlow.
+    for listing in listings:
+        choice.unread += listing.untranslated
+    if not with_packages:
+        for listing in notebooks:
+            choice.unread += listing.untranslated
 
 
-def _general_list(best: Listing, rest: list[Listing]) -> list[Listing]:
+def _general_list(best: Listing, rest: list[Listing]) -> Listing | None:
     """Returns the general list of packages, if `best` needs one beside it."""
-    general = next((listing for listing in rest if listing.requirements), None)
-    if not general or _reader_for(general.path) is dockerfile.read:
-        return []
+    lists = [listing for listing in rest if listing.requirements and not is_recipe(listing)]
+    is_partial = _has_only_tensorflow(best) or is_recipe(best)
+    general = next(filter(_is_usual, lists), None)
+    if not general and is_partial and not _is_usual(best):
+        general = next(iter(lists), None)
+    if not general:
+        return None
+    if is_partial or (_is_gpu_list(best) and _is_requirements(general)):
+        return general
     lowest_rank = max(_rank(best.path), _PREFERENCE.index(pyproject.read))
     if not _tensorflows_in(general) and _rank(general.path) <= lowest_rank:
-        return [general]
-    if all(entry.is_tensorflow for entry in best.requirements) and not best.groups:
-        packages = [entry for entry in general.requirements if not entry.is_tensorflow]
-        return [dataclasses.replace(general, requirements=packages)]
-    return []
+        return general
+    return None
+
+
+def _is_usual(listing: Listing) -> bool:
+    return file_names.is_usual(listing.name)
+
+
+def _is_requirements(listing: Listing) -> bool:
+    return _rank(listing.path) == _PREFERENCE.index(requirements.read)
+
+
+def _is_gpu_list(listing: Listing) -> bool:
+    return _is_requirements(listing) and file_names.is_for_gpu(listing.name)
+
+
+def _is_list(listing: Listing) -> bool:
+    """Returns whether it describes an environment, unlike a package's metadata or a recipe."""
+    return listing.path.name not in own_packages.FILE_NAMES and not is_recipe(listing)
+
+
+def _has_own_servers(listing: Listing) -> bool:
+    by_url = any(entry.requirement.url for entry in listing.requirements)
+    return bool(by_url or listing.urls or listing.sources)
+
+
+def _has_only_tensorflow(listing: Listing) -> bool:
+    return not listing.groups and all(entry.is_tensorflow for entry in listing.requirements)
 
 
 def _has_only_indexes(listing: Listing) -> bool:
     """Returns whether it is a requirements file with indexes for the packages of another file."""
-    is_requirements = _reader_for(listing.path) is requirements.read
     has_indexes = bool(listing.sources or listing.needing_trust)
-    return is_requirements and has_indexes and not listing.requirements
-
-
-def _is_gpu_list(listing: Listing) -> bool:
-    name = listing.files.name_of(listing.path).lower()
-    return _reader_for(listing.path) is requirements.read and bool(_FOR_GPU.search(name))
+    return _is_requirements(listing) and has_indexes and not listing.requirements
 
 
 def _tensorflows_in(listing: Listing) -> list[ProjectRequirement]:
-    optional = itertools.chain(*listing.groups.values())
-    return tensorflows(listing.requirements) or tensorflows(optional)
+    return tensorflows(listing.requirements) or tensorflows(listing.all_requirements())
 
 
 def _require_agreement(

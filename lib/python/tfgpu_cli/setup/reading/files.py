@@ -19,6 +19,7 @@ _SHARED_FILE = re.compile(
     re.IGNORECASE,
 )
 _NAME_CHARACTER = re.compile(r"[\w-]")
+_PEEKED_BYTES = 32_000
 _MOST_FALSE_MATCHES = 100
 
 
@@ -41,9 +42,12 @@ class ProjectFile:
     def __init__(self, path: Path, name: str, text: str) -> None:
         self.path = path
         self.name = name
-        self.lines = re.split(r"\r\n?|\n", text)
-        self.text = "\n".join(self.lines)
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
         self._offsets: dict[tuple[str, int], int] = {}
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def at(self, line: int | None) -> Location:
         return Location(self.name, line)
@@ -92,32 +96,51 @@ class ProjectFiles:
         return os.path.relpath(path, self.folder)
 
     def open(
-        self, path: Path, named_at: Location | None = None, is_requirements: bool = False
+        self, path: Path, named_at: Location | None = None, is_long: bool = False
     ) -> ProjectFile:
-        """Reads a file. `named_at` is the line that includes it, if any does."""
+        """Reads a file. `named_at` is the line that includes it. A list or lock may be long."""
         name = self.name_of(path)
         where = name
         if named_at:
             where = f"{named_at}: {name}"
         size_limit = limits.FILE_BYTES
-        if is_requirements:
-            size_limit = limits.REQUIREMENTS_FILE_BYTES
+        if is_long:
+            size_limit = limits.LONG_FILE_BYTES
 
         self.budget.spend(limits.FILES, where)
-        try:
-            self._require_readable(path, where)
-            with path.open("rb") as stream:
-                data = stream.read(size_limit.most + 1)
-        except OSError as error:
-            raise InputError(f"{where} cannot be read: {error.strerror}.") from None
+        data = self._first_bytes(path, size_limit.most + 1, where)
         size_limit.check(len(data), where)
         self.budget.spend(limits.TOTAL_BYTES, where, len(data))
 
         file = ProjectFile(path, name, decode(data))
-        if not is_requirements:
+        if not is_long:
             limits.FILE_LINES.check(len(file.lines), where)
         self.budget.spend(limits.TOTAL_LINES, where, len(file.lines))
         return file
+
+    def open_notebook(self, path: Path) -> ProjectFile:
+        """Reads a notebook, most of which may be pictures."""
+        name = self.name_of(path)
+        self.budget.spend(limits.TOTAL_NOTEBOOK_BYTES, name, 0)
+        data = self._first_bytes(path, limits.NOTEBOOK_BYTES.most + 1, name)
+        self.budget.spend(limits.TOTAL_NOTEBOOK_BYTES, name, len(data))
+        limits.NOTEBOOK_BYTES.check(len(data), name)
+        return ProjectFile(path, name, decode(data))
+
+    def peek(self, path: Path) -> str:
+        """Returns the start of a file, to tell its kind. It is empty if it cannot be read."""
+        try:
+            return decode(self._first_bytes(path, _PEEKED_BYTES, self.name_of(path)))
+        except InputError:
+            return ""
+
+    def _first_bytes(self, path: Path, count: int, where: str) -> bytes:
+        try:
+            self._require_readable(path, where)
+            with path.open("rb") as stream:
+                return stream.read(count)
+        except OSError as error:
+            raise InputError(f"{where} cannot be read: {error.strerror}.") from None
 
     def _require_readable(self, path: Path, where: str) -> None:
         if not stat.S_ISREG(path.stat().st_mode):

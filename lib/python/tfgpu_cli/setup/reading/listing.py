@@ -1,9 +1,13 @@
 """What one file of a project asks for, and where it says so."""
 
+import copy
 import functools
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.markers import Marker
 from packaging.requirements import Requirement
@@ -17,6 +21,9 @@ from tfgpu_cli.setup.reading.files import Location, ProjectFiles
 from tfgpu_stack import redaction
 
 _QUOTED_CHARACTERS = 200
+_LATE_PATCH = 99
+# Old versions of pip took `>=1.19.*` for `>=1.19`.
+_STAR_IN_BOUND = re.compile(r"((?:[<>]=?|~=) ?\d[\d.]{0,30}?)\.\*")
 # The only kind of machine that setup serves.
 _MACHINE = {
     "sys_platform": "linux",
@@ -73,6 +80,14 @@ class ProjectRequirement:
         return self.name in names.TENSORFLOWS
 
     @property
+    def is_exact(self) -> bool:
+        """Whether it pins one version."""
+        return any(
+            clause.operator in ("==", "===") and not clause.version.endswith("*")
+            for clause in self.requirement.specifier
+        )
+
+    @property
     def may_be_relaxed(self) -> bool:
         """Whether it may be relaxed without --nearest."""
         return self.from_conda or self.from_lock or self.is_addition
@@ -104,6 +119,16 @@ class OwnPackage:
     location: Location
 
 
+class OwnFolder(NamedTuple):
+    """A folder that a line names as a package, as `-e .[plots]` does."""
+
+    folder: Path
+    text: str
+    location: Location
+    group: str | None = None
+    extras: tuple[str, ...] = ()
+
+
 @dataclass(eq=False)
 class Listing:
     """What the file at `path` asks for, with the files that it includes."""
@@ -112,24 +137,61 @@ class Listing:
     path: Path
     # The name of the package that the file describes, if it does.
     package_name: str | None = None
+    # Whether that can be installed. None if the file does not say.
+    is_package: bool | None = None
+    # The name of the lock that has given its versions.
+    lock: str | None = None
     requirements: list[ProjectRequirement] = field(default_factory=list)
     # Extras and dependency groups.
     groups: dict[str, list[ProjectRequirement]] = field(default_factory=dict)
     pythons: list[tuple[SpecifierSet, Location]] = field(default_factory=list)
     # Packages that are given by a URL alone, with no name.
     urls: list[str] = field(default_factory=list)
-    # The project's own packages, as in `-e .`.
-    folders: list[Path] = field(default_factory=list)
+    # The folders that it asks for, those that some names stand for, and a workspace's members.
+    folders: list[OwnFolder] = field(default_factory=list)
+    local: dict[str, Path] = field(default_factory=dict)
+    members: list[OwnFolder] = field(default_factory=list)
+    # What those come to: the packages to install, by group, and the extras that they bring.
+    packages: list[tuple[str | None, OwnPackage]] = field(default_factory=list)
+    taken_extras: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     # Hosts whose certificates are not checked. Only a trusted project has any.
     insecure_hosts: list[str] = field(default_factory=list)
     # uv's options on pre-releases and wheels.
     options: list[str] = field(default_factory=list)
     untranslated: list[Change] = field(default_factory=list)
+    # The same, for what is worth telling only if its group is taken.
+    skipped_in: list[tuple[str | None, Change]] = field(default_factory=list)
     # The lines that use the user's variables without --trust-project, by group.
     needing_trust: list[tuple[str | None, Change]] = field(default_factory=list)
     # Each requirements file that was read: its real path, its group, and whether as constraints.
     included: set[tuple[Path, str | None, bool]] = field(default_factory=set)
+
+    @property
+    def name(self) -> str:
+        return self.files.name_of(self.path)
+
+    def copy(self) -> "Listing":
+        other = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, list | dict | set):
+                setattr(other, name, value.copy())
+        other.groups = {name: list(entries) for name, entries in self.groups.items()}
+        return other
+
+    def adopt_settings(self, other: "Listing") -> None:
+        """Adds what another file says besides its requirements and its Python."""
+        self.count_steps(Location(other.name), len(other.untranslated) + len(other.sources))
+        self.urls += other.urls
+        self.sources += other.sources
+        self.insecure_hosts += other.insecure_hosts
+        self.options += other.options
+        self.untranslated += other.untranslated
+        self.skipped_in += [pair for pair in other.skipped_in if pair[0] is None]
+        self.included |= other.included
+
+    def all_requirements(self) -> Iterator[ProjectRequirement]:
+        return itertools.chain(self.requirements, *self.groups.values())
 
     def group(self, name: str | None) -> list[ProjectRequirement]:
         """Returns a group's list, or the main one for None."""
@@ -151,19 +213,31 @@ class Listing:
         self.count_steps(location)
         self.untranslated.append(Change(quoted(text), location, why, instead))
 
+    def skip_in(self, group: str | None, text: str, location: Location, why: str) -> None:
+        """Lists something as not followed if its group is taken."""
+        self.count_steps(location)
+        self.skipped_in.append((group_key(group), Change(quoted(text), location, why)))
+
     def add_python(self, value: object, location: Location) -> None:
         """Adds a bound on Python. A bare 3.7 or 3.7.4 stands for every patch of that Python."""
         text = str(value).strip()
         self.count_entry(location, text)
         limits.CLAUSES.check(text.count(","), location)
-        if bare := re.fullmatch(r"=*(\d+(\.\d+)?)(\.[\d*]+)?", text):
+        if bare := re.fullmatch(r"=* ?(\d+(\.\d+)?)(\.[\d*]+){0,2}", text):
             text = f"=={bare[1]}.*"
         try:
-            self.pythons.append((SpecifierSet(text), location))
+            self.pythons.append((SpecifierSet(_STAR_IN_BOUND.sub(r"\1", text)), location))
         except InvalidSpecifier:
             raise InputError(
                 f"{location}: `{quoted(text)}` is no version of Python. Write it as 3.9 or >=3.9."
             ) from None
+
+
+def group_key(name: str | None) -> str | None:
+    """Returns a group's normalised name. None is the main list."""
+    if name:
+        return canonicalize_name(name)
+    return None
 
 
 def quoted(text: str) -> str:
@@ -174,8 +248,13 @@ def quoted(text: str) -> str:
 
 def parse_requirement(text: str, location: Location) -> Requirement:
     limits.CLAUSES.check(len(re.findall(r"[,(]|\b(?:and|or)\b", text)), location)
+    versions, separator, marker = text.partition(";")
+    if "@" not in versions:
+        versions = _STAR_IN_BOUND.sub(r"\1", versions)
+        # Poetry 1.0 exported `implementation_name === "pypy"`.
+        marker = marker.replace("===", "==")
     try:
-        requirement = Requirement(text)
+        requirement = Requirement(versions + separator + marker)
         applies(requirement.marker, "3.0")  # Some markers can be parsed and not evaluated.
     except (ValueError, KeyError):
         raise InputError(
@@ -190,9 +269,14 @@ def applies(marker: Marker | None, python: str, extra: str = "") -> bool:
     """Returns whether a marker holds on x86_64 Linux, with a late patch of this Python."""
     if not marker:
         return True
+    return marker.evaluate(machine(python) | {"extra": extra})
+
+
+def machine(python: str, patch: int = _LATE_PATCH) -> dict[str, str]:
+    """Returns the values that markers are held against."""
     versions = {
         "python_version": python,
-        "python_full_version": f"{python}.99",
-        "implementation_version": f"{python}.99",
+        "python_full_version": f"{python}.{patch}",
+        "implementation_version": f"{python}.{patch}",
     }
-    return marker.evaluate(_MACHINE | versions | {"extra": extra})
+    return _MACHINE | versions

@@ -8,6 +8,8 @@ from tfgpu_cli.setup.reading.listing import USER_INDEX, Listing, Source
 from tfgpu_cli.setup.reading.toml_document import Document, as_table, requirement_line
 
 _MARKERS = ("sys_platform", "platform_system", "platform_machine", "os_name", "python_version")
+_SETTINGS = ("source", "requires", "pipenv", "scripts", "pipfile")
+_STANDARD_GROUPS = {"packages": None, "dev-packages": "dev"}
 # Pipenv writes the public index into every Pipfile, under the name "pypi". A company's index that
 # has been put in its place is told apart by its domain.
 _PUBLIC_URL = re.compile(r"https?://[\w.]+\.org/simple/?")
@@ -20,7 +22,9 @@ def read(file: ProjectFile, listing: Listing) -> None:
         if key in ("python_version", "python_full_version"):
             listing.add_python(value, document.location("requires", key))
 
-    for section, group in (("packages", None), ("dev-packages", "dev")):
+    # Any other table is a category of the author's.
+    groups = {name: name for name in document.table() if name not in _SETTINGS}
+    for section, group in (groups | _STANDARD_GROUPS).items():
         for name, value in document.table(section).items():
             table = as_table(value)
             location = document.location(section, name)

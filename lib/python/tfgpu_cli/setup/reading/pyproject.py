@@ -1,11 +1,20 @@
 """pyproject.toml: the standard's tables, and those of the tools."""
 
+import os
+
 from packaging.utils import canonicalize_name
 
-from tfgpu_cli.setup.reading import indexes, limits, poetry, uv_settings
+from tfgpu_cli.setup.reading import indexes, limits, pixi, poetry, uv_settings
 from tfgpu_cli.setup.reading.files import ProjectFile
-from tfgpu_cli.setup.reading.listing import Listing, ProjectRequirement
+from tfgpu_cli.setup.reading.listing import Listing
 from tfgpu_cli.setup.reading.toml_document import Document, as_list
+
+_DYNAMIC = ("tool", "setuptools", "dynamic")
+_GROUP_TABLES = (
+    ("project", "optional-dependencies"),
+    ("dependency-groups",),
+    ("tool", "pdm", "dev-dependencies"),
+)
 
 
 def read(file: ProjectFile, listing: Listing) -> None:
@@ -16,22 +25,48 @@ def read(file: ProjectFile, listing: Listing) -> None:
         listing.add_python(project["requires-python"], location)
 
     _add_list(document, None, ("project", "dependencies"))
-    for keys in (("project", "optional-dependencies"), ("dependency-groups",)):
+    for keys in _GROUP_TABLES:
         for group in document.table(*keys):
             _add_list(document, group, (*keys, group))
     if document.array("tool", "uv", "dev-dependencies"):
         _add_list(document, "dev", ("tool", "uv", "dev-dependencies"))
 
-    dynamic = ("tool", "setuptools", "dynamic", "dependencies")
-    for name in as_list(document.table(*dynamic).get("file", [])):
-        document.reader().add(f"-r {name}", document.location(*dynamic))
+    _add_files(document, None, (*_DYNAMIC, "dependencies"))
+    for extra in document.table(*_DYNAMIC, "optional-dependencies"):
+        _add_files(document, extra, (*_DYNAMIC, "optional-dependencies", extra))
 
+    pixi.read_tables(document, ("tool", "pixi"))
     poetry.read(document)
     _read_pdm_sources(document)
     uv_settings.read_pyproject(document)
     if name := project.get("name") or document.table("tool", "poetry").get("name"):
         listing.package_name = canonicalize_name(str(name))
-    _expand_own_extras(listing)
+        listing.is_package = _is_package(document, listing.package_name)
+
+
+def _is_package(document: Document, name: str) -> bool | None:
+    """Returns whether the project can be built. Many only use the file as a list."""
+    for_uv = document.table("tool", "uv").get("package")
+    for_poetry = document.table("tool", "poetry")
+    if for_uv is False or for_poetry.get("package-mode") is False:
+        return False
+    module = name.replace("-", "_")
+    places = [module, f"{module}.py", f"src/{module}", f"src/{module}.py"]
+    has_module = any(os.path.exists(document.folder / place) for place in places)
+    backend = str(document.table("build-system").get("build-backend"))
+    # Poetry writes a build system into every new project, also where it will find nothing to build.
+    if backend.startswith("poetry") or for_poetry.get("name"):
+        return has_module or "packages" in for_poetry or None
+    if for_uv or document.table("build-system") or document.table("tool", "setuptools"):
+        return True
+    # To uv, a project with no build system is no package.
+    is_uvs = os.path.exists(document.folder / "uv.lock")
+    return (has_module and not is_uvs) or None
+
+
+def _add_files(document: Document, group: str | None, keys: tuple[str, ...]) -> None:
+    for name in as_list(document.table(*keys).get("file", [])):
+        document.reader(group).add(f"-r {name}", document.location(*keys))
 
 
 def _add_list(
@@ -57,21 +92,3 @@ def _read_pdm_sources(document: Document) -> None:
             flat = table.get("type") == "find_links"
             location = document.location(*keys, url)
             indexes.add(document.listing, url, location, document.folder, flat=flat)
-
-
-def _expand_own_extras(listing: Listing) -> None:
-    """Replaces the project's own name in a group, as in `all = ["project[gpu,plots]"]`."""
-    for group, entries in listing.groups.items():
-        expanded: list[ProjectRequirement] = []
-        seen = {group}
-        pending = list(entries)
-        while pending:
-            entry = pending.pop(0)
-            listing.count_steps(entry.location)
-            if entry.name != listing.package_name:
-                expanded.append(entry)
-                continue
-            for extra in sorted(set(map(canonicalize_name, entry.requirement.extras)) - seen):
-                seen.add(extra)
-                pending += listing.groups.get(extra, [])
-        entries[:] = dict.fromkeys(expanded)

@@ -2,23 +2,24 @@
 
 import os
 import re
-import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup import names
-from tfgpu_cli.setup.reading import conda_specs, indexes, limits, variables
+from tfgpu_cli.setup.reading import conda_specs, indexes, limits, markers, ubuntu, variables
 from tfgpu_cli.setup.reading.files import Location, ProjectFile, real_path
 from tfgpu_cli.setup.reading.listing import (
     Listing,
+    OwnFolder,
     ProjectRequirement,
     Source,
+    group_key,
     parse_requirement,
     quoted,
 )
@@ -26,7 +27,10 @@ from tfgpu_cli.text import plain
 
 _REMOTE_URL = re.compile(r"(?!file:)[a-z][a-z+]*://")
 _HASH = re.compile(r" --hash[= ]+(\w{3,10}:\w{1,128})(?= |$)")
-_CONDA_EXPORT = re.compile(r"[\w.-]+=[\w.*+]+(=\S+)?")
+_CONDA_EXPORT = re.compile(r"[\w.-]+=[\w.*+!-]+(=\S+)?")
+_NEXT_OPTION = re.compile(r" (?=--\w|-[rceif] )")
+_PINNED = re.compile(r"[A-Za-z][\w.-]*+(\[[\w,-]*+\])?[<>=!~]=?\d\S*+")
+ARCHIVES = (".whl", ".tar.gz", ".zip")
 _UNKNOWN_OPTION = "setup has no such option"
 
 
@@ -38,7 +42,13 @@ def logical_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Yields each line with its number. Comments are gone, and a backslash joins two lines."""
     parts: list[str] = []
     for number, line in enumerate([*lines, ""], 1):
-        line = re.sub(r"(^|\s)#.*", "", plain(line)).strip()
+        # `plain` takes a leading > for the mark of quoted mail.
+        starts_with_bound = parts and re.match(r"\s*>[=\d]", line)
+        if starts_with_bound:
+            line = plain(f"_{line}")[1:]
+        else:
+            line = plain(line)
+        line = re.sub(r"(^|\s)#.*", "", line).strip()
         parts.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
             if joined := "".join(parts).strip():
@@ -56,12 +66,22 @@ class LineReader:
     constraint: bool = False
     # The index that the lines' packages are tied to.
     source: Source | None = None
+    as_additions: bool = False
     include_depth: int = 0
 
     def add_file(self, file: ProjectFile) -> None:
         self.listing.included.add((real_path(file.path), self.group, self.constraint))
-        for number, line in logical_lines(file.lines):
-            self.add(line, file.at(number))
+        self.add_lines([(file.at(number), line) for number, line in logical_lines(file.lines)])
+
+    def add_lines(self, lines: Sequence[tuple[Location, str]]) -> None:
+        ubuntus = ubuntu.packages_in(line for _, line in lines)
+        for location, line in lines:
+            if line in ubuntus:
+                self.listing.skip(
+                    line, location, "it belongs to the Ubuntu that the list was made on"
+                )
+            else:
+                self.add(line, location)
 
     def add(self, line: str, location: Location) -> None:
         line = " ".join(plain(line).split())
@@ -71,15 +91,32 @@ class LineReader:
         line = line.replace("${PROJECT_ROOT}", str(self.folder))  # as uv and PDM write it
         if not variables.allow(line, location, self.listing, self.group):
             return
-        if option := re.fullmatch(r"(--[\w-]+|-\w)[ =]*(.*)", line):
-            self._add_option(option[1], option[2].strip("\"'"), location)
-        else:
-            self._add_package(line, location, hashes)
+        limits.CLAUSES.check(len(_NEXT_OPTION.findall(line)), location)
+        parts = _NEXT_OPTION.split(re.sub(r"^pip3? install ", "", line))
+        for part in parts:
+            if option := re.fullmatch(r"(--[\w-]+|-\w)[ =]*(.*)", part):
+                value = self._before_packages(option[1], option[2], location)
+                self._add_option(option[1], value.strip("\"'"), location)
+            else:
+                for package in _packages_in(part):
+                    self.listing.count_steps(location)
+                    self._add_package(package, location, hashes)
+
+    def _before_packages(self, option: str, value: str, location: Location) -> str:
+        """Returns an option's own value, and adds the packages after it, as in `--pre torch`."""
+        own, _, rest = value.partition(" ")
+        if option in ("--pre", "--upgrade", "-U"):
+            own = ""
+            rest = value
+        if not (rest and all(map(_is_surely_a_package, rest.split()))):
+            return value
+        self.add(rest, location)
+        return own
 
     def _add_option(self, name: str, value: str, location: Location) -> None:
         listing = self.listing
         match name:
-            case "--pre":
+            case "--pre" if not value:
                 listing.options.append("--prerelease=allow")
             case "--no-index":
                 listing.skip(name, location, "what the project lacks comes from your own index")
@@ -90,12 +127,11 @@ class LineReader:
             case "-c" | "--constraint":
                 replace(self, constraint=True)._include(value, location)
             case "-e" | "--editable":
-                self._add_package(value, location)
+                self._add_editable(value, location)
             case "-i" | "--index-url" | "--extra-index-url" | "-f" | "--find-links":
                 self._add_index(name, value, location)
             case "--trusted-host":
-                host = self._before_next_option(value, location)
-                indexes.add_insecure_host(listing, host, location, f"{name} {host}")
+                indexes.add_insecure_host(listing, value, location, f"{name} {value}")
             case "--no-binary" | "--only-binary":
                 self._add_wheel_option(name, value, location)
             case _:
@@ -104,19 +140,12 @@ class LineReader:
     def _add_index(self, option: str, value: str, location: Location) -> None:
         indexes.add(
             self.listing,
-            self._before_next_option(value, location),
+            value,
             location,
             self.folder,
             flat=option in ("-f", "--find-links"),
             shared=option == "--extra-index-url",
         )
-
-    def _before_next_option(self, value: str, location: Location) -> str:
-        """Returns an option's own value, and adds the options that follow it on its line."""
-        own, *others = re.split(r" (?=--\w|-[if] )", value)
-        for other in others:
-            self.add(other, location)
-        return own.strip("\"'")
 
     def _add_wheel_option(self, option: str, value: str, location: Location) -> None:
         for package in value.split(","):
@@ -137,18 +166,21 @@ class LineReader:
         if (real_path(path), self.group, self.constraint) in self.listing.included:
             return
         limits.INCLUDE_DEPTH.check(self.include_depth + 1, location)
-        file = self.listing.files.open(path, location, is_requirements=True)
-        replace(self, folder=path.parent, include_depth=self.include_depth + 1).add_file(file)
+        file = self.listing.files.open(path, location, is_long=True)
+        depth = self.include_depth + 1
+        replace(self, folder=path.parent, include_depth=depth, as_additions=False).add_file(file)
 
-    def _add_package(self, line: str, location: Location, hashes: tuple[str, ...] = ()) -> None:
+    def _add_editable(self, value: str, location: Location) -> None:
+        if not _is_path_or_url(value) and "@" not in value:
+            value = f"./{value}"
+        self._add_package(value, location)
+
+    def _add_package(self, text: str, location: Location, hashes: tuple[str, ...] = ()) -> None:
         # In a URL a variable is likely a secret, and is filled in only on the way to uv.
-        if not _REMOTE_URL.search(line.partition("${")[0]):
-            line = variables.expand(line)
-        text, *options = re.split(r" (?=--\w)", line)
-        for option in options:
-            self.add(option, location)
+        if not _REMOTE_URL.search(text.partition("${")[0]):
+            text = variables.expand(text)
         if _CONDA_EXPORT.fullmatch(text):
-            conda_specs.add(text, location, self.listing)
+            conda_specs.add(text, location, self.listing, self.group)
             return
 
         if _is_path_or_url(text):
@@ -159,7 +191,12 @@ class LineReader:
             requirement = self._settle_url(requirement, requirement.url, location)
         if requirement:
             entry = ProjectRequirement(
-                requirement, location, hashes, self.constraint, source=self.source
+                requirement,
+                location,
+                hashes,
+                self.constraint,
+                source=self.source,
+                is_addition=self.as_additions,
             )
             self.listing.group(self.group).append(entry)
 
@@ -169,8 +206,12 @@ class LineReader:
         if not _REMOTE_URL.match(url):
             bare = re.sub(r"^file:(//)?|\[[^][]*\]$|#.*", "", url)
             path = self.folder / os.path.expanduser(bare)
-            if os.path.isdir(path):
-                self.add_own_package(text, path, location)
+            is_archive = bare.endswith(ARCHIVES)
+            if os.path.isdir(path) or not (is_archive or os.path.exists(path)):
+                condition = parse_requirement(" ; ".join(["folder", *marker]), location).marker
+                extras = "".join(re.findall(r"\[([^][]*)\]$", url)).split(",")
+                if markers.pythons_of(condition):
+                    self.add_own_package(text, path, location, extras)
                 return None
             if not os.path.exists(path) and not path.name.startswith("tensorflow"):
                 raise InputError(
@@ -208,7 +249,8 @@ class LineReader:
 
         path = self.folder / unquote(urlsplit(url).path).replace("\0", "")
         if os.path.isdir(path):
-            self.add_own_package(text, path, location)
+            if markers.pythons_of(requirement.marker):
+                self.add_own_package(text, path, location, requirement.extras)
             return None
         if os.path.exists(path):
             requirement.url = real_path(path).as_uri()
@@ -218,12 +260,28 @@ class LineReader:
             requirement.url = None
         return requirement
 
-    def add_own_package(self, text: str, folder: Path, location: Location) -> None:
-        """Lists a package that is a folder. Only its dependencies are installed."""
-        shown = shlex.quote(self.listing.files.name_of(folder))
-        why = f"that would run the project's code; `pip install --no-deps -e {shown}` installs it"
-        self.listing.skip(text, location, why)
-        self.listing.folders.append(folder)
+    def add_own_package(
+        self, text: str, folder: Path, location: Location, extras: Iterable[str] = ()
+    ) -> None:
+        """Adds a package that is a folder."""
+        if not os.path.isdir(folder):
+            self.listing.skip_in(self.group, text, location, "this machine has no such folder")
+            return
+        named = tuple(sorted(filter(None, map(str.strip, extras))))
+        self.listing.group(self.group)  # A group may have nothing but folders.
+        self.listing.folders.append(OwnFolder(folder, text, location, group_key(self.group), named))
+
+
+def _packages_in(text: str) -> list[str]:
+    """Parts a line such as `numpy scipy==1.4`. Any other stays whole, since it may be prose."""
+    words = [word.rstrip(",") for word in text.split()]
+    if len(words) > 1 and all(map(_is_surely_a_package, words)):
+        return words
+    return [text]
+
+
+def _is_surely_a_package(word: str) -> bool:
+    return bool(_PINNED.fullmatch(word)) or names.from_conda(word) == canonicalize_name(word)
 
 
 def _is_path_or_url(text: str) -> bool:
@@ -231,7 +289,7 @@ def _is_path_or_url(text: str) -> bool:
         return True
     if "@" in text or " " in text:
         return False
-    return "/" in text or text.endswith((".whl", ".tar.gz", ".zip"))
+    return "/" in text or text.endswith(ARCHIVES)
 
 
 def _wheel_in(url: str) -> tuple[str, str] | None:

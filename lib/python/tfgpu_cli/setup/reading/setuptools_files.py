@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import os
 import re
 import warnings
 from collections import defaultdict
@@ -20,6 +21,7 @@ _EXTRAS = "options.extras_require"
 
 def read_cfg(file: ProjectFile, listing: Listing) -> None:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.optionxform = _option_name  # type: ignore[assignment]
     try:
         # configparser takes quadratic time on a run of spaces inside a line.
         parser.read_file(re.sub(r"(?<=\S)\s+", " ", line) for line in file.lines)
@@ -30,8 +32,12 @@ def read_cfg(file: ProjectFile, listing: Listing) -> None:
         ) from None
 
     listing.package_name = canonicalize_name(parser.get("metadata", "name", fallback="")) or None
+    # Without one of these beside it, pip cannot build it.
+    starters = [file.path.with_name(name) for name in ("setup.py", "pyproject.toml")]
+    if listing.package_name and any(map(os.path.isfile, starters)):
+        listing.is_package = True
     if python := parser.get("options", "python_requires", fallback=""):
-        listing.add_python(python, file.find("python_requires"))
+        listing.add_python(python, file.find("[options]", "python_requires", "python-requires"))
     _add_cfg_list(
         file, parser, "options", "install_requires", LineReader(listing, file.path.parent)
     )
@@ -41,6 +47,11 @@ def read_cfg(file: ProjectFile, listing: Listing) -> None:
             _add_cfg_list(
                 file, parser, _EXTRAS, extra, LineReader(listing, file.path.parent, extra)
             )
+
+
+def _option_name(key: str) -> str:
+    """setuptools long took install-requires for install_requires."""
+    return key.lower().replace("-", "_")
 
 
 def _add_cfg_list(
@@ -68,6 +79,8 @@ def read_py(file: ProjectFile, listing: Listing) -> None:
         raise limits.NESTING.error(file.name) from None
 
     script = _Script(tree, file, listing)
+    if script.calls_setup:
+        listing.is_package = True
     for key, node in script.setup_arguments():
         if key == "name":
             listing.package_name = canonicalize_name(script.text_of(node)) or None
@@ -110,6 +123,13 @@ class _Script:
                     | ast.Expr(ast.Call(ast.Attribute(ast.Name(name))))
                 ):
                     self._edits[name].append(node)
+
+    @property
+    def calls_setup(self) -> bool:
+        """Whether it builds a package. Some scripts of that name download data."""
+        imports_a_builder = re.search(r"setuptools|distutils|skbuild", self._file.text)
+        has_arguments = any(call.keywords for call in self._setup_calls)
+        return bool(self._setup_calls and (imports_a_builder or has_arguments))
 
     def setup_arguments(self) -> Iterator[tuple[str, ast.expr]]:
         for call in self._setup_calls:

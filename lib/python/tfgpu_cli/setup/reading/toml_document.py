@@ -8,7 +8,7 @@ from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup.reading import limits
 from tfgpu_cli.setup.reading.files import Location, ProjectFile
 from tfgpu_cli.setup.reading.listing import Listing, Source
-from tfgpu_cli.setup.reading.requirements import LineReader
+from tfgpu_cli.setup.reading.requirements import ARCHIVES, LineReader
 
 Table = dict[str, Any]
 _Value = TypeVar("_Value", Table, list[Any])
@@ -23,7 +23,7 @@ class Document:
         self.file = file
         self.listing = listing
         self.folder = file.path.parent
-        self._root = _parse(file)
+        self._root = parse(file)
         self._headings = set(re.findall(r"\[[^][\n]*+\]", file.text))
 
     def table(self, *keys: str) -> Table:
@@ -81,17 +81,20 @@ def as_table(value: object) -> Table:
 
 def requirement_line(name: str, specifier: str, table: Table, markers: list[str]) -> str:
     """Returns a dependency of Poetry, Pipenv or uv as a requirements file would have it."""
-    if "path" in table:
-        path = str(table["path"])
-        if path.startswith((".", "/")):
-            return path
-        return f"./{path}"
-
-    line = name
+    extras = ""
     if isinstance(table.get("extras"), list):
-        line += f"[{','.join(map(str, table['extras']))}]"
-    if "git" in table:
-        line += f" @ git+{str(table['git']).removeprefix('git+')}"
+        extras = f"[{','.join(map(str, table['extras']))}]"
+    line = name + extras
+    if "path" in table:
+        line = str(table["path"])
+        if not line.startswith((".", "/")):
+            line = f"./{line}"
+        if not line.endswith(ARCHIVES):
+            line += extras
+    elif "git" in table:
+        # Git takes user@host:path for an SSH URL.
+        repository = re.sub(r"^(\w+@[\w.-]+):", r"ssh://\1/", str(table["git"]))
+        line += f" @ git+{repository.removeprefix('git+')}"
         line += next(
             (f"@{table[key]}" for key in ("rev", "ref", "tag", "branch") if key in table), ""
         )
@@ -108,7 +111,7 @@ def requirement_line(name: str, specifier: str, table: Table, markers: list[str]
     return line
 
 
-def _parse(file: ProjectFile) -> Table:
+def parse(file: ProjectFile) -> Table:
     if _DEEP_KEY.search(file.text):
         raise limits.NESTING.error(file.name)
     try:

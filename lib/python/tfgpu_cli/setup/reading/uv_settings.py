@@ -5,13 +5,17 @@ checks off. What is safe is followed here, and the rest is listed.
 """
 
 import dataclasses
+import fnmatch
 import json
+import os
+from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
 
-from tfgpu_cli.setup.reading import indexes
-from tfgpu_cli.setup.reading.files import ProjectFile
-from tfgpu_cli.setup.reading.listing import Listing, Source
+from tfgpu_cli.setup.reading import indexes, limits
+from tfgpu_cli.setup.reading.files import Location, ProjectFile
+from tfgpu_cli.setup.reading.listing import Listing, OwnFolder, Source
+from tfgpu_cli.setup.reading.requirements import ARCHIVES
 from tfgpu_cli.setup.reading.toml_document import Document, Table, as_list, requirement_line
 
 _TOOL_UV = ("tool", "uv")
@@ -53,6 +57,40 @@ def read_pyproject(document: Document) -> None:
         for table in as_list(value):
             if isinstance(table, dict):
                 _add_package_source(document, name, table, named_indexes)
+    _read_workspace(document)
+
+
+def _read_workspace(document: Document) -> None:
+    keys = (*_TOOL_UV, "workspace")
+    listing = document.listing
+    location = document.location(*keys, "members")
+    excluded = [os.path.normpath(str(pattern)) for pattern in document.array(*keys, "exclude")]
+    for pattern in document.array(*keys, "members"):
+        listing.count_entry(location, str(pattern))
+        for folder in _folders_like(document, str(pattern), location):
+            name = os.path.relpath(folder, document.folder)
+            listing.count_steps(location, len(excluded))
+            is_excluded = any(fnmatch.fnmatch(name, other) for other in excluded)
+            if name != "." and not is_excluded and os.path.isfile(folder / "pyproject.toml"):
+                listing.members.append(OwnFolder(folder, name, location))
+                limits.FILES.check(len(listing.members), location)
+
+
+def _folders_like(document: Document, pattern: str, location: Location) -> list[Path]:
+    """Returns what a pattern matches. Unlike Path.glob, it counts its work towards the limits."""
+    folders = [document.folder]
+    for part in PurePosixPath(pattern).parts:
+        if part in ("/", ".."):
+            document.listing.skip(pattern, location, "it is outside the workspace")
+            return []
+        children = [child for folder in folders for child in sorted(folder.glob("*"))]
+        document.listing.count_steps(location, len(children))
+        folders = [
+            child
+            for child in children
+            if fnmatch.fnmatch(child.name, part) and os.path.isdir(child)
+        ]
+    return folders
 
 
 def _read_settings(document: Document, keys: tuple[str, ...]) -> dict[str, Source]:
@@ -122,7 +160,7 @@ def _add_package_source(
         source = indexes.find(named_indexes, table["index"], location)
         reader = dataclasses.replace(reader, source=source)
 
-    is_archive = str(table.get("path")).endswith((".whl", ".tar.gz", ".zip"))
+    is_archive = str(table.get("path")).endswith(ARCHIVES)
     if is_archive:
         table = table | {"url": (document.folder / table["path"]).absolute().as_uri()}
         del table["path"]
@@ -131,13 +169,6 @@ def _add_package_source(
         return
 
     # It is the project's own code. A package of that name on an index is someone else's.
-    own_name = canonicalize_name(name)
-    for entries in (listing.requirements, *listing.groups.values()):
-        listing.count_steps(location, 1 + len(entries) // 100)
-        entries[:] = [entry for entry in entries if entry.name != own_name]
-    if "path" in table:
-        reader.add_own_package(
-            name, document.folder / str(table["path"]).replace("\0", ""), location
-        )
-    else:
-        listing.skip(name, location, "it is a member of the workspace, which setup does not read")
+    folder = document.folder / str(table.get("path", name)).replace("\0", "")
+    # For a member of the workspace that is a guess, which holds only if no member has the name.
+    listing.local[canonicalize_name(name)] = folder

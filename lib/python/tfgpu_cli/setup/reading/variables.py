@@ -5,7 +5,7 @@ import re
 
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup.reading.files import Location
-from tfgpu_cli.setup.reading.listing import Change, Listing, quoted
+from tfgpu_cli.setup.reading.listing import Change, Listing, group_key, quoted
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -27,7 +27,7 @@ def allow(text: str, location: Location, listing: Listing, group: str | None = N
     used = names_in(text)
     if used and not listing.files.trusted:
         why = f"it would send your variable {used[0]} to a server, which takes --trust-project"
-        listing.needing_trust.append((group, Change(quoted(text), location, why)))
+        listing.needing_trust.append((group_key(group), Change(quoted(text), location, why)))
         return False
     for name in used:
         if name not in os.environ:
