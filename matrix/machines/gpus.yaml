@@ -22,6 +22,14 @@ sources:
     - General knowledge for GP10B, GV11B and GB10B (in the numbering of CUDA 13); GB102 by its product, the B100
   Arm systems:
     - General knowledge of NVIDIA's Grace superchips. The B200 and B300 are also sold for x86_64.
+    - The T4G, https://github.com/awsdocs/amazon-ec2-user-guide (install-nvidia-driver.md)
+  cloud instances:
+    - AWS up to P4d and G5, https://github.com/awsdocs/amazon-ec2-user-guide (install-nvidia-driver.md)
+    - AWS P5, G6 and Gr6, https://github.com/rapidsai/deployment (source/cloud/aws/index.md)
+    - Google Cloud, https://cloud.google.com/compute/docs/gpus; for G4, https://github.com/dstackai/dstack/pull/3213
+    - Azure NC and NV, https://github.com/MicrosoftDocs/azure-docs (includes/virtual-machines-common-sizes-gpu.md)
+    - Azure's later families, SkyPilot's table of their accelerators
+    - General knowledge for AWS from P5e and G6e on, for A4X Max, and for the shares of Azure's A10
 
 # Beside a card with more multiprocessors, TensorFlow ignores one that has fewer than `enough`.
 # Each pair is the fewest and the most, from general knowledge. A chip that is not listed always has
@@ -40,8 +48,57 @@ multiprocessors:
 
 # Cards that come only beside an Arm CPU, though others of their capability do not. They are refused by name.
 arm:
-  cards: [GH200, GB200, GB300, Grace Hopper, Grace Blackwell]
+  cards: [GH200, GB200, GB300, Grace Hopper, Grace Blackwell, T4G]
   instead: it is an Arm system, and this tap is for x86_64 only. Use NVIDIA's own containers
+
+# The card in each type of cloud instance. Case does not count.
+#   types  regular expressions, for Python and Ruby alike. SIZE is AWS's, as in ".2xlarge".
+#   alone  short names that count only where nothing else is typed: a G5 is also a laptop, and NV12 a video format.
+# AWS's G2, G4, P4 and P6 and Google's A2, A4, G2 and G4 have no short name, since each also means another card.
+instances:
+  # AWS
+  - {card: GRID K520, types: g2SIZE}
+  - {card: Tesla M60, types: 'g3s?SIZE', alone: [g3, g3s]}
+  - {card: Tesla T4, types: 'g4dn(?:SIZE)?'}
+  - {card: A10G, types: g5SIZE, alone: g5}
+  - {card: T4G, types: g5gSIZE, alone: g5g}
+  - {card: L4, types: 'gr?6SIZE', alone: [g6, gr6]}
+  - {card: L40S, types: g6eSIZE, alone: g6e}
+  - {card: RTX PRO 6000 Blackwell, types: g7eSIZE, alone: g7e}
+  - {card: Tesla K80, types: p2SIZE, alone: p2}
+  - {card: Tesla V100, types: [p3SIZE, 'p3dn(?:SIZE)?'], alone: p3}
+  - {card: A100, types: 'p4de?(?:SIZE)?'}
+  - {card: H100, types: p5SIZE, alone: p5}
+  - {card: H200, types: 'p5en?SIZE', alone: [p5e, p5en]}
+  - {card: B200, types: 'p6-b200(?:SIZE)?'}
+  - {card: B300, types: 'p6-b300(?:SIZE)?'}
+  - {card: GB200, types: 'p6e-gb200(?:SIZE)?'}
+  # Google Cloud
+  - {card: A100, types: 'a2-(?:high|mega|ultra)gpu(?:-\d{1,2}g)?'}
+  - {card: H100, types: 'a3-(?:high|mega|edge)gpu(?:-\dg)?'}
+  - {card: H200, types: 'a3-ultragpu(?:-\dg)?'}
+  - {card: B200, types: 'a4-highgpu(?:-\dg)?'}
+  - {card: GB200, types: 'a4x-highgpu(?:-\dg)?'}
+  - {card: GB300, types: 'a4x-maxgpu(?:-\dg)?'}
+  - {card: L4, types: 'g2-standard(?:-\d{1,2})?'}
+  - {card: RTX PRO 6000 Blackwell, types: 'g4-standard-(?:48|96|192|384)'}
+  # Azure
+  - {card: Tesla K80, types: 'standard[_ ]nc(?:6|12|24r?)(?:_promo)?(?! v\d)', alone: [nc6, nc12, nc24, nc24r]}
+  - {card: Tesla P100, types: 'nc(?:6|12|24)r?s[_ ]?v2'}
+  - {card: Tesla V100, types: ['nc(?:6|12|24)r?s[_ ]?v3', 'nd40r?s[_ ]?v2']}
+  - {card: Tesla T4, types: 'nc\d{0,2}as[_ ]?t4[_ ]?v3'}
+  - {card: A100, types: ['n[cd]\d{0,2}[a-z]{1,4}[_ ]?a100[_ ]?v4', 'nd96asr[_ ]?v4']}
+  - {card: H100, types: 'n[cd]\d{0,2}[a-z]{1,4}[_ ]?h100[_ ]?v5'}
+  - {card: H200, types: 'nd96isr[_ ]?h200[_ ]?v5'}
+  - {card: Tesla P40, types: 'standard[_ ]nd(?:6|12|24r?)s', alone: [nd6s, nd12s, nd24s, nd24rs]}
+  - card: Tesla M60
+    types: ['standard[_ ]nv(?:6|12|24)(?:_promo)?(?! v\d)', 'nv(?:6|12|24|48)s[_ ]?v[23]']
+    alone: [nv6, nv12, nv24]
+  # These are virtual GPUs, which not every release can use.
+  - {card: A10, share: 4Q, types: 'nv6ads[_ ]?a10[_ ]?v5'}
+  - {card: A10, share: 8Q, types: 'nv12ads[_ ]?a10[_ ]?v5'}
+  - {card: A10, share: 12Q, types: 'nv18ads[_ ]?a10[_ ]?v5'}
+  - {card: A10, share: 24Q, types: 'nv(?:36|72)adm?s[_ ]?a10[_ ]?v5'}
 
 # Words beside a name that never change its chip: makers and lines of boards, and their forms.
 filler: [ASUS, Colorful, Dell, EVGA, Gainward, Galax, Gigabyte, HP, KFA2, Leadtek, Lenovo, MSI, Palit, PNY, Zotac,

@@ -90,10 +90,36 @@ class Multiprocessors(Record):
     cards: Entries[CardName, Items[Count]] = field(default_factory=dict)
 
 
+class InstanceTypes(str, Scalar):
+    """A regular expression for the names of cloud instances."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            matches_empty_text = re.fullmatch(text, "")
+        except re.error as error:
+            raise ValueError(f"{text!r} is not a regular expression ({error})") from error
+        if matches_empty_text:
+            raise ValueError(f"{text!r} matches everywhere; make it ask for some text")
+        return cls(text)
+
+
+@dataclass(frozen=True)
+class Instance(Record):
+    """The cloud instances that have one card. `share` is the profile of a virtual GPU."""
+
+    where: Location
+    card: CardName
+    types: Items[InstanceTypes]
+    alone: Items[str] = ()
+    share: str | None = None
+
+
 @dataclass(frozen=True)
 class Gpus(Record):
     sources: Entries[str, Items[str]]
     architectures: Entries[str, Architecture]
     arm: Arm | None = None
+    instances: Items[Instance] = ()
     filler: Items[Word] = ()
     multiprocessors: Multiprocessors | None = None

@@ -7,7 +7,9 @@ from pathlib import Path
 from tfgpu.files import document, output
 from tfgpu.files.yaml_tree import Location, Problems
 from tfgpu.model.facts import DriverBranch
-from tfgpu.model.gpus import CardName, Chip, ChipName, Gpus, Multiprocessors
+from tfgpu.model.gpus import CardName, Chip, ChipName, Gpus, Instance, Multiprocessors
+
+_AWS_SIZE = r"\.(?:\d{0,2}xlarge|metal)"
 
 
 def files(matrix: Path, problems: Problems, drivers: Mapping[int, DriverBranch]) -> dict[str, str]:
@@ -26,6 +28,7 @@ def files(matrix: Path, problems: Problems, drivers: Mapping[int, DriverBranch])
     table = {
         "chips": _chip_entries(gpus, drivers),
         "arm": arm,
+        "instances": [_instance_entry(instance) for instance in gpus.instances],
         "filler": gpus.filler,
         "multiprocessors": multiprocessors,
     }
@@ -48,6 +51,9 @@ def _faults(gpus: Gpus) -> Iterator[tuple[Location, str]]:
     if gpus.arm:
         for card in set(gpus.arm.cards) - known_cards:
             yield gpus.arm.where, f"{card} is under no chip; add it to the `cards` of one"
+    for instance in gpus.instances:
+        if instance.card not in known_cards:
+            yield instance.where, f"{instance.card} is under no chip; add it to the `cards` of one"
 
     ranges = sorted((ids, name) for name, chip in chips.items() for ids in chip.ids)
     for (lower, lower_chip), (upper, upper_chip) in itertools.pairwise(ranges):
@@ -66,6 +72,17 @@ def _multiprocessor_faults(
     for name, pair in (*counts.chips.items(), *counts.cards.items()):
         if len(pair) != 2 or pair[0] > pair[1]:
             yield f"{name} has {list(pair)}; give the fewest and the most, as in [5, 8]"
+
+
+def _instance_entry(instance: Instance) -> dict[str, object]:
+    card = f"NVIDIA {instance.card}"
+    if instance.share:
+        card += f"-{instance.share}"
+    return {
+        "card": card,
+        "types": "|".join(instance.types).replace("SIZE", _AWS_SIZE),
+        "alone": [name.lower() for name in instance.alone],
+    }
 
 
 def _chip_entries(gpus: Gpus, drivers: Mapping[int, DriverBranch]) -> dict[str, object]:

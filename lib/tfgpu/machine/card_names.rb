@@ -39,8 +39,12 @@ module TFGPU
     # A word ends with its number: "GTX1660S" is "gtx1660" and "s".
     WORD = /(#{DETAIL})|nvidia|geforce|(?:ti|super)(?=\d)|[a-z]+\d*|\d+(?:\.\d+)*|\p{Alnum}+/i
            .freeze
-    # What may be a card, a capability, or the label of a number that is neither.
-    NUMBER_OR_LABEL = /\p{Digit}\p{Digit}|\A[a-z]?\p{Digit}|\A(?:cuda|cudnn|driver)\z/.freeze
+    # What may be a card, a capability, or the label of a number that is neither. The size of a
+    # cloud instance is such a label: an m4.large has no Tesla M4.
+    NUMBER_OR_LABEL = /
+      \p{Digit}\p{Digit} | \A[a-z]?\p{Digit} |
+      \A(?:cuda|cudnn|driver|x?large|medium|small|micro|metal)\z
+    /x.freeze
 
     # `filler` holds the words that never change which chip a name means.
     def initialize(chips, filler)

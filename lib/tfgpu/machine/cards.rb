@@ -4,6 +4,7 @@ require_relative "../support/errors"
 require_relative "../support/tap"
 require_relative "../support/version"
 require_relative "card_names"
+require_relative "instances"
 
 module TFGPU
   # Looks up which chip a PCI id or a product name stands for.

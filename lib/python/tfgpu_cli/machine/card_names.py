@@ -30,8 +30,11 @@ _WORD = re.compile(
     rf"(?P<detail>{_DETAIL})|nvidia|geforce|(?:ti|super)(?=\d)|[a-z]+\d*|\d+(?:\.\d+)*|[^\W_]+",
     re.IGNORECASE,
 )
-# What may be a card, a capability, or the label of a number that is neither.
-_NUMBER_OR_LABEL = re.compile(r"\d\d|^[a-z]?\d|^(?:cuda|cudnn|driver)$")
+# What may be a card, a capability, or the label of a number that is neither. The size of a cloud
+# instance is such a label: an m4.large has no Tesla M4.
+_NUMBER_OR_LABEL = re.compile(
+    r"\d\d|^[a-z]?\d|^(?:cuda|cudnn|driver|x?large|medium|small|micro|metal)$"
+)
 
 
 class Chip(NamedTuple):

@@ -5,7 +5,7 @@ import itertools
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 
-from tfgpu_cli.machine import cards
+from tfgpu_cli.machine import cards, instances
 from tfgpu_cli.machine.inventory import GpuRecord, find
 from tfgpu_cli.machine.reports import CHIP
 
@@ -62,9 +62,9 @@ class _Mention(NamedTuple):
 
 
 def by_name(text: str) -> List[GpuRecord]:
-    """Returns a record for each card that the text names."""
+    """Returns a record for each card that the text names, itself or by its cloud instance."""
     by_card: Dict[Optional[str], List[_Mention]] = {}
-    for mention in _mentions(text):
+    for mention in _mentions(instances.as_cards(text)):
         by_card.setdefault(_identity(mention.record), []).append(mention)
 
     found = []
