@@ -96,6 +96,12 @@ PAST_A_LIMIT = {
         "indexes",
     ),
     "long requirement": ({"requirements.txt": "a" * 100_000}, "characters"),
+    "deep conda version": ({"environment.yml": f"dependencies: [a {'(' * 3000}1]"}, "clauses"),
+    "Poetry's alternatives": (
+        {"pyproject.toml": f"[tool.poetry.dependencies]\npython = '{'1 || ' * 700}2'"},
+        "clauses",
+    ),
+    "large lock": ({"uv.lock": numbered("[[package]]\nname = 'a{n}'", 3000)}, "packages"),
     "long conda name": ({"environment.yml": f"dependencies: [a{SPACES}!]"}, "characters"),
 }
 ODD_BUT_READ = {
@@ -110,6 +116,16 @@ ODD_BUT_READ = {
     "a lock with 20,000 hashes": {
         "requirements.txt": TENSORFLOW
         + numbered("a{n}==1" + f" \\\n  --hash=sha256:{'0' * 64}" * 40, 500)
+    },
+    "a notebook with pictures": {
+        "a.ipynb": json.dumps(
+            {
+                "cells": [
+                    {"cell_type": "code", "source": f"%pip install {TENSORFLOW}"},
+                    {"cell_type": "markdown", "source": "pip" * 100 + "A" * 10_000_000},
+                ]
+            }
+        )
     },
     "conda-lock's large file": {
         "requirements.txt": TENSORFLOW,

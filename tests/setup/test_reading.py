@@ -4,9 +4,10 @@ import codecs
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from project_files import asked, reader_in, skipped
 from rubies import ROOT
 from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup.reading import project
@@ -16,21 +17,7 @@ SAMPLES = ROOT / "tests/samples/projects"
 
 @pytest.fixture
 def read(tmp_path):
-    def write_and_read(files, *named, groups=(), trusted=False):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text)
-        return project.read(tmp_path, [tmp_path / name for name in named], groups, trusted)
-
-    return write_and_read
-
-
-def asked(found, python="3.9"):
-    return [f"{entry.location} {entry}" for entry in found.requirements if entry.applies_on(python)]
-
-
-def skipped(found):
-    return [f"{entry.location} {entry.requirement}" for entry in found.untranslated]
+    return reader_in(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -395,15 +382,18 @@ def test_a_mistake_is_named_with_its_line(read, name, text, message):
         read({name: text})
 
 
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.data())
 def test_a_damaged_sample_is_read_or_refused_but_never_crashes(tmp_path_factory, data):
-    file = data.draw(st.sampled_from(sorted(SAMPLES.glob("*/*"))))
-    text, folder = file.read_text(), tmp_path_factory.mktemp("damaged")
+    files = [*SAMPLES.glob("*/*"), *SAMPLES.with_name("project_files").glob("*/*")]
+    files = [file for file in files if file.is_file() and "doubling" not in file.parent.name]
+    file = data.draw(st.sampled_from(sorted(files)))
+    folder = shutil.copytree(file.parent, tmp_path_factory.mktemp("damaged"), dirs_exist_ok=True)
+    text = file.read_text()
     start = data.draw(st.integers(0, len(text)))
     inserted = data.draw(st.text("\n\0 \"'[]{}=<>~^*,;:@#-./\\$1a", max_size=4))
-    (folder / file.name).write_text(
-        text[:start] + inserted + text[start + data.draw(st.integers(0, 9)) :]
-    )
+    end = start + data.draw(st.integers(0, 9))
+    (folder / file.name).write_text(text[:start] + inserted + text[end:])
     try:
         asked(project.read(folder))
     except InputError as error:

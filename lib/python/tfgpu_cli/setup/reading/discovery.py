@@ -234,11 +234,12 @@ def _follow_without_tensorflow(
     with_packages = [listing for listing in listings if listing.requirements]
     with_packages.sort(key=lambda listing: (is_recipe(listing), not _is_usual(listing)))
     with_urls = [listing for listing in listings if listing.urls or listing.needing_trust]
+    with_groups = [listing for listing in listings if listing.groups]
     installing = [listing for listing in notebooks if listing.requirements or listing.urls]
     # What one notebook of many takes from a server of its own must not fail the others.
     if len(notebooks) > 1:
         installing = [listing for listing in installing if not _has_own_servers(listing)]
-    choice.followed = (with_packages or with_urls)[:1] or installing
+    choice.followed = (with_packages or with_urls)[:1] or with_groups[:1] + installing
     choice.narrowing = [
         listing for listing in listings + notebooks if listing not in choice.followed
     ]

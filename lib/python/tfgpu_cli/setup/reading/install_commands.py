@@ -18,7 +18,6 @@ from tfgpu_cli.setup.reading.listing import Listing
 from tfgpu_cli.setup.reading.merging import Merged
 from tfgpu_cli.setup.reading.requirements import LineReader
 
-_MENTION = re.compile(r"(pip|conda|mamba)[^\n]{0,80}?\b(install|create)\b")
 _PIP = re.compile(r"(.*/)?pip[\d.]*|\$\{?PIP\w*\}?")
 _CONDA = re.compile(r"(.*/)?(conda|mamba|micromamba)")
 _SEPARATORS = ";&|()"
@@ -55,7 +54,8 @@ _FOR_ONE_COMMAND = ("--pre", "--no-deps", "--no-binary", "--only-binary", "--no-
 
 def is_in(text: str) -> bool:
     """Returns whether a text may have such a command. It is far quicker than `add`."""
-    return bool(_MENTION.search(text.replace("PIP", "pip")))
+    has_verb = "install" in text or "create" in text
+    return has_verb and any(program in text for program in ("pip", "PIP", "conda", "mamba"))
 
 
 def add(line: str, location: Location, listing: Listing) -> None:

@@ -187,7 +187,6 @@ class Listing:
         self.insecure_hosts += other.insecure_hosts
         self.options += other.options
         self.untranslated += other.untranslated
-        self.skipped_in += [pair for pair in other.skipped_in if pair[0] is None]
         self.included |= other.included
 
     def all_requirements(self) -> Iterator[ProjectRequirement]:
@@ -215,8 +214,11 @@ class Listing:
 
     def skip_in(self, group: str | None, text: str, location: Location, why: str) -> None:
         """Lists something as not followed if its group is taken."""
+        if not group:
+            self.skip(text, location, why)
+            return
         self.count_steps(location)
-        self.skipped_in.append((group_key(group), Change(quoted(text), location, why)))
+        self.skipped_in.append((canonicalize_name(group), Change(quoted(text), location, why)))
 
     def add_python(self, value: object, location: Location) -> None:
         """Adds a bound on Python. A bare 3.7 or 3.7.4 stands for every patch of that Python."""

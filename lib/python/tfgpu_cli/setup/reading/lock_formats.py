@@ -210,10 +210,8 @@ def _selected_on(
         return markers.ALL
     limits.VALUE_LENGTH.check(len(str(marker)), "pylock.toml")
     choice = {"extras": extras, "dependency_groups": groups}
-    return frozenset(
-        python
-        for python in markers.ALL
-        if marker.evaluate({**machine(python), **choice}, context="lock_file")
+    return markers.where(
+        marker, lambda python: marker.evaluate({**machine(python), **choice}, context="lock_file")
     )
 
 

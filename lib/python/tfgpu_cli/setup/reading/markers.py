@@ -5,6 +5,7 @@ import functools
 import itertools
 import re
 from collections import defaultdict
+from collections.abc import Callable
 
 from packaging.markers import Marker
 from packaging.requirements import Requirement
@@ -23,11 +24,21 @@ _FULL_VERSION = re.compile(r"(\d\.\d{1,2})\.(\d{1,3})\b")
 @functools.cache
 def pythons_of(marker: Marker | None, extra: str = "") -> Pythons:
     """Returns the Pythons on which a marker holds."""
-    if "_version" in str(marker):
-        return frozenset(python for python in ALL if applies(marker, python, extra))
-    if applies(marker, IN_ORDER[-1], extra):
-        return ALL
-    return NONE
+    return where(marker, lambda python: applies(marker, python, extra))
+
+
+def where(marker: Marker | None, holds: Callable[[str], bool]) -> Pythons:
+    """Returns the Pythons for which `holds`. It is asked only where the marker may change."""
+    # A bare 3 is 3.0.
+    named = {IN_ORDER[0], *re.findall(r"\d\.\d+", str(marker))}
+    found = set()
+    answer = False
+    for before, python in itertools.pairwise(["", *IN_ORDER]):
+        if python in named or before in named:
+            answer = holds(python)
+        if answer:
+            found.add(python)
+    return frozenset(found)
 
 
 def for_pythons(pythons: Pythons) -> Marker | None:

@@ -9,11 +9,13 @@ from tfgpu_cli.errors import InputError
 from tfgpu_cli.setup.reading import install_commands, limits
 from tfgpu_cli.setup.reading.files import Location, ProjectFile, ProjectFiles
 from tfgpu_cli.setup.reading.listing import Listing
-from tfgpu_cli.setup.reading.requirements import LineReader, logical_lines
+from tfgpu_cli.setup.reading.requirements import logical_lines
 
 # Google Colab's way to choose a TensorFlow.
 _COLAB = re.compile(r"%tensorflow_version +(\d)\.x")
 _SHELL_CELL = re.compile(r"\s*%%(bash|sh|shell)\b")
+# To find a line again takes a search of the whole file.
+_CHARACTERS_IN_A_STEP = 100_000
 _COMMAND = re.compile(r"[!%]|pip3? +install ")
 
 
@@ -34,10 +36,10 @@ def read(file: ProjectFile, listing: Listing) -> None:
         listing.files.budget.spend(limits.TOTAL_LINES, file.name, len(lines))
         for number, line in logical_lines(lines):
             if colab := _COLAB.match(line):
-                reader = LineReader(listing, file.path.parent)
-                reader.add(f"tensorflow=={colab[1]}.*", _location(file, lines[number - 1]))
-            elif (is_shell or _COMMAND.match(line)) and install_commands.is_in(line):
+                line = f"!pip install tensorflow=={colab[1]}.*"
+            if (is_shell or _COMMAND.match(line)) and install_commands.is_in(line):
                 location = _location(file, lines[number - 1])
+                listing.count_steps(location, len(file.text) // _CHARACTERS_IN_A_STEP)
                 install_commands.add(line.lstrip("!% "), location, listing)
     install_commands.keep_last(listing)
 

@@ -128,6 +128,9 @@ class _Expansion:
         listing.needing_trust += [
             (self._group, change) for group, change in description.needing_trust if group == part
         ]
+        listing.skipped_in += [
+            (self._group, change) for group, change in description.skipped_in if group == part
+        ]
         self._local = description.local | self._local
         self._pending += [folder for folder in description.folders if folder.group == part]
         entries = description.requirements

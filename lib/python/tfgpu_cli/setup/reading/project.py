@@ -278,7 +278,8 @@ class _Assembly:
         offered = {name: news(entries) for name, entries in groups.items() if name not in taken}
         for name, listing in self._optional_lists().items():
             added = news(listing.requirements)
-            if added or listing.groups or listing.urls:
+            has_more = listing.groups or listing.urls or listing.untranslated or listing.skipped_in
+            if added or has_more:
                 offered[name] = added
         return offered
 
