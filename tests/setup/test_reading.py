@@ -232,7 +232,7 @@ dev = [{include-group = "lint"}, {include-group = "dev"}]
         "pyproject.toml:10 ruff",
         "pyproject.toml:7 tensorflow[and-cuda]==2.16.1",
     ]
-    assert found.unused_groups == ["cpu", "all", "lint"]
+    assert list(found.offered) == ["cpu", "all", "lint"]
     with pytest.raises(InputError, match=r"no group or extra `gui`. It has: cpu, gpu, all"):
         read({}, groups=["gui"])
 

@@ -329,6 +329,11 @@ def test_of_a_workspace_the_members_that_are_needed_are_taken(read, tmp_path):
     assert {name for name, adds in found.offered.items() if adds} == {"web"}
 
 
+def test_a_setup_py_that_cannot_be_parsed_is_listed_and_not_installed(read):
+    found = read({"requirements.txt": TENSORFLOW, "setup.py": "print 'hello'\nsetup(name='own')"})
+    assert (found.packages, skipped(found)) == ([], ["setup.py:1 setup.py"])
+
+
 def test_a_project_with_no_list_is_empty(read):
     found = read({"train.py": "import tensorflow"})
     assert (found.files, found.requirements, found.packages) == ([], [], [])

@@ -84,7 +84,7 @@ def choose_files(source: Library) -> Choice:
     naming = list(filter(_tensorflows_in, listings))
     if not naming:
         # The list of the documentation is for building that, whatever it names.
-        for_code = [listing for listing in secondary if not listing.name.startswith("doc")]
+        for_code = [listing for listing in secondary if not re.match("docs?/", listing.name)]
         naming = list(filter(_tensorflows_in, for_code))
     if naming:
         _follow_tensorflow(choice, naming, listings, files.budget)

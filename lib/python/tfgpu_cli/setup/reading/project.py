@@ -128,6 +128,8 @@ class _Assembly:
         needing_trust = self._in_taken_groups(listing.needing_trust for listing in listings)
         untranslated = [
             *(listing.untranslated for listing in listings),
+            # A setup.py that cannot be parsed does not show that it is a package.
+            *(listing.untranslated for listing in self._root if listing.path.suffix == ".py"),
             self._in_taken_groups(listing.skipped_in for listing in listings),
             merged.overruled,
             self._untranslated,
