@@ -1,0 +1,1 @@
+"""Reads what a project's code uses, without running any of it. Start at scanning.py."""

@@ -1,0 +1,178 @@
+"""Reads all of a project's code into one value."""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from tfgpu_cli.setup.code import cache, facts, roles, source, walking
+from tfgpu_cli.setup.code.facts import Facts, Mention
+from tfgpu_cli.setup.code.model import CellLocation, Code, Use
+from tfgpu_cli.setup.code.ownership import OwnModules
+from tfgpu_cli.setup.code.roles import Role
+from tfgpu_cli.setup.reading.files import Location, real_path
+
+# Less than this is read before another process would have started.
+_BYTES_FOR_A_PROCESS = 3_000_000
+_MOST_PROCESSES = 8
+_FILES_IN_A_BATCH = 50
+
+
+def scan(folder: Path, skip: Sequence[Path] = ()) -> Code:
+    """Returns what the project's Python files and notebooks use. `skip` is not read."""
+    folder = real_path(folder)
+    started_ns = time.time_ns()
+    tree = walking.walk(folder, skip)
+    if not tree.files:
+        return Code(unread=tree.unread)
+
+    files = {}
+    for name, found in _read_with_cache(folder, tree.files, started_ns).items():
+        if found.fault:
+            tree.unread.append(walking.not_read(name, found.fault))
+            tree.other_modules.append(name.removesuffix(".py"))
+        else:
+            files[name] = found
+    if not files:
+        return Code(unread=tree.unread)
+
+    imports = _Imports(files, OwnModules(folder.name, files, tree.other_modules))
+    role_of = roles.assign(files, imports.graph, imports.packages)
+    return Code(
+        imports=_most_telling(imports.outside, role_of),
+        names=_most_telling(_names(files, imports.own), _without_deferral(role_of)),
+        own_modules=frozenset(imports.own_names),
+        notebooks=_notebooks(role_of),
+        python_2=_most_telling(_python_2(files), role_of),
+        unread=tree.unread,
+        files=len(files),
+    )
+
+
+def _read_with_cache(folder: Path, files: list[walking.File], started_ns: int) -> dict[str, Facts]:
+    known = cache.load(folder)
+    if changed := [file for file in files if file not in known]:
+        fresh = dict(zip(changed, _read(folder, changed), strict=True))
+        known = {file: fresh.get(file) or known[file] for file in files}
+        if not all(found.fault for found in fresh.values()):
+            cache.save(folder, known, started_ns)
+    return {file.name: known[file] for file in files}
+
+
+def _read(folder: Path, files: list[walking.File]) -> list[Facts]:
+    paths = [os.path.join(folder, file.name) for file in files]
+    worthwhile = sum(file.size for file in files) // _BYTES_FOR_A_PROCESS
+    processes = min(worthwhile, len(os.sched_getaffinity(0)), _MOST_PROCESSES)
+    if processes < 2:
+        return list(map(source.read, paths))
+    # A forked process imports nothing, so no module of the project's can take the place of ours.
+    context = multiprocessing.get_context("fork")
+    with context.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        return pool.map(source.read, paths, _FILES_IN_A_BATCH)
+
+
+class _Imports:
+    """Every file's imports, sorted into those of the project's own files and the rest.
+
+    `own` has each file's own top-level modules, and `packages` the others with their conditions.
+    """
+
+    def __init__(self, files: Mapping[str, Facts], modules: OwnModules) -> None:
+        self.graph: dict[str, dict[str, int]] = {name: {} for name in files}
+        self.outside: dict[str, list[Mention]] = {name: [] for name in files}
+        self.packages: dict[str, dict[str, int]] = {name: {} for name in files}
+        self.own: dict[str, set[str]] = {name: set() for name in files}
+        for name, found in files.items():
+            for mention in found.imports:
+                self._add(name, mention, modules.resolve(name, mention[0]))
+        outside_names = set().union(*self.packages.values())
+        self.own_names = (modules.top_level() - outside_names).union(*self.own.values()) - {""}
+
+    def _add(self, name: str, mention: Mention, targets: list[str] | None) -> None:
+        path, condition, _, _ = mention
+        top = path.partition(".")[0]
+        if targets is None:
+            self.outside[name].append(mention)
+            self.packages[name][top] = min(condition, self.packages[name].get(top, condition))
+            return
+        self.own[name].add(top)
+        edges = self.graph[name]
+        for target in targets:
+            edges[target] = min(condition, edges.get(target, condition))
+
+
+def _names(files: Mapping[str, Facts], own: Mapping[str, set[str]]) -> dict[str, list[Mention]]:
+    """Returns each file's names. One that the project assigns to itself need not be there."""
+    patched = {name for found in files.values() for name in found.patched}
+    used = {mention[0] for found in files.values() for mention in found.names}
+    supplied = {name for name in used if not patched.isdisjoint(_prefixes(name))}
+    names: dict[str, list[Mention]] = {}
+    for file, found in files.items():
+        names[file] = []
+        for name, condition, line, cell in found.names:
+            if name in supplied:
+                condition = facts.GUARDED
+            if name.partition(".")[0] not in own[file]:
+                names[file].append((name, condition, line, cell))
+    return names
+
+
+def _prefixes(name: str) -> Iterable[str]:
+    while name:
+        yield name
+        name = name.rpartition(".")[0]
+
+
+def _without_deferral(role_of: Mapping[str, Role]) -> dict[str, Role]:
+    """Returns the roles as they count for names, which are needed in a function as well."""
+    changed = dict(role_of)
+    for name, role in role_of.items():
+        if role.condition == facts.DEFERRED:
+            changed[name] = Role(role.is_main, facts.REQUIRED)
+    return changed
+
+
+def _python_2(files: Mapping[str, Facts]) -> dict[str, list[Mention]]:
+    return {
+        name: [(name, condition, line, cell) for _, condition, line, cell in found.python_2]
+        for name, found in files.items()
+    }
+
+
+def _notebooks(role_of: Mapping[str, Role]) -> list[Use]:
+    notebooks = [
+        Use(name, Location(name), is_optional=False, is_main=role.is_main)
+        for name, role in role_of.items()
+        if name.endswith(".ipynb")
+    ]
+    return sorted(notebooks, key=lambda use: not use.is_main)
+
+
+def _most_telling(mentions: Mapping[str, list[Mention]], role_of: Mapping[str, Role]) -> list[Use]:
+    """Returns one use of each name: required before optional, main before side, then by path."""
+    best: dict[str, tuple[bool, bool, int, int, str, int, int]] = {}
+    required_in: Counter[str] = Counter()
+    for file, of_file in mentions.items():
+        is_main, of_role = role_of[file]
+        depth = file.count("/")
+        for name, own_condition, line, cell in of_file:
+            condition = max(own_condition, of_role)
+            is_optional = condition != facts.REQUIRED
+            rank = (is_optional, not is_main, condition, depth, file, cell, line)
+            if name not in best or rank < best[name]:
+                best[name] = rank
+            if not is_optional:
+                required_in[name] += 1
+
+    uses = []
+    for name in sorted(best, key=lambda name: (best[name], name)):
+        is_optional, is_side, condition, _, file, cell, line = best[name]
+        location = Location(file, line)
+        if cell:
+            location = CellLocation(file, line, cell)
+        is_deferred = condition == facts.DEFERRED
+        uses.append(Use(name, location, is_optional, not is_side, is_deferred, required_in[name]))
+    return uses
