@@ -31,6 +31,12 @@ def points(x):
     return tf.layers.dense(tf.reduce_max(features, 1), 10)
 
 
+def segments(x):
+    """The same, with the costliest correction."""
+    features = tf.layers.dense(tf.layers.dense(x, 64, tf.nn.relu), 256, tf.nn.relu)
+    return tf.layers.dense(tf.segment_max(features, np.arange(int(x.shape[0])) // 16), 10)
+
+
 def graph_step(model, *shape):
     with tf.Graph().as_default():
         x = tf.placeholder(tf.float32, shape)
@@ -39,6 +45,17 @@ def graph_step(model, *shape):
         session.run(tf.global_variables_initializer())
     feeds = {x: np.random.RandomState(0).rand(*shape).astype(np.float32)}
     return lambda: session.run(step, feeds)
+
+
+def keras_step():
+    """Standalone Keras, whose updates wait for all gradients here."""
+    import keras
+
+    keras.backend.set_session(tf.Session(config=ONE_THREAD))
+    model = keras.Sequential([keras.layers.Dense(256, activation="relu") for _ in range(8)])
+    model.compile("adam", "mse")
+    x = np.random.RandomState(0).rand(64, 256)
+    return lambda: model.train_on_batch(x, x)
 
 
 def eager_step():
@@ -60,6 +77,8 @@ STEPS = {
     "convolutions": graph_step(convolutions, 16, 28, 28, 3),
     "lstm": graph_step(lstm, 16, 20, 32),
     "points": graph_step(points, 8, 256, 16),
+    "segments": graph_step(segments, 2048, 16),
+    "keras": keras_step(),
     "one_weight": graph_step(lambda x: tf.layers.dense(x, 1), 1, 1),
     "eager": eager_step(),
 }
