@@ -33,12 +33,13 @@ class Finder:
         # TensorFlow 1 imports its modules under both names, and some of them twice.
         package, _, inner_name = name.partition(".")
         if package not in ("tensorflow", PACKAGE):
-            return None
-        if inner_name in patches.SUBSTITUTES:
+            patch = patches.OTHER_PACKAGES.get(name)
+        elif inner_name in patches.SUBSTITUTES:
             loader: Any = Loader([patches.SUBSTITUTES[inner_name]])
             return ModuleSpec(name, loader)
+        else:
+            patch = patches.find(inner_name)
 
-        patch = patches.find(inner_name)
         if patch is None:
             return None
         spec: Any = PathFinder.find_spec(name, path)

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Callable, Dict, Optional
 
-from . import bindings, contrib, exporting, hidden_ops, runtime
+from . import bindings, contrib, exporting, hidden_ops, runtime, standalone_keras
 from .bindings import lite
 
 Patch = Callable[[Any], None]
@@ -36,6 +36,9 @@ PATCHES: Dict[str, Patch] = {
     "contrib.util.loader": contrib.patch_loader,
 }
 CONTRIB_OPERATIONS = re.compile(r"contrib\..*\.gen_\w+$")
+
+# These are by the whole name. Keras imports TensorFlow first, so the patch is in time.
+OTHER_PACKAGES: Dict[str, Patch] = {"keras.optimizers": standalone_keras.patch}
 
 
 def find(module_name: str) -> Optional[Patch]:
