@@ -1,4 +1,4 @@
-"""Names, saved files and a project's own operations."""
+"""Names, saved files, standalone Keras's updates and a project's own operations."""
 
 import json
 import shutil
@@ -31,11 +31,18 @@ def test_checkpoints_saved_models_and_hdf5_files_pass_both_ways(pythons, tmp_pat
     assert checked.count("checked") == 4
 
 
+def test_standalone_keras_updates_as_its_algorithms_define(pythons):
+    errors = json.loads(pythons.ours.run("keras_updates.py").splitlines()[-1])
+    assert errors["SGD"] < 1e-4
+    assert errors["Adam"] < 1e-4
+
+
 def test_what_we_add_to_a_graph_has_gpu_kernels_and_tf32_is_off(pythons):
     report = json.loads(pythons.ours.run("gpu_kernels.py").splitlines()[-1])
     assert report["checked"] > 100
     assert report["without_kernel"] == []
     assert report["tf32"] is False
+    assert report["kept_on_cpu"] == ["SegmentMax", "SegmentMin"]
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not on PATH")

@@ -11,8 +11,6 @@ pytestmark = pytest.mark.install
 # All that is known to differ, as patterns of the cases' names. The manual lists the same.
 KNOWN_DIFFERENCES = {
     "elementwise": {
-        r"(Digamma|Polygamma|Zeta) .* edges": "NaN at the poles, not infinity",
-        r"Lgamma .* edges gradient": "it is Digamma",
         r"Igammac? .* edges": "the limit at infinity, where it was NaN",
         r"Pow float(32|64) edges": "the sign of an infinite power of -0.0 or of minus infinity",
         r"Rsqrt float32 edges": "right at infinity and -0.0, where 1.15's CPU kernel was wrong",
@@ -21,17 +19,16 @@ KNOWN_DIFFERENCES = {
         r"kernel of XLA's alone": "an error: there are no XLA_CPU and XLA_GPU devices",
     },
     "operations": {
-        r"segment_(max|min) edges": "NaN spreads from any row of a segment, not only the first",
         r"(hsv|lrn) edges$": "some pixels beside an infinity are numbers, and were NaN",
         r"(fractional_pool|max_pool_with_argmax) empty": "an error for a batch of no images",
-        r"conv2d_transpose empty": "another class of error",
+        r"(conv2d_transpose|segment_max|segment_min) empty": "another class of error",
         r"unsorted_segment_max ordinary gradient eager": "works, and was an error",
         r"distorted_box": "other random boxes from the same seed",
         r"non_max_suppression_ties": "of two boxes with the same score, the first is taken",
     },
     "frameworks": {
         r"dataset_shuffle_then_repeat": "another order from the same seed",
-        r"missing_folder": "matches nothing, and was an error",
+        r"matching_files_in_missing_folder": "matches nothing, and was an error",
         r"forward_gradients": "an error; the module was never public",
     },
     "contrib": {

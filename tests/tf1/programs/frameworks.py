@@ -1,11 +1,15 @@
 """What whole programs use: Keras, estimators, input pipelines, files and tools."""
 
+import os
+import sys
 import tempfile
 
 import cases
 import numpy as np
 import tensorflow as tf
 from cases import case, eager, fed, normal, session, train, with_gradients
+
+ON_LATER_RUNTIME = not tf.GIT_VERSION.startswith("v1.")
 
 
 def fit(keras, **options):
@@ -19,7 +23,7 @@ def fit(keras, **options):
             layers.Dense(3, activation="softmax"),
         ]
     )
-    # Standalone Keras's Adam reads its count of steps while it changes it, so its results vary.
+    # Standalone Keras's Adam reads its count of steps while it changes it, so 1.15's results vary.
     model.compile("rmsprop", "sparse_categorical_crossentropy", ["accuracy"])
     words, labels = np.random.randint(0, 9, [8, 6]), np.random.randint(0, 3, 8)
     history = model.fit(words, labels, batch_size=4, epochs=2, verbose=0, **options).history
@@ -41,13 +45,29 @@ def tf_keras_eager():
 def standalone_keras():
     import keras
 
-    keras.backend.set_session(tf.Session())
-    # Keras changes a plain variable while gradients still read it, in an order that nothing fixes.
-    tf.enable_resource_variables()
+    # On 1.15 Keras changes a plain variable while gradients still read it. Only with resource
+    # variables does it give the right values, which ours has to give with plain ones.
+    if not ON_LATER_RUNTIME:
+        tf.enable_resource_variables()
     try:
-        return fit(keras)
+        # The two kinds of variable make other graphs, so this one's static shapes are not compared.
+        with tf.Graph().as_default():
+            tf.set_random_seed(1)
+            keras.backend.set_session(tf.Session())
+            return fit(keras)
     finally:
         tf.disable_resource_variables()
+
+
+@case
+def standalone_keras_keeps_later_seeds():
+    import keras
+
+    keras.backend.set_session(tf.Session())
+    model = keras.Sequential([keras.layers.Embedding(3, 2), keras.layers.Dense(1)])
+    model.compile(keras.optimizers.Nadam(clipnorm=1), "mse")
+    model.train_on_batch(np.ones([1, 2]), np.ones([1, 2, 1]))
+    return tf.random_normal([2])
 
 
 @case
@@ -82,6 +102,15 @@ def drain(dataset):
 @case
 def dataset_shuffle_then_repeat():
     return drain(tf.data.Dataset.range(6).shuffle(6).repeat(2).batch(12))
+
+
+@case
+def dataset_epochs():
+    """Whatever the order, a seed repeats it, and each epoch has all elements in a new one."""
+    dataset = tf.data.Dataset.range(20).shuffle(20).repeat(2).batch(20)
+    first, second = drain(dataset)[:2]
+    again = drain(dataset)[0]
+    return sorted(first), sorted(second), (first == second).all(), (first == again).all()
 
 
 @case
@@ -171,9 +200,31 @@ def errors():
     return classes
 
 
+def glob(pattern):
+    try:
+        return repr(tf.gfile.Glob(pattern))
+    except tf.errors.OpError as error:
+        return type(error).__name__
+
+
 @case
-def missing_folder():
-    return tf.gfile.Glob(tempfile.mkdtemp() + "/missing/*")
+def globs():
+    # Both releases get the same folder, since the order of its listing is compared.
+    folder = os.path.join(os.path.dirname(os.path.abspath(sys.argv[1])), "globs")
+    for name in "abcdefgh":
+        os.makedirs(f"{folder}/{name}/inner", exist_ok=True)
+        for file in (b"1.txt", b"2.txt", "é.txt".encode(), b"\xff.bin"):
+            open(os.path.join(folder.encode(), name.encode(), file), "w").close()
+    os.chdir(folder)
+    patterns = """* */*.txt ./*/1.txt */inner a a/1.txt a/[12].txt a/ */ a//1.txt a/../b/?.txt .
+    missing missing/1.txt missing/* */missing/* a/1.txt/* nowhere://a/*""".split()  # noqa: SIM905
+    patterns += ["", "/missing/*", f"{folder}/*/*.txt", f"file://{folder}/*/1.txt"]
+    return [glob(pattern) for pattern in patterns], glob(["b/*.txt", "a/*.txt"])
+
+
+@case
+def matching_files_in_missing_folder():
+    return tf.matching_files(tempfile.mkdtemp() + "/missing/*")
 
 
 @case

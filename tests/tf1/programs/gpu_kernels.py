@@ -28,9 +28,11 @@ def build_all_that_we_add_to():
 
     for dtype in (tf.float16, tf.float32, tf.float64):
         x = tf.placeholder(dtype)
-        for function in (tf.sign, tf.reduce_max, tf.reduce_min):
+        for function in (tf.sign, tf.reduce_max, tf.reduce_min, tf.digamma):
             function(x)
         tf.minimum(x, tf.maximum(x, x))
+        if dtype != tf.float16:
+            tf.zeta(x, tf.polygamma(x, x))
     x = tf.placeholder(tf.float32, [2, 4, 4, 3])
     ids = tf.placeholder(tf.int32, [3, 2, 2])
     gen_image_ops.non_max_suppression_v2(tf.zeros([1, 4]), [1.0], 1, 0.5)
@@ -38,6 +40,19 @@ def build_all_that_we_add_to():
     tf.gradients(tf.contrib.resampler.resampler(x, x[..., :2]), x)
     distort_image_ops.adjust_hsv_in_yiq(x, 0.1)
     tf.contrib.framework.zero_initializer(tf.Variable([1.0]))
+
+
+def kept_on_cpu():
+    """Returns the operations that have to share a device with one that has no GPU kernel."""
+    with tf.Graph().as_default() as graph:
+        tf.segment_max([1.0], [1])
+        tf.segment_min([1.0], tf.constant([1], tf.int64))
+    return sorted(
+        group.decode().replace("loc:@", "")
+        for operation in graph._nodes_by_name.values()
+        if operation.type == "SegmentSum" and not has_gpu_kernel(operation)
+        for group in operation.colocation_groups()
+    )
 
 
 with tf.device("/gpu:0"):
@@ -48,6 +63,7 @@ on_gpu = [found for found in operations if "GPU" in found.device or "/tfgpu_" in
 report = {
     "checked": len(on_gpu),
     "without_kernel": [operation.name for operation in on_gpu if not has_gpu_kernel(operation)],
+    "kept_on_cpu": kept_on_cpu(),
     "tf32": runtime.extension("python/util/_pywrap_tensor_float_32_execution").is_enabled(),
 }
 print(json.dumps(report))

@@ -196,6 +196,9 @@ def example():
     return tf.train.Example(features=tf.train.Features(feature={"a": feature})).SerializeToString()
 
 
+# NaN alone, first, last, throughout and in the middle. Segment 5 is empty.
+SEGMENTS = np.array([NAN, NAN, 1, 1, NAN, NAN, NAN, 2, NAN, 1, 3])[:, None]
+SEGMENT_IDS = [0, 1, 1, 2, 2, 3, 3, 4, 4, 4, 6]
 WORDS = ["a b  c", "", " Hé ", "12"]
 # These take nothing, and have no gradient.
 OTHERS = {
@@ -260,6 +263,18 @@ OTHERS = {
     ],
     "range": lambda: [tf.range(0, 1, 0.1), tf.range(5, -5, -3), tf.range(0)],
     "reduce_integers": lambda: [tf.reduce_mean(fed([-7, 2])), tf.reduce_max(fed([], np.int32))],
+    "segments_with_nan": lambda: [
+        reduce(fed(np.tile(SEGMENTS, width), dtype), fed(SEGMENT_IDS, index_type))
+        for reduce in (tf.segment_max, tf.segment_min)
+        for width in (1, 19)
+        for dtype, index_type in [("float16", "int32"), ("float32", "int64"), ("int32", "int32")]
+    ],
+    "special_functions_broadcast": lambda: [
+        tf.polygamma(fed([[0.0], [1.0], [2.0], [3.0]]), fed([-2.0, 0.0, 1.5])),
+        tf.polygamma(fed([0.0, 1.0, 2.0], "float64"), fed(-1.0, "float64")),
+        tf.zeta(fed(3.0), fed([-2.0, 0.0, 1.5])),
+        tf.zeta(fed([[0.5], [1.5], [2.0]]), fed([-2.0, -0.5, 1.5])),
+    ],
     "sets": lambda: [tf.sets.intersection([IDS], [[1, 3]]), tf.setdiff1d(IDS, [1])],
     "sparse_to_dense": lambda: tf.sparse_to_dense([[0, 1]], [2, 2], 5),
     "string_to_number": lambda: tf.string_to_number(["1e3", " -2", "nan", "inf"]),

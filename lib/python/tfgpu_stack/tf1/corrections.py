@@ -9,6 +9,9 @@ import functools
 import math
 from typing import Any, Callable, Dict, List
 
+# For each type, a number so small that one over its square is infinite.
+TINY = {"float32": 1e-30, "float64": 1e-300}
+
 
 class Builder(abc.ABC):
     @abc.abstractmethod
@@ -18,6 +21,10 @@ class Builder(abc.ABC):
     @abc.abstractmethod
     def full_like(self, tensor: Any, value: float) -> Any:
         """Returns a tensor of the same shape and type that is filled with `value`."""
+
+    @abc.abstractmethod
+    def select(self, condition: Any, chosen: Any, original: Any) -> Any:
+        """Returns a broadcast choice that can stand for `original`, though it may be larger."""
 
 
 def _ignore_nan_in_second(neutral: float, build: Builder, inputs: List[Any]) -> List[Any]:
@@ -37,6 +44,44 @@ def _replace_nan(value: float, build: Builder, inputs: List[Any]) -> List[Any]:
     if not _may_be_nan(tensor):
         return inputs
     return [_without_nan(build, tensor, value), *others]
+
+
+def _skip_nan_in_segments(neutral: float, build: Builder, inputs: List[Any]) -> List[Any]:
+    """SegmentMax and SegmentMin skipped NaN, but copied a segment of one row as it was.
+
+    At a NaN the runtime forgets the rows before it, so it may return a number that is wrong.
+    """
+    data, segment_ids = inputs
+    if not data.dtype.is_floating:
+        return inputs
+    ones = build.full_like(segment_ids, 1)
+    # No GPU kernel sums segments of integers, so this also keeps a graph's operation ON_CPU.
+    sizes = build.apply("Gather", build.apply("SegmentSum", ones, segment_ids), segment_ids)
+    is_alone = build.apply("Equal", sizes, ones)
+    return [build.apply("Select", is_alone, data, _without_nan(build, data, neutral)), segment_ids]
+
+
+def _digamma_at_poles(build: Builder, inputs: List[Any]) -> List[Any]:
+    """Digamma was infinite at its poles, as it is at infinity. The runtime returns NaN."""
+    (x,) = inputs
+    return [build.apply("Select", _is_pole(build, x), build.full_like(x, math.inf), x)]
+
+
+def _polygamma_at_poles(build: Builder, inputs: List[Any]) -> List[Any]:
+    """Order 0 is Digamma. The others had the infinity to which they overflow just above zero."""
+    order, x = inputs
+    is_digamma = build.apply("Equal", order, build.full_like(order, 0))
+    above_zero = build.full_like(order, TINY[x.dtype.base_dtype.name])
+    substitute = build.apply("Select", is_digamma, build.full_like(order, math.inf), above_zero)
+    return [order, build.select(_is_pole(build, x), substitute, x)]
+
+
+def _zeta_at_poles(build: Builder, inputs: List[Any]) -> List[Any]:
+    """At the poles of `q`, Zeta was what it is for an `x` of 1: infinite, and NaN below that."""
+    x, q = inputs
+    one = build.full_like(x, 1)
+    at_most_one = build.apply("Select", build.apply("Less", x, one), x, one)
+    return [build.select(_is_pole(build, q), at_most_one, x), q]
 
 
 def _suppress_at_threshold(build: Builder, inputs: List[Any]) -> List[Any]:
@@ -71,6 +116,7 @@ def _shape_from_first_input(build: Builder, inputs: List[Any]) -> Any:
 
 
 CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
+    "Digamma": _digamma_at_poles,
     "Max": functools.partial(_replace_nan, -math.inf),
     "Maximum": functools.partial(_ignore_nan_in_second, -math.inf),
     "Min": functools.partial(_replace_nan, math.inf),
@@ -80,10 +126,18 @@ CORRECTIONS: Dict[str, Callable[[Builder, List[Any]], List[Any]]] = {
     "NonMaxSuppressionV4": _suppress_at_threshold,
     "NonMaxSuppressionV5": _suppress_at_threshold,
     "NonMaxSuppressionWithOverlaps": _suppress_at_any_threshold,
+    "Polygamma": _polygamma_at_poles,
+    "SegmentMax": functools.partial(_skip_nan_in_segments, -math.inf),
+    "SegmentMin": functools.partial(_skip_nan_in_segments, math.inf),
     # Sign is the gradient of Abs, so an L1 loss with missing labels masked out depends on it.
     "Sign": functools.partial(_replace_nan, 0),
+    "Zeta": _zeta_at_poles,
 }
 
+
+# TensorFlow 1 had no GPU kernel for these. The runtime's gives an empty segment the most extreme
+# number in place of zero: https://github.com/tensorflow/tensorflow/issues/58123
+ON_CPU = ("SegmentMax", "SegmentMin")
 
 # These return what TensorFlow 1 knew of the shape of an operation's output, and programs read.
 STATIC_SHAPES: Dict[str, Callable[[Builder, List[Any]], Any]] = {
@@ -94,6 +148,12 @@ STATIC_SHAPES: Dict[str, Callable[[Builder, List[Any]], Any]] = {
 def _without_nan(build: Builder, tensor: Any, value: float) -> Any:
     is_nan = build.apply("IsNan", tensor)
     return build.apply("Select", is_nan, build.full_like(tensor, value), tensor)
+
+
+def _is_pole(build: Builder, tensor: Any) -> Any:
+    """Returns where a tensor is a whole number that is not above zero."""
+    nearest = build.apply("Minimum", build.apply("Floor", tensor), build.full_like(tensor, 0))
+    return build.apply("Equal", tensor, nearest)
 
 
 def _may_be_nan(tensor: Any) -> bool:

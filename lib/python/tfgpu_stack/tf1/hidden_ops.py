@@ -145,6 +145,12 @@ class _GraphBuilder(Builder):
         # Only a control input puts a constant into the loop that its consumer is in.
         return self.apply("Fill", shape, self._add(node_def, [], [shape.op]))
 
+    def select(self, condition: Any, chosen: Any, original: Any) -> Any:
+        # The runtime connects only an input whose static shape fits the one before. This has none.
+        node_def = self._node_def("PlaceholderWithDefault")
+        node_def.attr["shape"].shape.unknown_rank = True
+        return self._add(node_def, [self.apply("SelectV2", condition, chosen, original)], [])
+
     def _node_def(self, op_type: str) -> Any:
         name = f"{self._owner.name}/tfgpu_{op_type}_{self._owner.graph._next_id_counter}"
         node_def = self._ops._NodeDef(op_type, name)

@@ -32,6 +32,7 @@ OUR_MODULES = (
     "eager",
     "errors",
     "files",
+    "globbing",
     "graphs",
     "profiler",
     "records",

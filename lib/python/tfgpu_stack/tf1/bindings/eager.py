@@ -83,7 +83,13 @@ def TFE_Py_Execute(
 ) -> Any:
     if isinstance(op_type, bytes):
         op_type = op_type.decode()
-    if op_type in corrections.CORRECTIONS:
+    if op_type in corrections.ON_CPU:
+        from tensorflow.python.eager import context
+
+        with context.device("CPU:0"):
+            device = context.context().device_name
+            inputs = _corrected(op_type, inputs)
+    elif op_type in corrections.CORRECTIONS:
         inputs = _corrected(op_type, inputs)
     return _tfe.TFE_Py_Execute(handle, device, op_type, inputs, attrs, output_count)
 
@@ -114,6 +120,9 @@ class _EagerBuilder(corrections.Builder):
 
         filler = constant_op.constant(value, tensor.dtype)
         return self.apply("Fill", self.apply("Shape", tensor), filler)
+
+    def select(self, condition: Any, chosen: Any, original: Any) -> Any:
+        return self.apply("SelectV2", condition, chosen, original)
 
 
 def TFE_ContextGetMirroringPolicy(handle: Any) -> int:
