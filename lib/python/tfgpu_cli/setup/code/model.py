@@ -22,7 +22,9 @@ class Use:
 
     `is_optional` says that the code may run without it, and `is_deferred` that this is only so
     because the import waits for a call or an ordinary branch. `is_main` is false in side scripts.
-    `files` is the number of files that use it unconditionally.
+    `is_central` says that the project as a whole cannot run without it, where a use that is only
+    main may stop one of several programs. `files` is the number of files that use it
+    unconditionally.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Use:
     is_main: bool
     is_deferred: bool = False
     files: int = 1
+    is_central: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,15 @@ Graph = Mapping[str, Mapping[str, int]]
 
 
 class Role(NamedTuple):
-    """`condition` is that of the surest chain of imports that leads to the file."""
+    """`condition` is that of the surest chain of imports that leads to the file.
+
+    A start is a main file that is run or imported from outside, and not only by the project.
+    """
 
     is_main: bool
     condition: int
+    is_start: bool
+    uses_tensorflow: bool
 
 
 class _Kind(enum.IntEnum):
@@ -74,12 +79,21 @@ def assign(
     last_main_kind = _last_main_kind(files, graph, kinds, with_tensorflow)
     main = {name for name in files if kinds[name] <= last_main_kind}
     imported = {target for name in main for target in graph[name] if target != name}
-    starts = [name for name in main if name not in imported or _is_entry(name, files[name])]
+    starts = {name for name in main if name not in imported or _is_entry(name, files[name])}
     conditions = _follow(starts, graph)
     # These only import each other.
     if unreached := main - conditions.keys():
-        conditions = _follow([*starts, *unreached], graph)
-    return {name: Role(name in conditions, conditions.get(name, facts.REQUIRED)) for name in files}
+        starts |= unreached
+        conditions = _follow(starts, graph)
+    return {
+        name: Role(
+            is_main=name in conditions,
+            condition=conditions.get(name, facts.REQUIRED),
+            is_start=name in starts,
+            uses_tensorflow=name in with_tensorflow,
+        )
+        for name in files
+    }
 
 
 @functools.cache

@@ -4,15 +4,16 @@ import multiprocessing
 import os
 import signal
 import time
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tfgpu_cli.setup.code import cache, facts, roles, source, walking
+from tfgpu_cli.setup.code.centre import Centre
 from tfgpu_cli.setup.code.facts import Facts, Mention
-from tfgpu_cli.setup.code.model import CellLocation, Code, Use
+from tfgpu_cli.setup.code.model import Code, Use
 from tfgpu_cli.setup.code.ownership import OwnModules
 from tfgpu_cli.setup.code.roles import Role
+from tfgpu_cli.setup.code.uses import Uses
 from tfgpu_cli.setup.reading.files import Location, real_path
 
 # Less than this is read before another process would have started.
@@ -41,12 +42,13 @@ def scan(folder: Path, skip: Sequence[Path] = ()) -> Code:
 
     imports = _Imports(files, OwnModules(folder.name, files, tree.other_modules))
     role_of = roles.assign(files, imports.graph, imports.packages)
+    uses = Uses(role_of, Centre(role_of, imports.graph))
     return Code(
-        imports=_most_telling(imports.outside, role_of),
-        names=_most_telling(_names(files, imports.own), _without_deferral(role_of)),
+        imports=uses.of_imports(imports.outside),
+        names=uses.of_names(_names(files, imports.own)),
         own_modules=frozenset(imports.own_names),
         notebooks=_notebooks(role_of),
-        python_2=_most_telling(_python_2(files), role_of),
+        python_2=uses.of_files(_python_2(files)),
         unread=tree.unread,
         files=len(files),
     )
@@ -126,15 +128,6 @@ def _prefixes(name: str) -> Iterable[str]:
         name = name.rpartition(".")[0]
 
 
-def _without_deferral(role_of: Mapping[str, Role]) -> dict[str, Role]:
-    """Returns the roles as they count for names, which are needed in a function as well."""
-    changed = dict(role_of)
-    for name, role in role_of.items():
-        if role.condition == facts.DEFERRED:
-            changed[name] = Role(role.is_main, facts.REQUIRED)
-    return changed
-
-
 def _python_2(files: Mapping[str, Facts]) -> dict[str, list[Mention]]:
     return {
         name: [(name, condition, line, cell) for _, condition, line, cell in found.python_2]
@@ -149,30 +142,3 @@ def _notebooks(role_of: Mapping[str, Role]) -> list[Use]:
         if name.endswith(".ipynb")
     ]
     return sorted(notebooks, key=lambda use: not use.is_main)
-
-
-def _most_telling(mentions: Mapping[str, list[Mention]], role_of: Mapping[str, Role]) -> list[Use]:
-    """Returns one use of each name: required before optional, main before side, then by path."""
-    best: dict[str, tuple[bool, bool, int, int, str, int, int]] = {}
-    required_in: Counter[str] = Counter()
-    for file, of_file in mentions.items():
-        is_main, of_role = role_of[file]
-        depth = file.count("/")
-        for name, own_condition, line, cell in of_file:
-            condition = max(own_condition, of_role)
-            is_optional = condition != facts.REQUIRED
-            rank = (is_optional, not is_main, condition, depth, file, cell, line)
-            if name not in best or rank < best[name]:
-                best[name] = rank
-            if not is_optional:
-                required_in[name] += 1
-
-    uses = []
-    for name in sorted(best, key=lambda name: (best[name], name)):
-        is_optional, is_side, condition, _, file, cell, line = best[name]
-        location = Location(file, line)
-        if cell:
-            location = CellLocation(file, line, cell)
-        is_deferred = condition == facts.DEFERRED
-        uses.append(Use(name, location, is_optional, not is_side, is_deferred, required_in[name]))
-    return uses
