@@ -94,9 +94,14 @@ def resolve_pip(
     return [_best_file(entry, stack, baseline) for entry in entries]
 
 
-def newest_pip_package(requirement: str, stack: Stack, baseline: Baseline | None = None) -> Package:
+def newest_pip_package(
+    requirement: str, stack: Stack, baseline: Baseline | None = None, as_of: date | None = None
+) -> Package:
     """Return the newest wheel that fits the stack's system and Python, whatever it depends on."""
-    (entry,) = _compile(requirement, [*_target(stack, baseline), *_WHEEL_ALONE], baseline)
+    options = [*_target(stack, baseline), *_WHEEL_ALONE]
+    if as_of:
+        options += ["--exclude-newer", f"{as_of}T23:59:59Z"]
+    (entry,) = _compile(requirement, options, baseline)
     return _best_file(entry, stack, baseline)
 
 

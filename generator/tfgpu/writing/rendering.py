@@ -6,7 +6,17 @@ from tfgpu.files import assets
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.judging import verdicts
 from tfgpu.model import julia, pythons
-from tfgpu.writing import bounds, casks, diagnoses, formulae, gpus, pages, releases, stack_packages
+from tfgpu.writing import (
+    bounds,
+    casks,
+    diagnoses,
+    formulae,
+    gpus,
+    names,
+    pages,
+    releases,
+    stack_packages,
+)
 from tfgpu_cli.errors import InputError
 
 _HAND_WRITTEN = ("cmd", "lib")
@@ -21,6 +31,7 @@ def render(matrix_folder: Path, out: Path) -> dict[str, bytes]:
         **diagnoses.files(matrix_folder, problems),
         **casks.files(matrix_folder, matrix, problems),
         **bounds.files(matrix_folder, problems),
+        **names.files(matrix_folder),
         **stack_packages.files(matrix_folder, matrix, table, problems),
         **releases.files(matrix_folder, matrix, table, problems),
     }

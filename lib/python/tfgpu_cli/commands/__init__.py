@@ -24,4 +24,5 @@ FOR_MAINTAINERS = {
     "kernels": "List the GPU code in a wheel, a package or a library.",
     "outdated": "List upstream releases that the matrix lacks.",
     "releases": "Record and measure the patch releases of each series.",
+    "names": "Record which names each series of TensorFlow has.",
 }
