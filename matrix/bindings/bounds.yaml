@@ -1,4 +1,5 @@
-# What packages need beside TensorFlow and do not declare. `tfgpu setup` adds it, unless the project pins otherwise.
+# What packages and old code need, and do not declare. `tfgpu setup` adds it, unless the project pins otherwise, and
+# `tfgpu doctor` advises it.
 format: 1
 
 # Each release of these is made for one series of TensorFlow.
@@ -31,6 +32,10 @@ bounds:
   - package: tensorflow-probability
     needs: setuptools
     because: tensorflow-probability imports distutils, which only setuptools has from Python 3.12 on
+  - package: tensorflow-metadata
+    tensorflow: "<2.20"
+    needs: tensorflow-metadata<1.21
+    because: tensorflow-metadata 1.21 needs protobuf 6.31.1 without declaring it
   - package: keras-hub
     needs: keras<3.16
     because: keras-hub 0.32 does not import with Keras 3.16
@@ -169,3 +174,41 @@ removed:
   - uses: [aifc, audioop, cgi, imghdr, lib2to3, pipes, sndhdr, telnetlib]
     python: <3.13
     because: Python 3.13 removed cgi, imghdr, pipes and other old modules
+
+# Changes that no name in the code gives away. The signatures in ../machines/diagnoses.yaml refer to them by their keys.
+# Where TensorFlow itself is affected, its stacks have the same bound or a tighter one.
+changed:
+  numpy-1.20:
+    needs: numpy<1.20
+    python: <3.10
+    because: From NumPy 1.20 on, np.prod fails on the symbolic shapes that TensorFlow 2.4 and older give it
+  numpy-ragged:
+    needs: numpy<1.24
+    python: <3.12
+    because: NumPy 1.24 no longer makes an array of objects from rows of different lengths
+  numpy-dtypes:
+    needs: numpy>=1.25
+    because: A package uses np.dtypes, which came with NumPy 1.25
+  numpy-2:
+    needs: numpy<2
+    python: <3.13
+    because: The code was written or compiled for NumPy 1
+  numpy-2.6:
+    needs: numpy<2.6
+    because: TensorFlow 2.20 to 2.22 fail with NumPy 2.6
+  h5py-3:
+    needs: h5py<3
+    python: <3.9
+    because: h5py 3 returns str where old code expects bytes, and has no Dataset.value
+  protobuf-4:
+    needs: protobuf<3.21
+    because: protobuf 4 refuses code from a protoc before 3.19
+  protobuf-6:
+    needs: protobuf<6
+    because: protobuf 6 removed GetPrototype
+  protobuf-builder:
+    needs: protobuf>=3.20
+    because: The generated code needs protobuf 3.20 or later
+  protobuf-runtime-version:
+    needs: protobuf>=5.27
+    because: The generated code needs protobuf 5.27 or later

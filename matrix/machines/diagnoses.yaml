@@ -7,8 +7,10 @@
 #   needs    patterns that must also be in the log
 #   absent   patterns that must not be
 #   weak     other causes print this too, so it counts only when nothing else does
-#   fix      comes before the cause's own
-# A cause's own `needs` and `absent` hold for all its signatures, and `fix_for` has its fix for one of the `readers`.
+#   survived TensorFlow goes on with the CPU, so it is only a note if an exception that is not `about_the_gpu` follows
+#   bound    an entry of ../bindings/bounds.yaml. The doctor says how to meet it in the reader's environment.
+#   fix      follows that, and comes before the cause's own
+# A cause's own `needs`, `absent` and `survived` hold for all its signatures. `fix_for` has its fix for one of the `readers`.
 # A cause without signatures is found by examining the machine, or by the table of verdicts.
 #
 # A fix never says which stack to install. It has {stack}, which becomes the plan for the reader's card and driver (on
@@ -32,6 +34,9 @@ next_stack:
     Run `tfgpu export tfgpu-stack{option}`, then `pip install ./tfgpu-stack` or `uv add ./tfgpu-stack`, for the newest
     release that the card and the driver can run. Or run `tfgpu setup{option}` in your project, which makes a new
     environment from its requirements.
+  setup: >-
+    On the machine with the card, run `tfgpu setup --cc auto --nearest{option}` in your project. It takes the release
+    nearest to the project's own that the card and the driver can run.
 
 # Someone whose `signs` are in the log is given no fix that names what they `lack`. `fix` serves where none is left.
 readers:
@@ -64,6 +69,12 @@ readers:
       - &container '(?:docker|podman)(?:[- ]compose)? (?:run|exec|up|build)|(?:apptainer|singularity) (?:run|exec|shell)|kubectl |docker: Error|nvidia-container-|/usr/local/nvidia/lib|root@[0-9a-f]{12}\b'
     lacks: [sudo, Reboot., lspci]
     fix: The driver belongs to the host. Run `tfgpu doctor` there, outside the container.
+  # The environment's own files tell, and no sign in the log.
+  setup:
+    title: In an environment that setup made
+    signs: []
+    lacks: [tfgpu export, '`tfgpu setup`']
+    fix: "{stack}"
   no_homebrew:
     title: Without Homebrew
     signs: [*container]
@@ -159,69 +170,209 @@ causes:
 
   numpy-abi:
     title: NumPy does not fit this TensorFlow
-    why: TensorFlow was compiled against another NumPy than the one it found, usually after pip upgraded NumPy.
+    why: >-
+      TensorFlow, or a package beside it, was compiled against another NumPy than the one it found, usually after pip
+      upgraded NumPy.
     fix: >-
-      In that environment, run `python -m pip install "numpy<2"` for TensorFlow 2.17 or older, and otherwise what
-      `python -m pip check` asks for. In an environment that tfgpu made, `tfgpu doctor` gives the exact command.
-    fix_for:
-      windows: Install TensorFlow and NumPy together in a new environment. Releases before 2.18 need `"numpy<2"`.
+      In that environment, install the NumPy that `python -m pip check` asks for. If it asks for none, the package in
+      the traceback needs a later NumPy than you have: upgrade NumPy, or install an older release of that package.
     signatures:
       - text: A module that was compiled using NumPy 1.x cannot be run in NumPy 2
         pattern: compiled using NumPy 1\.x cannot be run
+        bound: numpy-2
       - text: "AttributeError: _ARRAY_API not found"
         pattern: _ARRAY_API not found
+        bound: numpy-2
+      - text: "ValueError: numpy.dtype size changed, may indicate binary incompatibility. Expected 96 from C header, got 88"
+        pattern: 'ValueError: numpy\.dtype size changed.{0,60}Expected 96 from C header, got 88'
+        bound: numpy-2
       - text: "ImportError: numpy.core.multiarray failed to import"
         pattern: numpy\._?core\._?(?:multiarray|umath|multiarray_umath) failed to import
+        absent: [module compiled against API version]
+        bound: numpy-2
       - text: "RuntimeError: module compiled against API version 0x10 but this version of numpy is 0xe"
         pattern: module compiled against A[PB]I version
-      - text: "ValueError: numpy.dtype size changed, may indicate binary incompatibility"
+      - text: "ValueError: numpy.ndarray size changed, may indicate binary incompatibility"
         pattern: 'ValueError: numpy\.\w{1,12} size changed'
-      - text: "AttributeError: module 'numpy' has no attribute 'object'"
-        pattern: module 'numpy' has no attribute '(?:object|bool|int|float|typeDict|dtypes)'
-      - text: "`np.complex_` was removed in the NumPy 2.0 release"
-        pattern: was removed in the NumPy 2\.0 release
+      - text: "AttributeError: module 'numpy' has no attribute 'dtypes'"
+        pattern: module 'numpy' has no attribute 'dtypes'
+        bound: numpy-dtypes
+        fix: Or install an older release of the package in the traceback.
       - text: "AttributeError: 'builtin_function_or_method' object has no attribute '_tf_api_names'"
-        fix: In that environment, run `python -m pip install "numpy<2.6"`. TensorFlow 2.20 to 2.22 fail with NumPy 2.6.
+        bound: numpy-2.6
+
+  # The doctor knows every name under `removed` in ../bindings/bounds.yaml. These signatures are for the page.
+  removed-name:
+    title: The code uses a name that has since been removed
+    why: >-
+      It was written for an older release of NumPy, SciPy, setuptools, another package or Python itself. The traceback's
+      last file outside that package has the line, which you can also change.
+    fix: >-
+      Install a release that still has the name, on a Python that has wheels of it. Given the log, the doctor says
+      which, and whether your TensorFlow allows it.
+    signatures:
+      - text: "AttributeError: module 'numpy' has no attribute 'object'"
+        bound: numpy.object
+      - text: "AttributeError: module 'numpy' has no attribute 'float'"
+        bound: numpy.float
+      - text: "AttributeError: `np.NaN` was removed in the NumPy 2.0 release"
+        pattern: was removed in the NumPy 2\.0 release|was removed from the ndarray class in NumPy 2
+        bound: numpy.NaN
+      - text: "ImportError: cannot import name 'imread' from 'scipy.misc'"
+        bound: scipy.misc.imread
+      - text: "ModuleNotFoundError: No module named 'sklearn.cross_validation'"
+        bound: sklearn.cross_validation
+      - text: "ModuleNotFoundError: No module named 'pkg_resources'"
+        bound: pkg_resources
+      - text: "ModuleNotFoundError: No module named 'distutils'"
+        bound: distutils
+      - text: "ModuleNotFoundError: No module named 'imp'"
+        bound: imp
+      - text: "AttributeError: module 'collections' has no attribute 'Mapping'"
+        bound: collections.Mapping
+
+  numpy-changed:
+    title: NumPy no longer does what the code expects
+    why: NumPy 1.20, 1.24 and 2 each made errors of things that older code, and older TensorFlow, relies on.
+    fix: Install the NumPy of the code's time, or change the line in the traceback.
+    signatures:
+      - text: "NotImplementedError: Cannot convert a symbolic Tensor (lstm/strided_slice:0) to a numpy array."
+        pattern: Cannot convert a symbolic Tensor \S{1,200} to a numpy array
+        needs: ['_constant_if_small|in _wrapreduction|strided_slice:0\) to a numpy']
+        bound: numpy-1.20
+      - text: "ValueError: Unable to avoid copy while creating an array as requested."
+        pattern: Unable to avoid copy while creating an array
+        bound: numpy-2
+      - text: "AttributeError: 'numpy.ndarray' object has no attribute 'ptp'"
+        pattern: "'numpy\\.ndarray' object has no attribute '(?:ptp|itemset|newbyteorder)'"
+        bound: numpy-2
+      - text: "OverflowError: Python integer 256 out of bounds for uint8"
+        pattern: 'OverflowError: Python integer \S{1,24} out of bounds for u?int\d'
+        bound: numpy-2
+        fix: Or convert the array to a wider type first.
+      - text: "ValueError: setting an array element with a sequence. The requested array has an inhomogeneous shape"
+        pattern: The requested array has an inhomogeneous shape
+        weak: true
+        bound: numpy-ragged
+        fix: Or pass `dtype=object`. If the rows should all be of one length, the fault is in the data.
+
+  h5py-version:
+    title: The code was written for h5py 2
+    why: Keras up to 2.3, and TensorFlow up to 2.4, cannot read their own model files with h5py 3.
+    fix: Install h5py 2, or a later TensorFlow.
+    signatures:
+      - text: "AttributeError: 'str' object has no attribute 'decode', while Keras loads a model"
+        pattern: "'str' object has no attribute 'decode'"
+        needs: ['hdf5_format\.py|from_hdf5_group|keras.engine.(?:saving|topology)\.py|model_config\.decode|\.attrs\[']
+        bound: h5py-3
+      - text: "AttributeError: 'Dataset' object has no attribute 'value'"
+        bound: h5py-3
+        fix: Or write `dataset[()]` in place of `dataset.value`.
 
   protobuf-version:
-    title: protobuf does not fit this TensorFlow
-    why: Older TensorFlow releases set no upper limit on protobuf, and cannot load their own messages under 3.21 or later.
+    title: protobuf does not fit this TensorFlow, or a package beside it
+    why: >-
+      Code that protoc has generated needs a protobuf of about its own age. Old code fails on a new protobuf. A new
+      package fails on the old protobuf that an old TensorFlow holds on to.
     fix: >-
-      In that environment, run `python -m pip install "protobuf<3.20"` for TensorFlow 2.11 or older, and otherwise what
-      `python -m pip check` asks for. In an environment that tfgpu made, `tfgpu doctor` gives the exact command.
-    fix_for:
-      windows: Install TensorFlow and protobuf together in a new environment. Old releases need `"protobuf<3.21"`.
+      Install a release of the package in the traceback that is as old as your TensorFlow, and the protobuf that
+      `python -m pip check` asks for. Generate your own `_pb2.py` files again.
     signatures:
       - text: "TypeError: Descriptors cannot not be created directly."
+        pattern: Descriptors cannot (?:not )?be created directly|generated code is out of date and must be regenerated
+        bound: protobuf-4
+        fix: Or upgrade the package that has the `_pb2.py` file in the traceback, or generate that file again.
       - text: "TypeError: Descriptors cannot be created directly."
-      - text: your generated code is out of date and must be regenerated with protoc
-      - text: "ImportError: cannot import name 'builder' from 'google.protobuf.internal'"
-        pattern: cannot import name '\w{1,40}' from 'google\.protobuf
-      - text: "VersionError: Detected mismatched Protobuf Gencode/Runtime major versions"
-        pattern: Detected (?:mismatched|incompatible) Protobuf Gencode/Runtime
       - text: "AttributeError: 'MessageFactory' object has no attribute 'GetPrototype'"
+        pattern: "'(?:MessageFactory|SymbolDatabase)' object has no attribute 'GetPrototype'"
+        bound: protobuf-6
+      - text: "ImportError: cannot import name 'builder' from 'google.protobuf.internal'"
+        pattern: cannot import name 'builder' from 'google\.protobuf
+        bound: protobuf-builder
+        fix: &older-package Or install an older release of the package that has the `_pb2.py` file in the traceback.
+      - text: "ImportError: cannot import name 'runtime_version' from 'google.protobuf'"
+        pattern: cannot import name 'runtime_version' from 'google\.protobuf
+        bound: protobuf-runtime-version
+        fix: *older-package
+      - text: "ImportError: cannot import name '_message' from 'google.protobuf.pyext'"
+        pattern: cannot import name '\w{1,40}' from 'google\.protobuf
+      - text: "VersionError: Detected incompatible Protobuf Gencode/Runtime versions"
+        pattern: Detected (?:mismatched|incompatible) Protobuf Gencode/Runtime
 
   keras-version:
     title: The code was written for another Keras
     why: From 2.16 on, TensorFlow brings Keras 3. Much code and many saved models need Keras 2.
     fix: >-
-      Install the `tf-keras` of your TensorFlow's release in your environment, and set `TF_USE_LEGACY_KERAS=1`.
-      Or use TensorFlow 2.15, the last with Keras 2.
+      Use TensorFlow 2.15, the last with Keras 2. Or install the `tf-keras` of your TensorFlow's release and set
+      `TF_USE_LEGACY_KERAS=1`, which changes `tf.keras` but not `import keras`.
+    fix_for:
+      setup: >-
+        Run `tfgpu setup --tensorflow 2.15 --nearest` in your project. That is the last release with Keras 2. If the card
+        needs a later one, Keras 2 is kept beside it.
     signatures:
+      - text: "ModuleNotFoundError: No module named 'keras.engine'"
+        pattern: "No module named '(?:tensorflow\\.)?keras\\.(?:engine|wrappers|layers\\.(?:core|convolutional|pooling)|\
+          utils\\.(?:np|generic|data|layer|conv|vis)_utils)\\b|cannot import name '(?:np|generic|conv)_utils' from 'keras\\.utils"
+        fix: >-
+          Keras 2.13 moved its inner modules, and some had gone before. Use the TensorFlow of the code's time, and 2.12
+          at the latest: `tfgpu setup --tensorflow 2.12 --nearest` in your project.
       - text: "ValueError: A KerasTensor cannot be used as input to a TensorFlow function."
         pattern: A KerasTensor cannot be used as input|A KerasTensor is symbolic
       - text: Your currently installed version of Keras is Keras 3, but this is not yet supported
         pattern: version of Keras is Keras 3|not (?:supported|available) (?:in|with|by) Keras 3|Keras 3 only supports
+      - text: "ValueError: The `save_format` argument is deprecated in Keras 3."
+        pattern: 'ValueError: The .save_format. argument is deprecated in Keras 3'
       - text: "AttributeError: module 'keras._tf_keras.keras.layers' has no attribute 'experimental'"
         pattern: "keras\\._tf_keras[\\w.]{0,40}' has no attribute|cannot import name '\\w{1,60}' from 'keras\\._tf_keras"
+      - text: "AttributeError: module 'keras.backend' has no attribute 'mean'"
+        pattern: "module 'keras\\.(?:api\\.|src\\.)?backend' has no attribute '(?:abs|cast|clip|concatenate|constant|dot|eval|\
+          exp|expand_dims|flatten|function|get_value|gradients|int_shape|learning_phase|log|max|maximum|mean|ndim|pow|\
+          random_normal|reshape|round|set_value|shape|sqrt|square|sum|variable|zeros)'"
+      - text: "ImportError: cannot import name 'ImageDataGenerator' from 'keras.preprocessing.image'"
+        pattern: "name 'ImageDataGenerator' from 'keras\\.|No module named 'keras\\.preprocessing\\.text'"
       - text: "ModuleNotFoundError: No module named 'tf_keras'"
-        pattern: "No module named '(?:tf_keras|keras\\.src\\.engine|tensorflow\\.keras\\.layers\\.experimental)'"
+        fix: >-
+          Install the `tf-keras` with the number of your TensorFlow, as in `python -m pip install "tf-keras==2.16.*"`.
+      - text: "ModuleNotFoundError: No module named 'keras.src.engine'"
+        pattern: "No module named '(?:keras\\.src\\.engine|tensorflow\\.keras\\.layers\\.experimental)'"
+      - text: "AttributeError: module 'tensorflow' has no attribute 'estimator'"
+        pattern: module 'tensorflow' has no attribute 'estimator'
+        fix: >-
+          Estimators ended with TensorFlow 2.15, and `tf-keras` does not bring them back. Use that release:
+          `tfgpu setup --tensorflow 2.15` in your project.
+      - text: "ValueError: Argument(s) not recognized: {'lr': 0.001}"
+        pattern: "Argument\\(s\\) not recognized: \\{'lr'"
+        fix: >-
+          Write `learning_rate` in place of `lr`. To run the code unedited, use TensorFlow 2.10, since later releases of
+          Keras 2 ignore `lr` with a warning: `tfgpu setup --tensorflow 2.10` in your project.
+      - text: "AttributeError: 'Sequential' object has no attribute 'fit_generator'"
+        pattern: "object has no attribute '(?:fit|predict|evaluate)_generator'|'reset_states'\\. Did you mean: 'reset_state'"
+      - text: "AttributeError: 'Adam' object has no attribute 'minimize'"
+        pattern: "'(?:Adam|AdamW|SGD|RMSprop|Adagrad|Nadam)' object has no attribute '(?:minimize|lr)'"
+      - text: "AttributeError: 'KerasTensor' object has no attribute 'get_shape'"
+      - text: "AttributeError: 'tuple' object has no attribute 'as_list'"
+        weak: true
+      - text: "TypeError: Trainer.fit() got an unexpected keyword argument 'workers'"
+        pattern: "Trainer\\.\\w{1,10}\\(\\) got an unexpected keyword argument '(?:workers|use_multiprocessing|max_queue_size)'|\
+          ModelCheckpoint\\.__init__\\(\\) got an unexpected keyword argument 'period'"
+      - text: "ValueError: The filename must end in `.weights.h5`."
+        pattern: must end in .\.(?:weights\.h5|keras)|Invalid filepath extension for saving
+      - text: "ValueError: `name` must be passed as a keyword argument. Received: add_weight('kernel', ...)"
+        pattern: "keyword argument\\. Received: add_weight|add_weight\\(\\) got multiple values for argument 'shape'"
+      - text: "ValueError: Argument `name` must be a string and cannot contain character `/`."
+        pattern: must be a string and cannot contain character
+      - text: "ValueError: Only input tensors may be passed as positional arguments."
+        pattern: Only input tensors may be passed as positional arguments
+      - text: "ValueError: Invalid value for argument `reduction`. Received: reduction=auto"
+        pattern: "Received: reduction=auto"
       - text: "Only instances of `keras.Layer` can be added to a Sequential model. Received: <tensorflow_hub"
         pattern: 'can be added to a Sequential model\. Received: <(?:tensorflow_hub|tf_keras)'
       - text: "Unrecognized keyword arguments passed to DepthwiseConv2D: {'groups': 1}"
         pattern: "arguments passed to \\w{1,30}: \\{'(?:groups|time_major|batch_input_shape)'"
       - text: "Unrecognized keyword arguments: ['batch_shape']"
-        fix: This model was saved by Keras 3 and is being read by Keras 2. Load it with TensorFlow 2.16 or later.
+        fix: >-
+          This model was saved by Keras 3 and is being read by Keras 2. Load it with TensorFlow 2.16 or later, and
+          without `TF_USE_LEGACY_KERAS=1`.
       - text: "ImportError: cannot import name 'get_keras_mask' from 'keras.src.backend'"
         pattern: cannot import name '\w{1,60}' from 'keras\.src
         fix: >-
@@ -241,6 +392,41 @@ causes:
           GraphDef|get_default_graph|reset_default_graph|set_random_seed|variable_scope|get_variable|gfile|app|flags)'"
       - text: "ModuleNotFoundError: No module named 'tensorflow.contrib'"
         pattern: No module named 'tensorflow\.contrib
+
+  custom-op:
+    title: A compiled operation was built for another TensorFlow
+    why: >-
+      A library of custom operations loads only into the release that it was compiled against, and only if it was
+      compiled with the same C++ ABI and linked to that release's framework library.
+    fix: >-
+      Compile it again in this environment, with the flags that `tf.sysconfig.get_compile_flags()` and
+      `tf.sysconfig.get_link_flags()` print, and the link flags last. Before TensorFlow 2.9 they have
+      `-D_GLIBCXX_USE_CXX11_ABI=0`. Take any other value of that macro out of the build script.
+    # TensorFlow's own libraries fail in this way when two of its packages have been mixed.
+    absent: ['-packages/tensorflow(?:_core)?/\S{1,200}\.so\S{0,4} undefined symbol']
+    signatures:
+      - text: "NotFoundError: site-packages/tensorflow_text/python/ops/_tokenizer.so: undefined symbol: _ZN4absl12lts_20230125"
+        pattern: 'Error: \S{0,300}-packages/tensorflow_(?:text|addons|io|decision_forests)/\S{1,200}\.so: undefined symbol'
+        fix: >-
+          Each release of that package is compiled against one series of TensorFlow. Install the one for yours. For
+          tensorflow-text it has the same number, as in `python -m pip install "tensorflow-text==2.15.*"`.
+      - text: "NotFoundError: ops.so: undefined symbol: _ZN10tensorflow12OpDefBuilder5InputENSt7__cxx1112basic_string"
+        pattern: 'Error: \S{1,300}\.so: undefined symbol: _Z\w{1,6}(?:tensorflow|tsl|absl)'
+      - text: "NotFoundError: libtensorflow_framework.so.1: cannot open shared object file"
+        pattern: 'NotFoundError: libtensorflow_framework\.so\S{0,4} cannot open'
+
+  static-tls:
+    title: A library was loaded too late to get its thread-local storage
+    why: >-
+      glibc keeps little static TLS space for libraries that are loaded after a program has started, and TensorFlow has
+      used it up. It is common with libgomp on a Jetson.
+    fix: >-
+      Name the library of the message in `LD_PRELOAD` before Python starts, or import its package ahead of TensorFlow.
+    signatures:
+      - text: "ImportError: /usr/lib/aarch64-linux-gnu/libgomp.so.1: cannot allocate memory in static TLS block"
+        pattern: cannot allocate memory in static TLS block
+      - text: "ImportError: dlopen: cannot load any more object with static TLS"
+        pattern: cannot load any more object with static TLS
 
   nvidia-wheel-conflict:
     title: Two packages want different NVIDIA libraries
@@ -360,6 +546,18 @@ causes:
       - text: unresolvable CDI devices nvidia.com/gpu=all
         pattern: unresolvable CDI devices nvidia
 
+  container-without-gpu:
+    title: The container was started without the GPU
+    why: NVIDIA's images look for the host's driver as they start. A container gets it only if it is given a card.
+    fix: >-
+      Start it with `docker run --gpus all`, which has replaced `nvidia-docker run`. Podman takes
+      `--device nvidia.com/gpu=all`, and Apptainer `--nv`. If you did, check that `nvidia-smi` works on the host.
+    explains: [driver-library-missing, driver-not-loaded]
+    survived: true
+    signatures:
+      - text: "WARNING: The NVIDIA Driver was not detected. GPU functionality will not be available."
+        pattern: The NVIDIA Driver was not detected
+
   container-lost-gpu:
     title: A running container has lost its access to the card
     why: When systemd reloads on the host, it can take the card's device files away from containers that are running.
@@ -393,6 +591,7 @@ causes:
         If `nvidia-smi` fails on the host too, restart the host. Otherwise the image has a driver's libraries of its own:
         remove its `nvidia-driver`, `libnvidia-compute` or `cuda-compat` package. The host supplies them.
     explains: [driver-not-loaded, driver-too-old]
+    survived: true
     signatures:
       - text: "Failed to initialize NVML: Driver/library version mismatch"
         pattern: Driver/library version mismatch
@@ -437,6 +636,7 @@ causes:
     fix: >-
       Remove `CUDA_VISIBLE_DEVICES` from the environment, and look for code that sets it. On a cluster, ask the
       scheduler for a GPU.
+    survived: true
     fix_for:
       container: >-
         Start the container with `--gpus all`, and remove `CUDA_VISIBLE_DEVICES` from its environment. Inside it, the
@@ -513,6 +713,7 @@ causes:
         Start the container with `--gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility`. Without `compute` it gets
         `nvidia-smi` but no `libcuda.so.1`. Do not install a driver in the image.
     explains: [driver-not-loaded]
+    survived: true
     signatures:
       - text: "Could not load dynamic library 'libcuda.so.1', while the driver works"
         pattern: &no-libcuda "(?:not load dynamic|not dlopen|open CUDA) library '?(?:libcuda\\.so|nvcuda)|\
@@ -541,6 +742,7 @@ causes:
         `--gpus all` for Docker, `--device nvidia.com/gpu=all` for Podman, `--nv` for Apptainer, or a limit of
         `nvidia.com/gpu` in Kubernetes.
     absent: [*driver-works, *gpu-found]
+    survived: true
     signatures:
       - text: "modprobe: ERROR: could not insert 'nvidia': Key was rejected by service"
         pattern: "nvidia\\S{0,20} (?:Key was rejected|Required key not available)|unsigned module (?:is rejected|loading is)"
@@ -578,7 +780,7 @@ causes:
     why: Neither the driver nor the PCI bus shows one. Under WSL2 a card appears only through the Windows driver.
     fix: >-
       Check with `lspci -nn | grep 10de`, and that the firmware has not switched the card off. Under WSL2, install
-      NVIDIA's Windows driver.
+      NVIDIA's Windows driver. A cluster's login node usually has no card: ask the scheduler for a node with one.
     fix_for: {container: *give-gpu}
 
   gpu-permission:
@@ -709,6 +911,7 @@ causes:
       node: >-
         `tfjs-node-gpu` brings TensorFlow but no CUDA. Install the CUDA and cuDNN whose numbers the missing files carry
         (`libcudart.so.11.0` is any CUDA 11), and name their folder in `LD_LIBRARY_PATH` before `node` starts.
+    survived: true
     signatures:
       - text: "Could not load library libcudnn_cnn_infer.so.8. Error: libnvrtc.so: cannot open shared object file"
         pattern: 'Error: libnvrtc\.so: cannot open'
@@ -965,11 +1168,13 @@ unknown:
   signatures:
     - text: "failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected"
       pattern: *no-device
+      survived: true
       fix: >-
         Run `nvidia-smi`. If it lists the card, `CUDA_VISIBLE_DEVICES` or a container hides it. If it does not, the
         driver is not loaded.
     - text: "failed call to cuInit: CUDA_ERROR_UNKNOWN"
       pattern: *unknown-error
+      survived: true
       fix: Run `nvidia-smi`. If it lists the card, reboot. If it does not, the driver is not loaded.
     - text: Failed to get convolution algorithm. This is probably because cuDNN failed to initialize
       pattern: Failed to get convolution algorithm
@@ -1014,9 +1219,19 @@ exceptions:
     fix: >-
       The installed packages do not fit each other or the code. Run `python -m pip check` in that environment. For a
       project with old requirements, `tfgpu setup` makes an environment with the packages of their time.
+    fix_in_setup: >-
+      The code may be older than this environment's packages. In your project, run `tfgpu setup --as-of YYYY-MM-DD` with
+      a day on which it worked. If the missing name is TensorFlow's or Keras's, add `--tensorflow` with the release of
+      that day.
   - pattern: (?:Value|Type|Key|Index|Name|Attribute|Syntax|Assertion|FileNotFound|Permission|ZeroDivision)Error
     fix: >-
       Nothing in the log points to the card or the driver. Look at the last line of your own code in the traceback.
+
+# An exception may come of a missing GPU if one of these is in its message, or in the line that raised it.
+about_the_gpu:
+  - '(?i:\b(?:gpus?|cuda|cudnn|dnn|nvidia|nccl|xla|jit)\b|\blib(?:cu|nv|device)|\b(?:cuda|cudnn|cublas)_|ptxas)'
+  - '(?i:devices?\b|gpu_available|gpu_device|num_gpus)|NCHW|NHWC|CudnnRNN|\.dll\b|DLL load'
+  - (?:Internal|Unknown|Unimplemented|FailedPrecondition|Stack)Error
 
 # Signs that a run computed something.
 results: ['(?i:loss)\W{1,3}\d|tf\.Tensor\(|s/step']

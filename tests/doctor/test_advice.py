@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rubies import ROOT
-from tfgpu_cli import data
+from tfgpu_cli import bounds, data
 from tfgpu_cli.choice.request import Request
 from tfgpu_cli.commands import FOR_USERS
 from tfgpu_cli.doctor import log, next_steps
@@ -24,6 +24,11 @@ OF_KEGS = {
     "keg-uninstalled",
 }
 EVERY_FINDING = [Finding(name) for name in KNOWN["causes"] if name not in OF_KEGS]
+EVERY_FINDING += [
+    Finding(row["cause"], bounds=[bounds.named(row["bound"])])
+    for row in KNOWN["signatures"]
+    if row["bound"]
+]
 EVERY_FINDING += [
     Finding(row["cause"], fix=row["fix"]) for row in KNOWN["signatures"] if row["fix"]
 ]
@@ -57,6 +62,12 @@ def fixes(*readers):
         ("tf2.3-docker-device-list", "NVIDIA_DRIVER_CAPABILITIES=compute"),
         ("keras3-mobilenet-fit", "jit_compile=False"),
         ("import-array-api", 'pip install "numpy<2"'),
+        ("old-tf-np-object", 'pip install "numpy<1.24"'),
+        ("keras2-h5py-decode", 'pip install "h5py<3"'),
+        ("tf2.18-metadata-gencode", '"tensorflow-metadata<1.21".*--tensorflow 2.20.*>=6.31.1'),
+        ("jetson-static-tls", "`export LD_PRELOAD=/usr/lib/aarch64-linux-gnu/libgomp.so.1`"),
+        ("tf1.12-custom-op-abi", "get_compile_flags.*-D_GLIBCXX_USE_CXX11_ABI=0"),
+        ("ngc-19.08-banner", "docker run --gpus all"),
         ("mac-julia-start", "libtensorflow"),
         ("tf2.12-empty-device-list", "brew reinstall tensorflow-gpu.*`brew tfgpu export"),
     ],

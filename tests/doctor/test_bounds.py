@@ -2,8 +2,11 @@
 
 import pytest
 
+from rubies import ROOT
+from tfgpu.errors import MatrixError
 from tfgpu.files.yaml_tree import Problems
 from tfgpu.writing import bounds as writing
+from tfgpu.writing import diagnoses
 from tfgpu_cli import bounds, data
 
 
@@ -47,6 +50,16 @@ def test_no_name_has_two_entries():
     assert len(names) == len(set(names))
 
 
+def test_a_signature_with_a_bound_that_the_table_lacks_is_refused_at_its_line(write, tmp_path):
+    for name in ("bindings/bounds.yaml", "machines/diagnoses.yaml"):
+        content = (ROOT / "matrix" / name).read_text()
+        write(name, content.replace("bound: h5py-3", "bound: h5py3"))
+    problems = Problems()
+    diagnoses.files(tmp_path, problems)
+    with pytest.raises(MatrixError, match=r"diagnoses.yaml:\d+: .*did you mean 'h5py-3'"):
+        problems.raise_any()
+
+
 def test_a_matrix_without_removed_names_still_opens(write, tmp_path):
     write("bindings/bounds.yaml", "format: 1\nbounds: [{package: a, needs: b<2, because: c}]\n")
     problems = Problems()
@@ -60,5 +73,5 @@ def test_an_entry_that_bounds_nothing_is_refused_at_its_line(write, tmp_path):
     write("bindings/bounds.yaml", "format: 1\nremoved:\n  - {uses: imp, because: it is gone}\n")
     problems = Problems()
     writing.files(tmp_path, problems)
-    with pytest.raises(Exception, match=r"bounds.yaml:3: .*add needs or python"):
+    with pytest.raises(MatrixError, match=r"bounds.yaml:3: .*add needs or python"):
         problems.raise_any()

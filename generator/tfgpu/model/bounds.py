@@ -57,11 +57,26 @@ class Removal(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Change(Record):
+    """A behaviour that code relies on, and the releases that have it."""
+
+    needs: Items[OldReleases]
+    python: OldPythons | None = None
+    because: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Bounds(Record):
     companions: Items[str] = ()
     replaced: Entries[str, str] = field(default_factory=dict)
     bounds: Items[Bound] = ()
     removed: Items[Removal] = ()
+    changed: Entries[str, Change] = field(default_factory=dict)
+
+    def by_name(self) -> dict[str, Removal | Change]:
+        """Return the entries by the names under which the doctor's signatures refer to them."""
+        removals = {str(name): removal for removal in self.removed for name in removal.uses}
+        return {**removals, **self.changed}
 
 
 def load(matrix: Path, problems: Problems) -> Bounds:

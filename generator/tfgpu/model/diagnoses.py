@@ -49,6 +49,8 @@ class Signature(Record):
     needs: Items[Pattern] = ()
     absent: Items[Pattern] = ()
     weak: bool = False
+    survived: bool = False
+    bound: str | None = None
     fix: str | None = None
 
     @property
@@ -74,6 +76,7 @@ class Cause(Record):
     absent: Items[Pattern] = ()
     fix_for: Entries[str, str] = field(default_factory=dict)
     virtual: Virtual | None = None
+    survived: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,7 @@ class Reader(Record):
 class ExceptionAdvice(Record):
     pattern: Pattern
     fix: str
+    fix_in_setup: str | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,7 @@ class Diagnoses(Record):
     readers: Entries[str, Reader] = field(default_factory=dict)
     next_stack: Entries[str, str] = field(default_factory=dict)
     exceptions: Items[ExceptionAdvice] = ()
+    about_the_gpu: Items[Pattern] = ()
 
     def entries(self) -> dict[str, Cause]:
         """Return every answer that the doctor can give, root causes first."""

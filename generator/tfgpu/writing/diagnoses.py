@@ -8,8 +8,11 @@ from pathlib import Path
 from tfgpu.files import document, output
 from tfgpu.files.templating import fill
 from tfgpu.files.yaml_tree import Location, Problems
+from tfgpu.model import bounds
 from tfgpu.model.diagnoses import Cause, Diagnoses, Signature
 from tfgpu.writing.keywords import keywords
+
+KnownBounds = dict[str, bounds.Removal | bounds.Change]
 
 
 def files(matrix: Path, problems: Problems) -> dict[str, str]:
@@ -17,11 +20,14 @@ def files(matrix: Path, problems: Problems) -> dict[str, str]:
     diagnoses = document.read(matrix / "machines/diagnoses.yaml", Diagnoses, problems)
     if diagnoses is None:
         return {}
-    if faults := list(_faults(diagnoses)):
+    # The writer of that table reports its problems.
+    known_bounds = bounds.load(matrix, Problems()).by_name()
+    if faults := [*_faults(diagnoses), *_unknown_bounds(diagnoses, known_bounds)]:
         for where, cause in faults:
             problems.add(where, cause)
         return {}
-    page = fill("troubleshooting.md.j2", known=diagnoses, text=output.markdown_text)
+    spelt_out = _with_bounds_in_fixes(diagnoses, known_bounds)
+    page = fill("troubleshooting.md.j2", known=spelt_out, text=output.markdown_text)
     return {"lib/data/diagnoses.json": _table(diagnoses), "docs/troubleshooting.md": page}
 
 
@@ -43,12 +49,44 @@ def _faults(diagnoses: Diagnoses) -> Iterator[tuple[Location, str]]:
                 yield signature.where, fault
 
 
+def _unknown_bounds(diagnoses: Diagnoses, known: KnownBounds) -> Iterator[tuple[Location, str]]:
+    """A matrix need not have bounds. Its doctor then gives the causes' own fixes."""
+    for cause in diagnoses.causes.values():
+        for signature in cause.signatures:
+            if known and signature.bound and signature.bound not in known:
+                hint = document.suggestion(signature.bound, known)
+                yield signature.where, f"bound: {signature.bound!r} is not in bounds.yaml; {hint}"
+
+
+def _with_bounds_in_fixes(diagnoses: Diagnoses, known: KnownBounds) -> Diagnoses:
+    """Return the diagnoses as the page shows them, which knows nothing of the reader's packages."""
+
+    def spelt_out(signature: Signature) -> Signature:
+        bound = known.get(signature.bound or "")
+        if not bound:
+            return signature
+        sentences = [f"{bound.because}."]
+        if bound.needs:
+            sentences.append(f"Install {' and '.join(f'`{need}`' for need in bound.needs)}.")
+        if bound.python:
+            sentences.append(f"That takes a Python before {bound.python.removeprefix('<')}.")
+        if signature.fix:
+            sentences.append(signature.fix)
+        return dataclasses.replace(signature, fix=" ".join(sentences))
+
+    causes = {
+        name: dataclasses.replace(cause, signatures=tuple(map(spelt_out, cause.signatures)))
+        for name, cause in diagnoses.causes.items()
+    }
+    return dataclasses.replace(diagnoses, causes=causes)
+
+
 def _table(diagnoses: Diagnoses) -> str:
     causes = diagnoses.entries()
     table = {
         "causes": {name: _cause_entry(cause) for name, cause in causes.items()},
         "signatures": [
-            _signature_entry(name, signature)
+            _signature_entry(name, cause, signature)
             for name, cause in causes.items()
             for signature in cause.signatures
         ],
@@ -58,6 +96,7 @@ def _table(diagnoses: Diagnoses) -> str:
         "results": diagnoses.results,
         "next_stack": diagnoses.next_stack,
         "exceptions": [dataclasses.asdict(advice) for advice in diagnoses.exceptions],
+        "about_the_gpu": diagnoses.about_the_gpu,
         "keywords": {pattern: keywords(pattern) for pattern in _log_patterns(diagnoses)},
     }
     return output.json_file(table)
@@ -76,13 +115,15 @@ def _cause_entry(cause: Cause) -> dict[str, object]:
     }
 
 
-def _signature_entry(cause_name: str, signature: Signature) -> dict[str, object]:
+def _signature_entry(cause_name: str, cause: Cause, signature: Signature) -> dict[str, object]:
     return {
         "cause": cause_name,
         "pattern": signature.expression,
         "needs": signature.needs,
         "absent": signature.absent,
         "weak": signature.weak,
+        "survived": signature.survived or cause.survived,
+        "bound": signature.bound,
         "fix": signature.fix,
     }
 

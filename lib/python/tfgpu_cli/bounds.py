@@ -1,7 +1,7 @@
 """What old code needs of its packages and of Python. `setup` and `doctor` share this table."""
 
 import functools
-from typing import Dict, Iterable, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 from tfgpu_cli import data
 from tfgpu_cli.releases import Specifier
@@ -10,7 +10,8 @@ from tfgpu_cli.releases import Specifier
 class Removal(NamedTuple):
     """Names that a later release has removed. The head of `removed` in bounds.yaml has more.
 
-    `needs` are requirements as pip reads them. `python` is a specifier such as "<3.12".
+    `needs` are requirements as pip reads them. `python` is a specifier such as "<3.12". `uses` is
+    empty where it is a behaviour that has gone, and not a name.
     """
 
     uses: Tuple[str, ...]
@@ -44,13 +45,32 @@ def removal_of(name: str) -> Optional[Removal]:
     return by_name.get(name)
 
 
+def named(key: str) -> Optional[Removal]:
+    """Returns the entry of `changed` with this key, or that of `removed` with this name."""
+    entry = data.load("bounds")["changed"].get(key)
+    if entry:
+        return _removal(entry)
+    return removal_of(key)
+
+
+def upper_bound_on(package: str) -> Optional[Removal]:
+    """Returns the entry of `bounds` that keeps a package itself below some release."""
+    for entry in data.load("bounds")["bounds"]:
+        if entry["package"] == package and entry["needs"].startswith(f"{package}<"):
+            return Removal((), (entry["needs"],), None, entry["because"])
+    return None
+
+
+def _removal(entry: Dict[str, Any]) -> Removal:
+    uses = entry.get("uses", ())
+    return Removal(tuple(uses), tuple(entry["needs"]), entry["python"], entry["because"])
+
+
 @functools.lru_cache(maxsize=None)
 def _removals_by_name() -> Dict[str, Removal]:
     by_name = {}
     for entry in data.load("bounds")["removed"]:
-        removal = Removal(
-            tuple(entry["uses"]), tuple(entry["needs"]), entry["python"], entry["because"]
-        )
+        removal = _removal(entry)
         for name in removal.uses:
             by_name[name] = removal
     return by_name

@@ -7,6 +7,7 @@ from typing import Any, Dict, List, Optional, Union
 from tfgpu_cli import reader
 from tfgpu_cli.choice.table import Stack, Table
 from tfgpu_cli.doctor import contents, import_check, loader, next_steps
+from tfgpu_cli.doctor.environment import Environment
 from tfgpu_cli.doctor.report import Finding, Report
 from tfgpu_cli.doctor.variables import Setting, in_effect
 from tfgpu_cli.errors import TfgpuError
@@ -49,11 +50,15 @@ class Checkup:
             readers.append("container")
         if isinstance(environment, Outcome) and not environment.keg:
             readers.append("no_homebrew")
+        examined = Environment()
+        if isinstance(environment, Outcome):
+            examined = Environment.at(environment.prefix)
         return Report(
             findings=self._findings or [self._healthy()],
             notes=list(dict.fromkeys(self._notes)),
             readers=readers,
             request=next_steps.request(self._machine),
+            environment=examined,
         )
 
     def _found(
@@ -274,7 +279,7 @@ def _explain_faults(outcome: Outcome) -> List[Finding]:
     findings = [Finding("environment-changed", fault) for fault in outcome.faults]
     if not outcome.changed:
         # A fault that the files show names its own fix. Any other needs one.
-        findings.append(Finding("environment-changed", next_steps.reinstall(outcome.facts)))
+        findings.append(Finding("environment-changed", next_steps.reinstall(outcome)))
     return findings
 
 

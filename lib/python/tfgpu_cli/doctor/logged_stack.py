@@ -77,13 +77,14 @@ class LoggedStack:
         if not self._detection.capabilities and not self._detection.driver:
             return None
         loaded_cuda = self._only(_LOADED_CUDA)
-        series = self._series()
+        series = self.series()
         if not loaded_cuda and not series:
             return self._by_cuda(self._only(_STATED_CUDA), Basis.STATED_CUDA)
         by_cuda = self._by_cuda(loaded_cuda, Basis.LOADED_CUDA)
         return by_cuda or self._by_release(series, loaded_cuda)
 
-    def _series(self) -> Optional[str]:
+    def series(self) -> Optional[str]:
+        """Returns the series of the TensorFlow that the log names, if it names just one."""
         for pattern in _RELEASE_PATTERNS:
             if re.search(pattern, self._text):
                 return self._only(pattern)

@@ -8,6 +8,7 @@ from tfgpu_cli.choice import search
 from tfgpu_cli.choice.request import Request
 from tfgpu_cli.choice.table import Table
 from tfgpu_cli.doctor import log
+from tfgpu_cli.doctor.environment import Environment
 from tfgpu_cli.doctor.report import Finding, Report, as_typed, how_to_get
 from tfgpu_cli.keg.probes import Outcome
 from tfgpu_cli.machine.machine import Machine
@@ -46,9 +47,9 @@ def after_failure(
     else:
         findings = in_log(outcome)
 
-    steps = [_root_cause(findings, facts, machine)]
+    steps = [_root_cause(findings, outcome, machine)]
     if outcome.library_fault:
-        steps.append(reinstall(facts))
+        steps.append(reinstall(outcome))
     if on_gpu:
         steps += detection.notes
     if on_gpu and not is_hidden and reader.current() == reader.HOMEBREW:
@@ -74,11 +75,15 @@ def in_log(outcome: Outcome) -> List[Finding]:
     ]
 
 
-def reinstall(facts: Dict[str, Any]) -> str:
-    """Returns how to get a whole copy of a stack.
-
-    `facts` has a plan file's keys. An exported stack has no formula.
-    """
+def reinstall(outcome: Outcome) -> str:
+    """Returns how to get a whole copy of the stack that was probed."""
+    environment = Environment.at(outcome.prefix)
+    if environment.is_setups:
+        return as_typed(
+            "To install the stack again, run `tfgpu setup` in your project.", environment
+        )
+    facts = outcome.facts
+    # An exported stack has no formula.
     if not facts.get("formula"):
         return f"Install the stack again. {_any_stack()}"
     return upgrade(facts) or f"To install the keg again: brew reinstall {facts['formula']}"
@@ -117,12 +122,18 @@ def _not_our_environment() -> str:
     return advice
 
 
-def _root_cause(findings: List[Finding], facts: Dict[str, Any], machine: Machine) -> str:
+def _root_cause(findings: List[Finding], outcome: Outcome, machine: Machine) -> str:
     """Returns the first cause with its fix, or "" if there is none."""
     readers = []
-    if not facts.get("formula"):
+    if not outcome.facts.get("formula"):
         readers.append("no_homebrew")
-    report = Report(findings, readers=readers, request=request(machine), failed=facts.get("stack"))
+    report = Report(
+        findings,
+        readers=readers,
+        request=request(machine),
+        failed=outcome.facts.get("stack"),
+        environment=Environment.at(outcome.prefix),
+    )
     causes = report.causes
     if not causes:
         return ""
@@ -147,7 +158,8 @@ def _next_stack(outcome: Outcome, in_keg: bool, machine: Machine) -> str:
     plan = search.after(Table.default(), wanted, facts["stack"])
     if not plan:
         return "No other stack could work on this machine."
-    how = as_typed(how_to_get(plan, uses_homebrew=bool(formula)))
+    environment = Environment.at(outcome.prefix)
+    how = as_typed(how_to_get(plan, bool(formula), environment), environment)
     advice = f"The next stack that could work is {plan.title}. {how}"
     if formula and not in_keg:
         renew = reader.command("venv", outcome.prefix, "--formula", plan.request.name)

@@ -4,10 +4,13 @@ import re
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from tfgpu_cli import data, reader
+from tfgpu_cli.bounds import Removal
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.choice.request import Request
 from tfgpu_cli.choice.search import Search
 from tfgpu_cli.choice.table import Table
+from tfgpu_cli.doctor import remedy
+from tfgpu_cli.doctor.environment import Environment
 
 _DEFAULT_FORMULA = "tensorflow-gpu"
 # The fixes in the table name the default formula, where the user may have another.
@@ -18,12 +21,14 @@ class Finding(NamedTuple):
     """A sign of the cause `id`.
 
     `formula` is that of the keg that it concerns. `fix` is offered before the cause's own.
+    `bounds` are alternatives that would each cure it, and how to meet them is told ahead of `fix`.
     """
 
     id: str
     evidence: Optional[str] = None
     formula: Optional[str] = None
     fix: Optional[str] = None
+    bounds: Sequence[Removal] = ()
 
 
 class Cause(NamedTuple):
@@ -39,7 +44,7 @@ class Report(NamedTuple):
 
     `readers` are the kinds of user that the table knows and this one is, such as "windows".
     `request` has the machine's cards, if they are known. `failed` is a stack that has just failed
-    there, and is not offered again.
+    there, and is not offered again. `environment` is the one in which the failure happened.
     """
 
     findings: Sequence[Finding]
@@ -47,6 +52,7 @@ class Report(NamedTuple):
     readers: Sequence[str] = ()
     request: Optional[Request] = None
     failed: Optional[str] = None
+    environment: Environment = Environment()
 
     @property
     def causes(self) -> List[Cause]:
@@ -65,12 +71,13 @@ class Report(NamedTuple):
     def _fix(self, entry: Dict[str, Any], findings: List[Finding]) -> str:
         installed = _distinct([finding.formula for finding in findings])
         formulae = installed or [_DEFAULT_FORMULA]
-        could_use_homebrew = reader.current().has_homebrew and "no_homebrew" not in self.readers
+        keeps_off_homebrew = "no_homebrew" in self.readers or self.environment.is_setups
+        could_use_homebrew = reader.current().has_homebrew and not keeps_off_homebrew
         uses_homebrew = bool(installed) or could_use_homebrew
         readers = self._readers(uses_homebrew)
 
         most_particular_first = [
-            *(finding.fix for finding in findings),
+            *(self._own_fix(finding) for finding in findings),
             *(entry["fix_for"].get(kind) for kind in readers),
             entry["fix"],
         ]
@@ -80,20 +87,27 @@ class Report(NamedTuple):
         fixes = [fix.replace("{stack}", next_stack) for fix in _distinct(most_particular_first)]
         fix = _first_to_follow(fixes, readers)
         fix = _FORMULA_IN_FIX.sub(" ".join(formulae), fix)
-        return as_typed(fix.replace("{stack}", next_stack)).strip()
+        return as_typed(fix.replace("{stack}", next_stack), self.environment).strip()
+
+    def _own_fix(self, finding: Finding) -> Optional[str]:
+        if not finding.bounds:
+            return finding.fix
+        return f"{remedy.advice(finding.bounds, self.environment)} {finding.fix or ''}"
 
     def _readers(self, uses_homebrew: bool) -> List[str]:
         """Returns the kinds of user that this one is, in the table's order."""
         kinds = set(self.readers) - {"no_homebrew"}
         if not uses_homebrew:
             kinds.add("no_homebrew")
+        if self.environment.is_setups:
+            kinds.add("setup")
         return [kind for kind in data.load("diagnoses")["readers"] if kind in kinds]
 
     def _next_stack(self, virtual: Optional[str], formula: str, uses_homebrew: bool) -> str:
         """Returns what {stack} stands for in a fix: which stack to install, and how."""
         request = self.request
         if not request or not request.capabilities:
-            return _stack_for_unknown_card(virtual, uses_homebrew)
+            return _stack_for_unknown_card(virtual, uses_homebrew, self.environment)
         if virtual:
             request = request._replace(virtual=virtual, stated=("virtual",))
         family, _, series = formula.partition("@")
@@ -105,21 +119,23 @@ class Report(NamedTuple):
         if not plan:
             reasons = [str(reason) for reason in newest.reasons]
             return " ".join(["No stack serves this card with this driver.", *reasons])
-        if plan.stack.id == self.failed:
+        failed = Table.default().stack(self.failed or "")
+        if failed and plan.stack.id == failed.id:
             return ""
         cards = " and ".join(request.capabilities)
         return (
             f"The plan for compute capability {cards} is {plan.title}. "
-            f"{how_to_get(plan, uses_homebrew)}"
+            f"{how_to_get(plan, uses_homebrew, self.environment)}"
         )
 
 
-def as_typed(advice: str) -> str:
-    """Returns the advice with each `tfgpu` command as this user types it."""
+def as_typed(advice: str, environment: Environment) -> str:
+    """Returns the advice with each `tfgpu` command as this user types it for this environment."""
+    advice = advice.replace("`tfgpu setup", f"`{environment.setup}")
     return advice.replace("`tfgpu ", f"`{reader.current().program} ")
 
 
-def how_to_get(plan: Plan, uses_homebrew: bool) -> str:
+def how_to_get(plan: Plan, uses_homebrew: bool, environment: Environment) -> str:
     """Returns the sentences that say how to install a plan."""
     # `brew reinstall` also installs a formula that is not there.
     reinstall = plan.brew_command.replace("brew install", "brew reinstall")
@@ -127,6 +143,8 @@ def how_to_get(plan: Plan, uses_homebrew: bool) -> str:
         return f"Run `{reinstall}`."
     if plan.needs_homebrew:
         return f"It takes Homebrew to install it: run `{reinstall}`."
+    if environment.is_setups:
+        return _how_to_move(plan)
     options = " ".join(plan.options)
     setup = (
         f"run `tfgpu setup {options}` in your project, "
@@ -140,9 +158,26 @@ def how_to_get(plan: Plan, uses_homebrew: bool) -> str:
     )
 
 
-def _stack_for_unknown_card(virtual: Optional[str], uses_homebrew: bool) -> str:
-    advice = data.load("diagnoses")["next_stack"]
-    template: str = advice["homebrew"] if uses_homebrew else advice["no_homebrew"]
+def _how_to_move(plan: Plan) -> str:
+    """Without --tensorflow, setup would take the release that the project asks for once more."""
+    others = [option for option in plan.options if not option.startswith("--tensorflow=")]
+    options = " ".join([f"--tensorflow={plan.stack.series}", *others])
+    return (
+        f"Run `tfgpu setup {options}` in your project. With `--nearest` in place of "
+        "`--tensorflow`, it stays as near to the project's own release as the card allows."
+    )
+
+
+def _stack_for_unknown_card(
+    virtual: Optional[str], uses_homebrew: bool, environment: Environment
+) -> str:
+    advice: Dict[str, str] = data.load("diagnoses")["next_stack"]
+    if uses_homebrew:
+        template = advice["homebrew"]
+    elif environment.is_setups and "setup" in advice:
+        template = advice["setup"]
+    else:
+        template = advice["no_homebrew"]
     if not virtual:
         return template.format(variable="", option="")
     return template.format(
