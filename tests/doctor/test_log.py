@@ -210,7 +210,7 @@ NEUTRAL = (
     r"|^\s*$|^\$ |\bC:.*>|^Python 3|Physical|Unable to register|TF-TRT|NUMA|jit-compiled"
     r"|^ (?! File)|^  +(?!File)\S"
     r"|^(?:NumPy 2|versions of|Some module|Searched for|nvcc warning|Collecting|Node:|Detected at)"
-    r"|^(?:<stack|\t|Using TensorFlow backend)|^(?:\(\w+\) )?user@\S+\$ "
+    r"|^(?:<stack|\t|Using TensorFlow backend)|^(?:\(\w+\) )?user@\S+\$ |FutureWarning: "
 )
 
 
