@@ -10,7 +10,8 @@ advice:
     oldest: 10.0
     text: >-
       On such a card TensorFlow 1's own kernels give NaN with no error, and the runtime that replaces them needs a
-      cuDNN that NVIDIA does not support there. Port its code to `tf.compat.v1` of TensorFlow 2, which has no `contrib`.
+      cuDNN that NVIDIA does not support there. The supported way is to port its code to `tf.compat.v1` of
+      TensorFlow 2, which has no `contrib`.
     source: [tf-44832, nvidia-notes]
   tensorflow-1:
     before: 2

@@ -21,21 +21,21 @@ tensorflow:
       because: its ptxas is that of CUDA 11.8
       source: nvidia-notes
   2.5.3: &ptx-for-later-cards {nccl_lacks_ptx: true, source: [tf-docs, measured, tf-62320]}
-  2.6.5: {source: tf-docs}
-  2.7.4: {source: tf-docs}
-  2.8.4: {source: tf-docs}
-  2.9.3: {source: tf-docs}
-  2.10.1: {source: tf-docs}
-  2.11.1: {source: tf-docs}
-  2.12.1: {source: tf-docs}
-  2.13.1: {source: tf-docs}
+  2.6.5: *ptx-for-later-cards
+  2.7.4: *ptx-for-later-cards
+  2.8.4: *ptx-for-later-cards
+  2.9.3: *ptx-for-later-cards
+  2.10.1: *ptx-for-later-cards
+  2.11.1: *ptx-for-later-cards
+  2.12.1: *ptx-for-later-cards
+  2.13.1: *ptx-for-later-cards
   2.14.1:
-    source: tf-package
+    <<: &packaged-with-ptx {nccl_lacks_ptx: true, source: [tf-package, measured, tf-62320]}
     driver_floor:
       driver: 470
       because: it is reported not to start cuDNN on driver 450
       source: tf-62032
-  2.15.1: {source: tf-package}
+  2.15.1: *packaged-with-ptx
   2.16.2: {source: tf-package}
   2.17.1: {source: tf-package}
   2.18.1: {source: tf-package}
@@ -80,9 +80,16 @@ stacks:
     pip: [*setuptools, *keras]
     without: libnccl.so.2  # NCCL is built in
     evidence: *installed
-  2.15.1-cuda12.3: {<<: *cuda-12-3, tensorflow: 2.15.1, python: 3.11, pip: [*setuptools, *nccl], evidence: *installed}
+  # From here to 2.5, all but NCCL has PTX that any later card can compile.
+  2.15.1-cuda12.3:
+    <<: *cuda-12-3
+    tensorflow: 2.15.1
+    python: 3.11
+    pip: [*setuptools, *nccl]
+    forward_compatible: true
+    evidence: *installed
   2.14.1-cuda11.8:
-    <<: &cuda-11-8 {cuda: 11.8, cudnn: 8.7, python: 3.11, c_library: true}
+    <<: &cuda-11-8 {cuda: 11.8, cudnn: 8.7, python: 3.11, c_library: true, forward_compatible: true}
     tensorflow: 2.14.1
     pip: *setuptools
     evidence: *installed
@@ -99,6 +106,7 @@ stacks:
       cudnn: 8.7
       python: 3.10
       c_library: true
+      forward_compatible: true
       pip: [*setuptools, *curand, numpy<1.24]  # they put no ceiling on NumPy
       without: libcupti.so.11.2
     tensorflow: 2.11.1
@@ -154,7 +162,7 @@ stacks:
     <<: *for-cuda-11-2
     tensorflow: 1.15.5
     runtime: 2.5.3
-    oldest: 8.0
+    oldest: 7.5  # for a machine that has a later card too; alone, 7.5 gets the stack above
     python: 3.7
     c_library: false
     pip: [protobuf<3.21, h5py<3, *curand]

@@ -33,6 +33,7 @@ KEGS = [
     {"capabilities": (), "formula": "libtensorflow"},
     {"capabilities": ("6.1",), "tensorflow": "1.4.1"},
     {"capabilities": ("8.6",), "tensorflow": "1.15.5"},
+    {"capabilities": ("12.0",), "cuda": "11.8", "forward_compatible": True},
 ]
 NUMBERS_AND_NAMES = ["3.0", "3.5,6.1", "86", "12.0", "4.0", "RTX 4090", "GT 730", "A10-4Q", "GH200"]
 # For each variable's ending: its option, how often that is given, and the values to try.
@@ -108,7 +109,7 @@ def numbers(_):
 def search(fixture):
     table = fixture("table")
     chosen = set()
-    for request in [*plain_requests(table), *mixed_requests(table)]:
+    for request in [*plain_requests(table), *mixed_requests(table), *forward_requests(table)]:
         result = Search(TABLE, request).to_json()
         chosen.add(result.get("stack"))
         yield request._asdict(), result
@@ -126,6 +127,7 @@ def plan(fixture):
 
     exit_codes = set()
     reason_codes = set()
+    forward_plans = 0
     for here in [*linux_machines(pick, 500), *other_machines(folder)]:
         env = random_variables(pick)
         # Half of these cellars are empty.
@@ -136,10 +138,12 @@ def plan(fixture):
             exit_code = main(["plan", "--json", *argv])
         result = json.loads(printed.readouterr().out)
         exit_codes.add(exit_code)
+        forward_plans += bool(result.get("forward_compatible"))
         reason_codes.update(entry["code"] for entry in result.get("passed_over", []))
         yield {"here": here, "env": env, "argv": argv}, [exit_code, result]
     assert exit_codes == {0, 1, 2}
     assert "other_major" in reason_codes
+    assert forward_plans
 
 
 def outcome(parse, *arguments):
@@ -193,15 +197,26 @@ def mixed_requests(table):
             virtual=sometimes(["wsl2", "vgpu"]),
             avx=pick.random() < 0.9,
             major=sometimes([None, 0, 1]),
+            forward_compatible=pick.random() < 0.3,
         )
 
 
+def forward_requests(table):
+    """Yields every formula with forward compatibility, on cards that some stacks need it for."""
+    for formula, capabilities in itertools.product(formulae(table), [("10.3",), ("8.6", "12.0")]):
+        yield Request(capabilities, formula.family.value, formula.series, forward_compatible=True)
+
+
 def random_variables(pick):
-    return {
+    variables = {
         f"HOMEBREW_TFGPU_{ending}": pick.choice(values)
         for ending, (_, _, values) in OPTIONS.items()
         if pick.random() < 0.1
     }
+    if pick.random() < 0.3:
+        switches = ["1", " True", "1", "0", "OFF", "", "maybe"]
+        variables["HOMEBREW_TFGPU_FORWARD_COMPATIBLE"] = pick.choice(switches)
+    return variables
 
 
 def random_arguments(pick):
@@ -210,7 +225,8 @@ def random_arguments(pick):
         for option, chance, values in OPTIONS.values()
         if pick.random() < chance
     ]
-    words += [flag for flag in ("-s", "--without-cuda") if pick.random() < 0.1]
+    flags = ("-s", "--without-cuda", "--forward-compatible")
+    words += [flag for flag in flags if pick.random() < 0.1]
     return words + pick.choice([[], [], ["libtensorflow"], ["tensorflow-gpu@2.14"]])
 
 

@@ -1,5 +1,5 @@
-/* For an adapted wheel, what lib/python/tfgpu_stack/first_run.py does for Python. That file gives
- * the reasons. */
+/* For a wheel that has only PTX for the card, what lib/python/tfgpu_stack/first_run.py does for
+ * Python. That file gives the reasons. */
 #include <dlfcn.h>
 #include <ftw.h>
 #include <limits.h>
@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 #define COMPILED_BYTES (32 << 20)
+#define COMPILED_LAZILY_BYTES (1 << 20)
 #define NEEDED_BYTES (128 << 20)
 #define NOTICE                                                                                 \
-  "tfgpu: First run: for a card of compute capability 3.0, NVIDIA's driver has to compile "    \
+  "tfgpu: First run: for a card of compute capability %s, NVIDIA's driver has to compile "     \
   "TensorFlow's kernels. When the card is first used, expect several minutes with no output, " \
   "and far longer on an old machine."
 #define AGAIN NOTICE " This will happen at every start, because "
@@ -36,7 +37,7 @@ static void make_folders(char *path) {
   mkdir(path, 0700);
 }
 
-static void keep_kernels(const char *stack) {
+static void keep_kernels(const char *stack, const char *card, long long compiled_bytes) {
   const char *given = getenv("CUDA_CACHE_PATH"), *home = getenv("HOME"),
              *limit = getenv("CUDA_CACHE_MAXSIZE");
   char folder[PATH_MAX], file[PATH_MAX];
@@ -55,14 +56,14 @@ static void keep_kernels(const char *stack) {
   make_folders(folder);
   int is_folder = ftw(folder, count_bytes, 8) == 0;
   if (is_set_to("CUDA_CACHE_DISABLE", "1"))
-    fputs(AGAIN "CUDA_CACHE_DISABLE is set. Unset it.\n", stderr);
+    fprintf(stderr, AGAIN "CUDA_CACHE_DISABLE is set. Unset it.\n", card);
   else if (limit && *limit && atoll(limit) < NEEDED_BYTES)
-    fputs(AGAIN "CUDA_CACHE_MAXSIZE is too small. Unset it.\n", stderr);
-  else if (cached_bytes >= COMPILED_BYTES)
+    fprintf(stderr, AGAIN "CUDA_CACHE_MAXSIZE is too small. Unset it.\n", card);
+  else if (cached_bytes >= compiled_bytes)
     return;
   else if (!is_folder || access(folder, W_OK) != 0)
     fprintf(stderr, AGAIN "%s cannot be written. Set CUDA_CACHE_PATH to a folder that can.\n",
-            folder);
+            card, folder);
   else
-    fprintf(stderr, NOTICE " This happens once: they are kept in %s.\n", folder);
+    fprintf(stderr, NOTICE " This happens once: they are kept in %s.\n", card, folder);
 }

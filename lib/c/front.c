@@ -15,7 +15,7 @@
 
 #include "keg.h"
 
-#ifdef ADAPTED_STACK
+#ifdef FIRST_RUN
 #include "first_run.h"
 #endif
 
@@ -142,8 +142,8 @@ static void prepare_cuda(void) {
   /* libcuda.so fails on a machine with no driver, which is for TensorFlow to report. */
   for (const char *const *name = out_of_reach; *name; name++)
     if (!claim(*name)) dlerror();
-#ifdef ADAPTED_STACK
-  keep_kernels(ADAPTED_STACK);
+#ifdef FIRST_RUN
+  keep_kernels(FIRST_RUN);
 #endif
   if (access(CUDA_FOLDER "/nvvm", F_OK) == 0) point_xla_at_the_keg();
 }

@@ -3,12 +3,13 @@
 import json
 import re
 import subprocess
+import sys
 from collections import namedtuple
 
 import pytest
 
 from rubies import ROOT
-from standins import library
+from standins import driver, library
 
 pytestmark = pytest.mark.install
 
@@ -104,3 +105,19 @@ def test_the_libraries_load_to_their_first_use_and_the_values_are_right_on_the_c
     checked = [library["name"] for library in report["libraries"]]
     assert ("cuDNN at first use" in checked) == bool(report["capabilities"])
     assert homebrew("test", f"org/tfgpu/{keg.formula}", env=env).returncode == 0
+
+
+def test_a_library_for_9_0_tells_of_the_drivers_compile_until_it_is_kept(homebrew, tmp_path):
+    homebrew.use(ROOT)
+    homebrew("install", "org/tfgpu/libtensorflow@2.10", "--with-cc=9.0")
+    path = homebrew.prefix / "opt/libtensorflow@2.10/lib/libtensorflow.so"
+    env = {"HOME": str(tmp_path), "LD_LIBRARY_PATH": str(driver.build(tmp_path))}
+
+    def load():
+        command = [sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(path)!r})"]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stderr
+
+    assert "First run: for a card of compute capability 9.0" in load()
+    (cache,) = tmp_path.glob(".nv/ComputeCache-2.10.1-cuda11.8/*")
+    (cache / "kernels").write_bytes(bytes(2 * 10**6))
+    assert "First run" not in load()

@@ -79,7 +79,7 @@ def test_tensorflow_1_runs_on_a_later_runtime_from_8_0_and_the_plan_says_so(expl
     assert "runtime of 2.5.3" in later["title"] and "libraries of 2.5.3" in later["notes"][0]
 
 
-@pytest.mark.parametrize("release", ["1.15", "2.5"])
+@pytest.mark.parametrize("release", ["1.15", *(f"2.{minor}" for minor in range(5, 16))])
 def test_on_9_0_the_plan_tells_of_the_drivers_compile_and_of_nccl(explain, release):
     note = explain("--cc", "9.0", "--tensorflow", release)["notes"][-1]
     assert "the driver compiles" in note and "NCCL does not run" in note
@@ -95,7 +95,17 @@ def test_on_9_0_the_plan_tells_of_the_drivers_compile_and_of_nccl(explain, relea
 )
 def test_a_refusal_of_tensorflow_1_says_how_to_run_its_code(explain, request_words, advice):
     refusal = explain(*request_words.split(), code=1)
-    assert refusal["codes"] == ["no_card", "advice"] and advice in refusal["reasons"][1]
+    assert refusal["codes"][:2] == ["no_card", "advice"] and advice in refusal["reasons"][1]
+
+
+def test_the_c_library_on_9_0_does_not_claim_to_check_its_values(explain):
+    (note,) = explain("libtensorflow@2.10", "--cc", "9.0")["notes"]
+    assert "does not check" in note and "import" not in note
+
+
+def test_an_rtx_20_gets_the_runtime_only_beside_a_later_card(explain):
+    stacks = [explain("--cc", cards, "--tensorflow=1.15")["stack"] for cards in ("7.5", "7.5,8.6")]
+    assert stacks == ["1.15.5-cuda10.0", "1.15.5-cuda11.8"]
 
 
 def test_a_card_is_read_by_its_name(explain):

@@ -134,7 +134,7 @@ OTHERS = {
     ],
     "no-kernel-image": [
         f"tensorflow    2.18.0\n{GTX_970}",
-        "### TensorFlow version\n\ntf 2.13\n\nGPU: H100\nJIT compilation failed.",
+        "### TensorFlow version\n\ntf 2.17\n\nGPU: GTX 970\nJIT compilation failed.",
     ],
     "container-toolkit-missing": [
         'could not select device driver "nvidia" with capabilities: [[gpu]]'

@@ -52,6 +52,16 @@ def test_the_evidence_is_the_weakest_among_the_cards(cards, level):
     assert answer(cards, ran("8.6"))["evidence"] == level
 
 
+def test_a_failed_rehearsal_keeps_a_card_refused_even_with_forward_compatibility():
+    stack = "2.10.1-cuda11.8"
+    failed = ran("12.0", stack, failure="CUDA_ERROR_INVALID_PTX")
+    request = {"stack": stack, "release": "2.10"}
+    assert answer("10.0", failed, forward_compatible=True, **request)["stack"] == stack
+    (reason,) = answer("12.0", failed, forward_compatible=True, **request)["reasons"]
+    assert "CUDA_ERROR_INVALID_PTX" in reason
+    assert answer("12.0", failed, **request)["codes"] == ["no_card"]
+
+
 def test_a_rehearsal_of_other_packages_counts_for_nothing():
     stale = [replace(run, fingerprint="other") for run in (ran("8.6"), ran("8.9", failure="error"))]
     plan = answer("8.6 8.9", *stale)

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from rubies import ROOT
-from standins.driver import GTX_680, GTX_1080, QUADRO_K620, RTX_2080, RTX_3090
+from standins.driver import GTX_680, GTX_1080, QUADRO_K620, RTX_2080, RTX_3090, RTX_5090
 from standins.environment import STACK, Environment
 from tfgpu_cli import data
 from tfgpu_stack import stack
@@ -78,10 +78,10 @@ class Keg(Environment):
         self.facts = {
             key: value
             for key, value in json.loads(text).items()
-            if key in ("serves", "memory_growth")
+            if key in ("serves", "memory_growth", "on_request")
         }
         self.describe(**self.facts)
-        plan |= {"formula": "tensorflow-gpu", "stack": STACK["id"], "oldest_driver": "418.39"}
+        plan = {"formula": "tensorflow-gpu", "stack": STACK["id"], "oldest_driver": "418.39"} | plan
         (path / "tfgpu-plan.json").write_text(json.dumps(plan))
 
 
@@ -97,6 +97,33 @@ def test_a_keg_and_its_venv_raise_with_their_commands(whole, cards, tmp_path):
     (whole.folder / "tfgpu-venv.json").write_text(json.dumps(marker))
     said = error(whole.python(**cards.variables(RTX_3090)))
     assert f"{reinstall} && brew tfgpu venv '{whole.folder}' --formula tensorflow-gpu\n" in said
+
+
+@pytest.mark.parametrize(
+    ("formula", "variable"),
+    [("tensorflow-gpu", ""), ("tensorflow-gpu@2.10", "HOMEBREW_TFGPU_FORWARD_COMPATIBLE=1 ")],
+)
+def test_a_keg_names_forward_compatibility_only_if_it_keeps_to_its_release(
+    cards, tmp_path, formula, variable
+):
+    keg = Keg(tmp_path / "keg", "2.10.1-cuda11.8", capabilities=["8.6"], formula=formula)
+    said = error(keg.python(**cards.variables(RTX_5090)))
+    assert f"\n  {variable}brew reinstall {formula} --with-cc=12.0\n" in said
+    assert ("NVIDIA does not support" in said) == bool(variable)
+
+
+def test_setup_and_a_pinned_export_name_forward_compatibility_where_a_card_needs_it(whole, cards):
+    def advice(card, **description):
+        whole.describe(serves=SERVES, on_request=["12.0"], **description)
+        return error(whole.python(**cards.variables(card)))
+
+    option = " --forward-compatible\n"
+    assert option in advice(RTX_5090, made_by="setup")
+    assert option not in advice(RTX_3090, made_by="setup")
+    pinned = REQUEST | {"tensorflow": "2.10"}
+    assert option in advice(RTX_5090, request=pinned)
+    assert option in advice(RTX_3090, request=pinned | {"capabilities": ["12.0"]})
+    assert option not in advice(RTX_5090, request=REQUEST)
 
 
 def test_a_wheel_that_was_not_adapted_does_not_serve_3_0(cards, tmp_path):

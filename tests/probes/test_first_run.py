@@ -12,7 +12,10 @@ from standins.environment import STACK, TFGPU
 SHOW_CACHE = "import os, tensorflow; print(os.environ.get('CUDA_CACHE_PATH', ''))"
 PROGRAM = f"""#define _GNU_SOURCE
 #include "first_run.h"
-int main(void) {{ keep_kernels("{STACK["id"]}"); puts(getenv("CUDA_CACHE_PATH") ?: ""); }}"""
+int main(void) {{
+  keep_kernels("{STACK["id"]}", "3.0", COMPILED_BYTES);
+  puts(getenv("CUDA_CACHE_PATH") ?: "");
+}}"""
 
 
 @pytest.fixture

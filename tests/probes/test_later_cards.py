@@ -4,17 +4,21 @@ import json
 
 import pytest
 
-from standins.driver import RTX_3090
+from standins.driver import RTX_3090, RTX_5090
 from standins.environment import STACK
 from tfgpu_keg import startup_code
 
 H100 = "NVIDIA H100 PCIe,9.0,114"
 # The stand-in TensorFlow cannot run the checks at realistic sizes, so this takes their place.
-WRONG_WHEN_LARGE = """
+LARGE_CHECKS = """
+import os
 TITLE = "realistic sizes"
 def first_wrong_result(tf, device):
-    return "matrix product in float16 differs"
+    return {}
 """
+WRONG_WHEN_LARGE = LARGE_CHECKS.format("'matrix product in float16 differs'")
+CRASHES_WHEN_LARGE = LARGE_CHECKS.format("os.abort()")
+RIGHT_WHEN_LARGE = LARGE_CHECKS.format(None)
 SHOW_CACHE = "import os, tensorflow; print(os.environ.get('CUDA_CACHE_PATH', ''))"
 SHOW_KERAS = """
 import os, keras.layers
@@ -44,6 +48,32 @@ def test_only_the_later_card_has_to_prove_itself_and_at_realistic_sizes(older, c
 def test_a_stack_with_a_runtime_proves_itself_on_every_card(older, cards):
     older.describe(runtime="2.5.3", needs_proof=True)
     assert "at realistic sizes" in start(older, cards.variables(RTX_3090)).stderr
+
+
+@pytest.fixture
+def forward(older):
+    older.describe(from_ptx=["9.0", "12.0"], on_request=["12.0"], capabilities=["12.0"])
+    return older
+
+
+def test_a_forward_compatible_stack_has_to_pass_and_not_just_to_try(forward, cards):
+    assert "float16 differs" in start(forward, cards.variables(RTX_5090)).stderr
+
+    forward.add({"tfgpu_stack/probes/large_checks.py": CRASHES_WHEN_LARGE})
+    crashed = start(forward, cards.variables(RTX_5090))
+    assert crashed.returncode == 1 and "has to pass that check" in crashed.stderr
+    assert start(forward, cards.variables(H100)).returncode == 0
+
+    forward.add({"tfgpu_stack/probes/large_checks.py": RIGHT_WHEN_LARGE})
+    assert start(forward, cards.variables(RTX_5090)).returncode == 0
+
+
+def test_verify_says_that_a_stack_runs_by_forward_compatibility(forward):
+    no_gpu = {"HOMEBREW_TFGPU_NO_GPU": "1"}
+    assert "NVIDIA does not support cuDNN" in forward.verify(**no_gpu).stdout
+    assert json.loads(forward.verify("--json", **no_gpu).stdout)["forward_compatible"] is True
+    forward.describe(on_request=["12.0"], capabilities=["8.6"])
+    assert "forward" not in forward.verify(**no_gpu).stdout
 
 
 def test_verify_makes_the_same_checks(older, cards):

@@ -183,6 +183,7 @@ QUADRO_K620 = "Quadro K620,5.0,3"
 GTX_1080 = "GeForce GTX 1080,6.1,20"
 RTX_2080 = "GeForce RTX 2080,7.5,46"
 RTX_3090 = "GeForce RTX 3090,8.6,82"
+RTX_5090 = "GeForce RTX 5090,12.0,170"
 
 
 class Cards:

@@ -75,11 +75,10 @@ def tensorflow_files(version, groups, cublas, cudnn):
     }
 
 
-def nvidia_files(name, major, sm):
+def nvidia_files(name, major, sm, ptx=()):
     soname = f"lib{name}.so.{major}"
-    return {
-        f"nvidia/{name}/lib/{soname}": library(soname, kernels=fatbins.containers([{"sm": sm}]))
-    }
+    kernels = fatbins.containers([{"sm": sm, "ptx": ptx}])
+    return {f"nvidia/{name}/lib/{soname}": library(soname, kernels=kernels)}
 
 
 def add_python(server):

@@ -136,6 +136,14 @@ def is_past_machine_code(lock: Lock, capability: Capability) -> bool:
     return bool(targets) and capability.major > max(targets).major
 
 
+def needs_forward_compatibility(matrix: Matrix, stack: Stack, capability: Capability) -> bool:
+    """Return whether the card is later than the stack's CUDA, which may be tried there anyway."""
+    is_later = capability > matrix.cuda[stack.cuda].newest
+    # The oldest driver for a card is that of the first CUDA release that knows it.
+    is_known = any(cuda.targets(capability) for cuda in matrix.cuda.values())
+    return stack.forward_compatible and is_later and is_known
+
+
 def on_virtual_machines(matrix: Matrix, stack: Stack, lock: Lock) -> dict[str, str]:
     """Return how the stack fails on each kind of machine where it does.
 
@@ -150,9 +158,11 @@ def on_virtual_machines(matrix: Matrix, stack: Stack, lock: Lock) -> dict[str, s
     return failures
 
 
-def judge_locked(matrix: Matrix, stack: Stack, lock: Lock, capability: Capability) -> Verdict:
+def judge_locked(
+    matrix: Matrix, stack: Stack, lock: Lock, capability: Capability, forward: bool = False
+) -> Verdict:
     """Return the verdict of `judge`, unless the lock's packages or rehearsals speak against it."""
-    verdict = judge(matrix, stack, lock.kernels, capability)
+    verdict = judge(matrix, stack, lock.kernels, capability, forward)
     if isinstance(verdict, Declines):
         return verdict
     reasons = [*_faulty_packages(matrix, lock, capability), *_failed_rehearsals(lock, capability)]
@@ -162,10 +172,18 @@ def judge_locked(matrix: Matrix, stack: Stack, lock: Lock, capability: Capabilit
 
 
 def judge(
-    matrix: Matrix, stack: Stack, kernels: Iterable[Kernels], capability: Capability
+    matrix: Matrix,
+    stack: Stack,
+    kernels: Iterable[Kernels],
+    capability: Capability,
+    forward: bool = False,
 ) -> Verdict:
-    """Return whether the stack runs on such a card, and from which driver."""
-    if reasons := list(_out_of_range(matrix, stack, capability)):
+    """Return whether the stack runs on such a card, and from which driver.
+
+    With `forward`, the answer is for a user who has asked for forward compatibility.
+    """
+    is_excused = forward and needs_forward_compatibility(matrix, stack, capability)
+    if not is_excused and (reasons := list(_out_of_range(matrix, stack, capability))):
         return _declines(reasons)
     parts = needed_kernels(matrix, stack, kernels, capability)
     if reasons := list(_missing_kernels(parts, capability)):

@@ -43,6 +43,9 @@ SENTENCES = {
         "--without-cuda leaves no CUDA or cuDNN to choose. Drop it, or the other options."
     ),
     "not_a_machine": "'{text}' is not a kind of machine. Write none, wsl2 or vgpu.",
+    "not_a_switch": (
+        "HOMEBREW_TFGPU_FORWARD_COMPATIBLE is '{text}'. Write 1 to turn it on, or 0 to turn it off."
+    ),
     "not_a_card": (
         "'{part}'{where} is not a known card or a compute capability.\nName each card as "
         "`nvidia-smi -L` does, with commas between them, or give its capability, as in 8.6. "
@@ -161,16 +164,27 @@ SENTENCES = {
     "no_avx": "This CPU has no AVX, without which {stack} dies with 'Illegal instruction'.",
     "no_driver": "Driver {driver} is too old: {stack} needs {oldest} or newer.",
     "no_default": "{stack} is installed only if you name it: {objection}.",
+    "on_request": (
+        "TensorFlow {tensorflow} is offered for {cards} only with --forward-compatible (for `brew "
+        "install`: HOMEBREW_TFGPU_FORWARD_COMPATIBLE=1). NVIDIA does not support its cuDNN {cudnn} "
+        "there, so it may crash or give wrong values."
+    ),
     "refusal": "No TensorFlow in this tap fits that request.",
     # What would work.
     "stack": "TensorFlow {tensorflow} (CUDA {cuda}, cuDNN {cudnn}, {route})",
     "cpu_stack": "TensorFlow {tensorflow} (CPU only, {route})",
     "nearest": "{stack}{driver}: {command}",
+    "nearest_on_request": "{stack}, unsupported{driver}: {command}",
     "driver_from": ", with driver {oldest} or newer",
     "driver_range": ", with a driver from {oldest} to {last}",
     "driver_until": ", with driver {last} or older",
     "unlock": "Driver {oldest} or newer would give {stack}.",
     "warning": "{stack} is reported to fail on {card}: {warning}.",
+    "forward_compatible": (
+        "This stack runs on {cards} by forward compatibility. NVIDIA does not support cuDNN "
+        "{cudnn} there, and the driver has to compile cuDNN and cuBLAS too. It may crash, or give "
+        "wrong values in operations that the first import does not check."
+    ),
     "leaves_failing": "This goes back from {stack}, which is reported to fail here.",
     "virtual_warning": "{stack} {failure}.",
     "first_use": (
@@ -187,10 +201,11 @@ SENTENCES = {
         "minutes."
     ),
     "runtime": (
-        "The kernels of TensorFlow {tensorflow} give wrong values on {cards}. So its own Python "
-        "code, contrib included, runs unchanged on the compiled libraries of {runtime}; both come "
-        "from the official wheels. Operations of your own have to be compiled again. This has not "
-        "run on a real card, so the first import compares the card's values with the CPU's."
+        "The kernels of TensorFlow {tensorflow} give wrong values on cards that came after it. So "
+        "for {cards} its own Python code, contrib included, runs unchanged on the compiled "
+        "libraries of {runtime}; both come from the official wheels. Operations of your own have "
+        "to be compiled again. This has not run on a real card, so the first import compares the "
+        "card's values with the CPU's."
     ),
     "stands_in": (
         "Of its series only {tensorflow} runs on {cards}, so you get its interface in place of "
@@ -201,6 +216,12 @@ SENTENCES = {
         "use, which can take many minutes; they are then kept. The first import compares the "
         "card's values with the CPU's. NCCL does not run there: one card is not affected, and "
         "MirroredStrategy on several needs another cross_device_ops, such as ReductionToOneDevice."
+    ),
+    "library_from_ptx": (
+        "TensorFlow {runtime} is older than {cards}, so the driver compiles its kernels at first "
+        "use, which can take many minutes; they are then kept. The C library does not check the "
+        "card's values by itself, so run `{tfgpu} verify` on it first. NCCL does not run there, "
+        "which does not affect one card."
     ),
     "same_kernels": (
         "The tests were of {locked}. {release} was not run; it has kernels for the same cards and "

@@ -31,6 +31,9 @@ class Cell:
     (none on macOS), the `evidence`, any `warning`, whether the driver `compiles` kernels at first
     use, and whether the wheel is `adapted`. It runs `from_ptx` on a card that is too new for all
     its machine code. What is None is left out of the file.
+
+    A refusal's `on_request` is the cell for a user who asks for forward compatibility. That one is
+    `forward_compatible` if it serves the card.
     """
 
     why: str | None = None
@@ -42,6 +45,13 @@ class Cell:
     compiles: bool | None = None
     adapted: bool | None = None
     from_ptx: bool | None = None
+    on_request: "Cell | None" = None
+    forward_compatible: bool | None = None
+
+    @property
+    def at_best(self) -> "Cell":
+        """The verdict for a user who accepts forward compatibility."""
+        return self.on_request or self
 
 
 @dataclass(frozen=True)
@@ -252,7 +262,15 @@ def _titles(stack: Stack, cudnn: str, offered: list[str], route: str) -> dict[st
 
 
 def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
-    verdict = rules.judge_locked(matrix, stack, lock, card)
+    cell = _judged(matrix, stack, lock, card, forward=False)
+    if cell.why and rules.needs_forward_compatibility(matrix, stack, card):
+        on_request = _judged(matrix, stack, lock, card, forward=True)
+        return dataclasses.replace(cell, on_request=on_request)
+    return cell
+
+
+def _judged(matrix: Matrix, stack: Stack, lock: Lock, card: Capability, forward: bool) -> Cell:
+    verdict = rules.judge_locked(matrix, stack, lock, card, forward)
     if isinstance(verdict, rules.Declines):
         why = ", and ".join(verdict.reasons)
         return Cell(why=why, code=verdict.code, advice=_advice(matrix, stack, card))
@@ -264,6 +282,7 @@ def _cell(matrix: Matrix, stack: Stack, lock: Lock, card: Capability) -> Cell:
         compiles=rules.compiles_at_first_use(kernels, card) or None,
         adapted=rules.is_adapted(stack, card) or None,
         from_ptx=rules.runs_from_ptx(matrix, stack, lock, card) or None,
+        forward_compatible=forward or None,
     )
 
 

@@ -274,6 +274,8 @@ class _CrossChecker:
             yield "only a Linux wheel can have another release's runtime; remove `runtime`"
         if stack.runtime and (stack.adapted or stack.c_library):
             yield "a stack with a `runtime` can have neither `adapted` nor `c_library`; remove them"
+        if stack.forward_compatible and (stack.recipe or stack.system is not System.LINUX):
+            yield "only a Linux wheel can be forward-compatible; remove `forward_compatible`"
         yield from self._faults_of_several_cards(stack)
         if stack.recipe:
             yield from recipe.faults(self._matrix.recipes[stack.recipe], stack)

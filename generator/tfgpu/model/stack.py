@@ -97,6 +97,7 @@ class Stack(Record):
     adapted: bool = False  # the install adapts the wheel for a card of ADAPTED_FOR
     runtime: Version | None = None  # the later release whose wheel computes for this one
     oldest: Capability | None = None  # earlier cards are left to the release's other stacks
+    forward_compatible: bool = False  # on request, it is offered for cards later than its CUDA
     evidence: Evidence | None = None
     where: Location = NOWHERE
 

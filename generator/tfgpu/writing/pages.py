@@ -118,7 +118,7 @@ def _by_stack(table: Table) -> Grid:
     cards = _cards(table)
     rows = [["Stack", *cards]]
     for stack in table.stacks:
-        rows.append([stack.id, *(_verdict(stack.verdicts[card]) for card in cards)])
+        rows.append([stack.id, *(_verdict(stack.verdicts[card].at_best) for card in cards)])
     return rows
 
 
@@ -130,6 +130,8 @@ def _verdict(cell: Cell) -> str:
         text += "*"
     if cell.adapted:
         text += " A"
+    if cell.forward_compatible:
+        text += " F"
     if cell.evidence == Level.REHEARSED:
         text += " R"
     return text
@@ -138,7 +140,8 @@ def _verdict(cell: Cell) -> str:
 def _failed_rehearsals(table: Table) -> Grid:
     rows = [["Stack", "Why it is not offered"]]
     for stack in table.stacks:
-        for cell in stack.verdicts.values():
+        for verdict in stack.verdicts.values():
+            cell = verdict.at_best
             if cell.why and cell.code == "rehearsal_failed":
                 rows.append([stack.id, cell.why])
     return rows

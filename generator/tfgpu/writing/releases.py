@@ -149,7 +149,7 @@ def _differences(
     if patched.evidence != row.evidence:
         changes["evidence"] = patched.evidence
     changed_cells = {
-        card: verdicts.without_none(vars(cell).items())
+        card: dataclasses.asdict(cell, dict_factory=verdicts.without_none)
         for card, cell in patched.verdicts.items()
         if cell != row.verdicts[card]
     }

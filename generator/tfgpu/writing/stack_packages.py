@@ -87,8 +87,11 @@ def _package(matrix: Matrix, row: Row, lock: Lock, known_pythons: pythons.Python
     if not stack.recipe:
         constraints.insert(0, f"{matrix.tensorflow[stack.tensorflow].package}=={stack.tensorflow}")
     record = _facts(matrix, name, lock) | {"title": row.title, "serves": _served(row)}
-    if from_ptx := [card for card, verdict in row.verdicts.items() if verdict.from_ptx]:
+    cells = {card: cell.at_best for card, cell in row.verdicts.items()}
+    if from_ptx := [card for card, cell in cells.items() if cell.from_ptx]:
         record["from_ptx"] = from_ptx
+    if on_request := [card for card, cell in cells.items() if cell.forward_compatible]:
+        record["on_request"] = on_request
     return StackPackage(
         pythons=[str(version) for version in known_pythons.of(stack)],
         constraints=constraints,

@@ -43,10 +43,13 @@ class Proof:
         answer = self._answer()
         verify = self._stack.command("verify", "--python", sys.prefix)
         if answer.get("unknown"):
-            say(
-                f"The card's values could not be compared with the CPU's. {answer['unknown']}\n"
-                f"Before you trust any result, run: {verify}"
-            )
+            doubt = f"The card's values could not be compared with the CPU's. {answer['unknown']}"
+            # Where NVIDIA supports none of it, a crash is as likely a fault as a wrong value is.
+            if self._stack.unsupported(self._machine.capabilities):
+                return (
+                    f"{doubt}\nA forward-compatible stack has to pass that check. Run:\n  {verify}"
+                )
+            say(f"{doubt}\nBefore you trust any result, run: {verify}")
         if not answer.get("wrong"):
             return None
         return (

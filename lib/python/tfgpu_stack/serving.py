@@ -80,28 +80,52 @@ def _driver_reasons(stack: Stack, machine: Machine) -> List[str]:
 
 def _explained(stack: Stack, machine: Machine, reasons: List[str]) -> str:
     cause = f"{stack.title} does not serve this machine: {'; '.join(reasons)}."
+    cards = machine.capabilities
+    if stack.request:
+        cards = [*stack.request["capabilities"], *cards]
+    forward = bool(stack.unsupported(cards)) and _may_hold_to_release(stack)
+    if forward:
+        cause += (
+            f" To keep TensorFlow {stack.tensorflow}, the command below asks for forward "
+            f"compatibility. {stack.risk_on(cards)} Without that, you need a later release."
+        )
     if stack.request and not stack.made_by:
+        command = _export_command(stack, machine, forward)
         return (
             f"{cause} For a stack that serves this machine and those that it was exported for, "
-            f"run this and then install the project again:\n  {_export_command(stack, machine)}"
+            f"run this and then install the project again:\n  {command}"
         )
-    return f"{cause} For a stack that does, run:\n  {_install_command(stack, machine)}"
+    return f"{cause} For a stack that does, run:\n  {_install_command(stack, machine, forward)}"
 
 
-def _install_command(stack: Stack, machine: Machine) -> str:
+def _may_hold_to_release(stack: Stack) -> bool:
+    """Returns whether choosing again could keep to this release, in place of taking the newest."""
+    if stack.keg:
+        return "@" in str(stack.formula)
+    if stack.request:
+        return bool(stack.request["tensorflow"])
+    # Only the project's files tell.
+    return True
+
+
+def _install_command(stack: Stack, machine: Machine, forward: bool) -> str:
     cards = _with_cc([card.capability for card in machine.cards])
     if stack.keg:
         reinstall = f"brew reinstall {shlex.quote(str(stack.formula))} {cards}"
+        if forward:
+            reinstall = f"HOMEBREW_TFGPU_FORWARD_COMPATIBLE=1 {reinstall}"
         if stack.is_keg:
             return reinstall
         return f"{reinstall} && {repairs.renew_venv(stack)}"
     words = ["setup", "--venv", sys.prefix, cards]
     if _driver_reasons(stack, machine):
         words.append(f"--driver={machine.driver}")
+    if forward:
+        words.append("--forward-compatible")
     return stack.command(*words)
 
 
-def _export_command(stack: Stack, machine: Machine) -> str:
+def _export_command(stack: Stack, machine: Machine, forward: bool) -> str:
     request = stack.request or {}
     capabilities = request["capabilities"] + [card.capability for card in machine.cards]
     words = ["export", repairs.export_folder(), _with_cc(capabilities)]
@@ -114,6 +138,8 @@ def _export_command(stack: Stack, machine: Machine) -> str:
         words.append(f"--virtual={request['virtual']}")
     if request["tensorflow"]:
         words.append(f"--tensorflow={request['tensorflow']}")
+    if forward:
+        words.append("--forward-compatible")
     if stack.cuda_extra:
         words.append("--cuda-extra")
     return stack.command(*words)

@@ -43,6 +43,8 @@ class Stack(NamedTuple):
     needs_proof: bool = False
     # The capabilities that are too new for its machine code, so that the driver compiles it all.
     from_ptx: Sequence[str] = ()
+    # The capabilities that it serves only by forward compatibility, if it was made for them.
+    on_request: Sequence[str] = ()
     # The later release whose compiled libraries compute for this TensorFlow 1.
     runtime: Optional[str] = None
     # The packages of NCCL. With `one_card` they were left out, also of `libraries` and `nvidia`.
@@ -63,6 +65,18 @@ class Stack(NamedTuple):
     def is_older_than(self, capabilities: List[str]) -> bool:
         """Returns whether its TensorFlow was never built or tested for one of these cards."""
         return bool(self.runtime) or any(card in self.from_ptx for card in capabilities)
+
+    def unsupported(self, capabilities: Sequence[str]) -> List[str]:
+        """Returns those of the capabilities on which it runs only by forward compatibility."""
+        return [card for card in self.on_request if card in capabilities]
+
+    def risk_on(self, capabilities: Sequence[str]) -> str:
+        """Returns the sentence that says what forward compatibility means on these cards."""
+        cards = " and ".join(self.unsupported(capabilities))
+        return (
+            f"NVIDIA does not support cuDNN {self.cudnn} on compute capability {cards}, "
+            "so it may crash or give wrong values."
+        )
 
     def needs_proof_on(self, capabilities: List[str]) -> bool:
         """Returns whether it has to prove its values on a machine with these cards."""

@@ -15,15 +15,21 @@ module TFGPU
       @search = search
     end
 
-    # Describes the plan that serves all the cards with the least change, or else one for each.
-    def offers
+    # Returns the plan that serves all the cards with the least change, or else one for each.
+    def plans
       cards = @table.served(@request.capabilities)
       return [] if cards.empty? && @request.capabilities.any?
 
       together = relaxed_plan(cards)
-      return [offer(together)] if together
+      return [together] if together
 
-      cards.map { |card| relaxed_plan([card]) }.compact.map { |plan| offer(plan) }
+      cards.map { |card| relaxed_plan([card]) }.compact
+    end
+
+    def offer(plan)
+      drivers = driver_range(plan) if plan.request.driver != @request.driver
+      key = plan.forward_compatible? ? :nearest_on_request : :nearest
+      TFGPU.say(key, stack: plan.title, driver: drivers, command: plan.command)
     end
 
     private
@@ -59,11 +65,6 @@ module TFGPU
       return default if closest.nil? || closest.equal?(default.stack)
 
       Plan.new(@table, closest, default.request.with(release: closest.release.series))
-    end
-
-    def offer(plan)
-      drivers = driver_range(plan) if plan.request.driver != @request.driver
-      TFGPU.say(:nearest, stack: plan.title, driver: drivers, command: plan.command)
     end
 
     def driver_range(plan)

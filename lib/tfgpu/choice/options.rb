@@ -7,7 +7,7 @@ module TFGPU
   # The formulae's options as they were typed.
   # One with no value, as `brew bundle dump` writes it, counts as not given.
   Options = Struct.new(:cc, :cuda, :cudnn, :without_cuda, :source, :driver, :virtual,
-                       keyword_init: true) do
+                       :forward_compatible, keyword_init: true) do
     # Adds the options to an OptionParser, which will store their values here.
     def declare(parser)
       parser.on("--with-cc=LIST", "Compute capabilities or card names, or auto.") do |value|
@@ -39,7 +39,7 @@ module TFGPU
       options = dup
       return options if without_cuda
 
-      [:cc, :cuda, :cudnn, :driver, :virtual].each do |key|
+      [:cc, :cuda, :cudnn, :driver, :virtual, :forward_compatible].each do |key|
         options.set(key, env["HOMEBREW_TFGPU_#{key.upcase}"]) unless self[key]
       end
       options

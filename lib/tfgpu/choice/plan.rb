@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "notes"
 require_relative "request"
 require_relative "settings"
 require_relative "table"
@@ -15,7 +16,9 @@ module TFGPU
       stack = table.stack(id)
       raise Error, "The tap no longer has the stack #{id}. Run the command again." unless stack
 
-      new(table, stack, request_in(record))
+      request = request_in(record)
+      stack = stack.forward_to(request.capabilities) if request.forward_compatible
+      new(table, stack, request)
     end
 
     def self.request_in(record)
@@ -48,6 +51,16 @@ module TFGPU
 
     def adapted?
       cells("adapted").any?
+    end
+
+    # Whether it serves one of the cards only because the user has accepted that.
+    def forward_compatible?
+      cells("forward_compatible").any?
+    end
+
+    # Tells a user who has not asked for a forward-compatible plan how to, and at what risk.
+    def condition
+      about_forward_compatibility(:on_request)
     end
 
     # The release whose kernels and compiled libraries do the work.
@@ -94,20 +107,7 @@ module TFGPU
     end
 
     def notes
-      adapted = cells("adapted").keys
-      from_ptx = cells("from_ptx").keys
-      compiled = cells("compiles").keys - adapted - from_ptx
-      notes = []
-      notes << note_on_runtime if stack.runtime
-      if from_ptx.any?
-        notes << TFGPU.say(:from_ptx, runtime: runtime, cards: from_ptx.join(" and "))
-      end
-      if adapted.any?
-        notes << TFGPU.say(:adapted, cards: adapted.join(" and "))
-        notes << TFGPU.say(:first_use_adapted, cards: adapted.join(" and "))
-      end
-      notes << TFGPU.say(:first_use, cards: compiled.join(" and ")) if compiled.any?
-      notes
+      Notes.new(self).to_a
     end
 
     def warnings
@@ -116,6 +116,7 @@ module TFGPU
       end
       failure = stack.virtual[request.virtual]
       warnings << TFGPU.say(:virtual_warning, stack: title, failure: failure) if failure
+      warnings << about_forward_compatibility(:forward_compatible) if forward_compatible?
       warnings << stack.caution if stack.caution
       warnings
     end
@@ -153,6 +154,7 @@ module TFGPU
         "notes"         => notes,
         "command"       => command,
       }
+      facts["forward_compatible"] = forward_compatible?
       facts.merge!(Settings.new(self).to_h) if source?
       facts
     end
@@ -173,11 +175,16 @@ module TFGPU
       }.merge(facts)
     end
 
+    # Maps each of the request's cards to one member of its verdict, where that is set.
+    def cells(part)
+      stack.cells(capabilities, part)
+    end
+
     private
 
-    def note_on_runtime
-      cards = capabilities.join(" and ")
-      TFGPU.say(:runtime, tensorflow: stack.tensorflow, runtime: runtime, cards: cards)
+    def about_forward_compatibility(key)
+      cards = cells("forward_compatible").keys.join(" and ")
+      TFGPU.say(key, tensorflow: stack.tensorflow, cudnn: stack.cudnn, cards: cards)
     end
 
     def stated_variables
@@ -186,6 +193,7 @@ module TFGPU
       variables << "HOMEBREW_TFGPU_DRIVER=#{driver}" if driver
       virtual = request.virtual || "none"
       variables << "HOMEBREW_TFGPU_VIRTUAL=#{virtual}" if request.stated?(:virtual)
+      variables << "HOMEBREW_TFGPU_FORWARD_COMPATIBLE=1" if forward_compatible?
       variables
     end
 
@@ -195,10 +203,6 @@ module TFGPU
       flags << "--with-cudnn=#{stack.cudnn}" if request.cudnn
       flags << "--build-from-source" if source?
       flags
-    end
-
-    def cells(part)
-      stack.cells(capabilities, part)
     end
 
     def installs?(section, name)

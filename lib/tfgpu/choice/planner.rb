@@ -69,7 +69,8 @@ module TFGPU
       installed = installed_request
       request = with_pins(request, installed)
       installed = nil if @options.auto?(:cc)
-      request = request.with(capabilities: capabilities(installed))
+      request = request.with(capabilities:       capabilities(installed),
+                             forward_compatible: accepts_forward_compatibility?(installed))
       request = with_driver(request, installed) if request.capabilities.any?
       return request unless repeats?(installed)
 
@@ -103,6 +104,12 @@ module TFGPU
       request.with(cuda:   Spelling.version(@options.cuda, "CUDA"),
                    cudnn:  Spelling.version(@options.cudnn, "cuDNN"),
                    source: @options.source == true)
+    end
+
+    def accepts_forward_compatibility?(installed)
+      return Spelling.switch(@options.forward_compatible) if @options.forward_compatible
+
+      installed&.forward_compatible == true
     end
 
     def capabilities(installed)

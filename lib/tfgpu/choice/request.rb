@@ -5,9 +5,10 @@ module TFGPU
   #
   # No `capabilities` means the CPU alone. `stated` lists "driver" and "virtual" where the user gave
   # them, for another machine than this one. `major` is the major version that an installed keg
-  # holds the plan to, and is not stored.
+  # holds the plan to, and is not stored. With `forward_compatible`, a stack that NVIDIA does not
+  # support on the cards will do, where no other fits.
   Request = Struct.new(:formula, :release, :os, :capabilities, :driver, :cuda, :cudnn, :source,
-                       :avx, :virtual, :stated, :major, keyword_init: true) do
+                       :avx, :virtual, :stated, :major, :forward_compatible, keyword_init: true) do
     def with(**changes)
       self.class.new(**to_h.merge(changes))
     end

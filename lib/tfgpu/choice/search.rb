@@ -22,21 +22,28 @@ module TFGPU
     end
 
     # `plan` is nil if there are `reasons` to refuse the request.
-    # `fitting` is every stack that would do, the best first.
+    # `fitting` is every stack that would do, the best first. Those that need forward compatibility
+    # come last, so that it never changes the plan for a request that has one without it.
     attr_reader :plan, :reasons, :fitting
 
     def initialize(table, request)
       @table = table
       @request = request
-      @offered = table.stacks.select do |stack|
+      @cards = table.served(request.capabilities)
+      offered = table.stacks.select do |stack|
         stack.os == request.os && stack.downloads.key?(request.edition)
       end
-      @conditions = Conditions.new(table, request, @offered)
-      @reasons = request.capabilities.map { |card| card_reason(card) }.compact
+      choose_among(offered)
+      # The C library has no import at which it could prove its values.
+      return unless request.forward_compatible && request.formula == "tensorflow-gpu"
 
-      remaining = narrow
-      @fitting = reasons.empty? ? remaining : []
-      @plan = fitting.first&.then { |best| Plan.new(table, best, request) }
+      forward = offered.map { |stack| stack.forward_to(@cards) }
+      if plan
+        further = forward.select { |stack| stack.cells(@cards, "forward_compatible").any? }
+        @fitting += further.select { |stack| @conditions.objections(stack).empty? }
+      else
+        choose_among(forward)
+      end
     end
 
     # Returns what `--json` prints, for a plan or for a refusal.
@@ -50,14 +57,38 @@ module TFGPU
 
     attr_reader :table, :request
 
+    def choose_among(offered)
+      @offered = offered
+      @conditions = Conditions.new(table, request, offered)
+      @reasons = request.capabilities.map { |card| card_reason(card) }.compact
+
+      remaining = narrow
+      @fitting = reasons.empty? ? remaining : []
+      @plan = fitting.first&.then { |best| Plan.new(table, best, request) }
+    end
+
     def refusal
-      nearest = Nearest.new(table, request) { |relaxed| Search.new(table, relaxed) }
+      on_request = nearest_on_request
+      all_reasons = reasons + on_request.map(&:condition)
+      nearest = nearest_to(request)
       {
         "error"   => TFGPU.say(:refusal),
-        "reasons" => reasons,
-        "codes"   => reasons.map(&:code),
-        "nearest" => nearest.offers,
+        "reasons" => all_reasons,
+        "codes"   => all_reasons.map(&:code),
+        "nearest" => (on_request + nearest.plans).map { |offered| nearest.offer(offered) },
       }
+    end
+
+    def nearest_to(refused)
+      Nearest.new(table, refused) { |relaxed| Search.new(table, relaxed) }
+    end
+
+    # Returns the plans that would be the nearest with forward compatibility.
+    def nearest_on_request
+      could_help = @offered.any? { |stack| stack.cells(@cards, "on_request").any? }
+      return [] if request.forward_compatible || !could_help
+
+      nearest_to(request.with(forward_compatible: true)).plans.select(&:forward_compatible?)
     end
 
     # Applies the conditions in turn, and returns the stacks that are left.
@@ -122,7 +153,7 @@ module TFGPU
 
     def gain_from_newer_driver
       better = Search.new(table, request.with(driver: nil)).plan
-      return if better.nil? || better.stack.equal?(plan.stack)
+      return if better.nil? || better.stack == plan.stack
 
       TFGPU.say(:unlock, oldest: better.oldest_driver, stack: better.title)
     end

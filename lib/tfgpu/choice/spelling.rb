@@ -13,6 +13,10 @@ module TFGPU
     FAMILIES = ["tensorflow-gpu", "libtensorflow"].freeze
     EXAMPLES = { "CUDA" => "12.5", "cuDNN" => "9.10", "TensorFlow" => "2.16",
                  "driver" => "535.183.01" }.freeze
+    SWITCH = {
+      "1" => true, "true" => true, "yes" => true, "on" => true,
+      "0" => false, "false" => false, "no" => false, "off" => false, "auto" => false
+    }.freeze
     MACHINES = { "none" => nil, "wsl" => "wsl2", "wsl2" => "wsl2", "vgpu" => "vgpu" }.freeze
     DECIMAL_COMMA = /(?<![\w.])([0-9]{1,2}), ?([0-9])(?![\w.])/.freeze
     # 8.6, 86, sm_86, compute_90a or 8.6+PTX.
@@ -84,6 +88,11 @@ module TFGPU
       # Parses a kind of machine, and returns "wsl2", "vgpu" or nil.
       def virtual(text)
         MACHINES.fetch(squeeze(text).downcase) { |typed| reject(:not_a_machine, text: typed) }
+      end
+
+      # Parses on or off. A word in doubt is an error, since it must not pass for consent.
+      def switch(text)
+        SWITCH.fetch(squeeze(text).downcase) { |typed| reject(:not_a_switch, text: typed) }
       end
 
       # Returns the family and the release that a name such as org/tfgpu/tensorflow-gpu@2.14 has.

@@ -13,6 +13,11 @@ module TFGPU
       self.class.new(**to_h.merge(changes))
     end
 
+    # Returns the stack as it is with forward compatibility on these cards.
+    def forward_to(cards)
+      with(verdicts: verdicts.merge(cells(cards, "on_request")))
+    end
+
     def title
       titles.values.first
     end

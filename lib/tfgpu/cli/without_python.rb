@@ -35,6 +35,7 @@ module TFGPU
         next unless command == "plan"
 
         @options.declare(parser)
+        parser.on("--forward-compatible") { @options.set(:forward_compatible, "1") }
         [:cc, :driver, :virtual].each do |key|
           parser.on("--#{key}=VALUE") { |value| @options.set(key, value) }
         end

@@ -49,11 +49,22 @@ module TFGPU
 
     private
 
+    # Returns the arguments of keep_kernels in first_run.h, or nil if the wheel has machine code.
+    def first_run
+      plan = @job.plan
+      card = plan.cells("adapted").keys.first
+      return "#{c_string(plan.stack.id)}, #{c_string(card)}, COMPILED_BYTES" if card
+      # The front cannot tell which card it runs on, and for another the notice would never end.
+      return unless plan.gpu? && plan.cells("from_ptx").keys == plan.capabilities
+
+      "#{c_string(plan.stack.id)}, #{c_string(plan.capabilities.first)}, COMPILED_LAZILY_BYTES"
+    end
+
     # What front.c has to know of this keg.
     def header(private_library)
       macros = { "FUNCTIONS(F)" => functions.map { |name| "F(#{name})" }.join(" ") }
       macros["PRIVATE_LIBRARY"] = c_string(private_library) if private_library
-      macros["ADAPTED_STACK"] = c_string(@job.plan.stack.id) if @job.plan.adapted?
+      macros["FIRST_RUN"] = first_run if first_run
       macros["MEMORY_GROWTH"] = "" if memory_growth?
       if @cuda
         macros["CUDA_FOLDER"] = c_string(@cuda.path)

@@ -87,6 +87,7 @@ module TFGPU
     def sound_request?(request)
       return false unless request.is_a?(Hash) && request["capabilities"].is_a?(Array)
       return false unless [nil, "wsl2", "vgpu"].include?(request["virtual"])
+      return false unless [nil, true, false].include?(request["forward_compatible"])
       return false unless sound_stated?(request["stated"])
 
       pins = request.values_at("release", "driver", "cuda", "cudnn").compact

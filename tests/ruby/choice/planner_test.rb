@@ -40,6 +40,17 @@ class PlannerTest < Minitest::Test
     assert_equal "2.22.1", release("reinstall tensorflow-gpu", "HOMEBREW_TFGPU_VIRTUAL" => "none")
   end
 
+  def test_forward_compatibility_is_remembered_until_it_is_turned_off
+    variable = "HOMEBREW_TFGPU_FORWARD_COMPATIBLE"
+    request = "--with-cc=12.0 --with-cuda=11.8"
+    assert_includes release("install tensorflow-gpu #{request}"), "#{variable}=1 brew install"
+    install(request, env: { variable => "1" })
+    assert_equal "2.14.1", release("reinstall tensorflow-gpu")
+    assert_equal "2.14.1", release("upgrade")
+    assert_includes release("reinstall tensorflow-gpu", variable => "0"), "may crash"
+    assert_equal "2.22.1", release("reinstall tensorflow-gpu --with-cc=12.0")
+  end
+
   def test_wsl2_is_found_by_itself_and_the_newest_release_is_still_there_by_name
     wsl2 = machine("560.94", "GeForce RTX 3090")
     wsl2.detection.virtual = "wsl2"

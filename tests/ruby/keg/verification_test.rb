@@ -130,6 +130,15 @@ class VerificationTest < Minitest::Test
     assert_match(/\n  brew tfgpu verify libtensorflow\z/, test.failure.to_s)
   end
 
+  def test_a_wheel_that_is_older_than_the_card_is_not_compiled_within_a_tests_time
+    @keg = install("--with-cc=9.0 --with-cuda=11.8")
+    h100 = machine(DRIVER, "H100 PCIe")
+    failure = brew_test("hangs", on: h100).failure.to_s
+    assert_match(/driver would first compile.*#{VERIFY}/mo, failure)
+    File.write(pass_file, JSON.generate(format: 1, driver: DRIVER, cards: [{ name: "H100 PCIe" }]))
+    assert_predicate brew_test("hangs", on: h100), :passed?
+  end
+
   def test_an_adapted_wheel_is_not_compiled_within_a_tests_time
     keg.write(keg.plan.merge!("adapted" => true))
     assert_match(/driver would first compile.*#{VERIFY}/mo, brew_test("hangs").failure.to_s)

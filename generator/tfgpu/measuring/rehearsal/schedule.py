@@ -23,7 +23,7 @@ def cards_of(matrix: Matrix, stack: Stack, lock: Lock) -> list[Capability]:
     served = {
         card
         for card in rules.cards(matrix)
-        if isinstance(rules.judge(matrix, stack, lock.kernels, card), rules.Serves)
+        if isinstance(rules.judge(matrix, stack, lock.kernels, card, forward=True), rules.Serves)
     }
     tried = {rehearsal.capability for rehearsal in lock.rehearsals}
     return sorted(served | tried)

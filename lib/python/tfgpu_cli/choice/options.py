@@ -19,6 +19,8 @@ class Options(NamedTuple):
     cudnn: str = ""
     driver: str = ""
     virtual: str = ""
+    # "1" for the option, or else the value of its variable, which may also turn it off.
+    forward_compatible: str = ""
     without_cuda: bool = False
     source: bool = False
     no_avx: bool = False

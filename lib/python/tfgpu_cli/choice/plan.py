@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from tfgpu_cli import data
 from tfgpu_cli.choice.request import Request
-from tfgpu_cli.choice.table import Stack, Table
+from tfgpu_cli.choice.table import Sentence, Stack, Table
 from tfgpu_cli.releases import Specifier
 
 
@@ -22,6 +22,16 @@ class Plan(NamedTuple):
     @property
     def adapted(self) -> bool:
         return bool(self.cells("adapted"))
+
+    @property
+    def forward_compatible(self) -> bool:
+        """Whether it serves one of the cards only because the user has accepted that."""
+        return bool(self.cells("forward_compatible"))
+
+    @property
+    def condition(self) -> Sentence:
+        """Tells a user who has not asked for a forward-compatible plan how to, and at what risk."""
+        return self._about_forward_compatibility("on_request")
 
     @property
     def runtime(self) -> str:
@@ -71,7 +81,8 @@ class Plan(NamedTuple):
             notes += self._notes_on_runtime()
         from_ptx = list(self.cells("from_ptx"))
         if from_ptx:
-            notes.append(say("from_ptx", runtime=self.runtime, cards=" and ".join(from_ptx)))
+            key = "library_from_ptx" if self.request.formula == "libtensorflow" else "from_ptx"
+            notes.append(say(key, runtime=self.runtime, cards=" and ".join(from_ptx)))
         adapted = list(self.cells("adapted"))
         if adapted:
             notes.append(say("adapted", cards=" and ".join(adapted)))
@@ -90,6 +101,8 @@ class Plan(NamedTuple):
         failure = self.stack.virtual.get(self.request.virtual or "")
         if failure:
             warnings.append(self.table.say("virtual_warning", stack=self.title, failure=failure))
+        if self.forward_compatible:
+            warnings.append(self._about_forward_compatibility("forward_compatible"))
         if self.stack.caution:
             warnings.append(self.stack.caution)
         return warnings
@@ -118,6 +131,8 @@ class Plan(NamedTuple):
         variables = [
             f"HOMEBREW_TFGPU_{key.upper()}={value}" for key, value in self._stated().items()
         ]
+        if self.forward_compatible:
+            variables.append("HOMEBREW_TFGPU_FORWARD_COMPATIBLE=1")
         name = self.request.formula
         # No variable says that a CPU lacks AVX, so there the release is named.
         if self._names_series or "avx" in self.request.stated:
@@ -136,6 +151,8 @@ class Plan(NamedTuple):
         elif self._names_series:
             words.append(f"--tensorflow={self.stack.series}")
         words += self._flags()
+        if self.forward_compatible:
+            words.append("--forward-compatible")
         words += [f"--{key}={value}" for key, value in self._stated().items()]
         if "os" in request.stated:
             words.append(f"--os={request.os}")
@@ -155,6 +172,7 @@ class Plan(NamedTuple):
             "stack": stack.id,
             "title": self.title,
             "adapted": self.adapted,
+            "forward_compatible": self.forward_compatible,
             "tensorflow": stack.tensorflow,
             "runtime": self.runtime,
             "route": stack.route,
@@ -180,6 +198,11 @@ class Plan(NamedTuple):
     def _names_series(self) -> bool:
         """Whether a command has to name the series, to get this plan and no newer one."""
         return bool(self.request.release) or self.request.major is not None
+
+    def _about_forward_compatibility(self, key: str) -> Sentence:
+        cards = " and ".join(self.cells("forward_compatible"))
+        stack = self.stack
+        return self.table.say(key, tensorflow=stack.tensorflow, cudnn=stack.cudnn, cards=cards)
 
     def _notes_on_runtime(self) -> List[str]:
         say = self.table.say

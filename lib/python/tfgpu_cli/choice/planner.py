@@ -121,7 +121,10 @@ class Planner:
         request = self._with_pins(request, installed)
         if _is_auto(options.cc):
             installed = None
-        request = request._replace(capabilities=self._capabilities(request.formula, installed))
+        request = request._replace(
+            capabilities=self._capabilities(request.formula, installed),
+            forward_compatible=self._accepts_forward_compatibility(installed),
+        )
         if request.capabilities:
             request = self._with_driver(request, installed)
         if record and repeats_keg:
@@ -158,6 +161,11 @@ class Planner:
             cudnn=spelling.version(self.table, options.cudnn, "cuDNN"),
             source=options.source,
         )
+
+    def _accepts_forward_compatibility(self, installed: Optional[Request]) -> bool:
+        if self._options.forward_compatible:
+            return spelling.switch(self.table, self._options.forward_compatible)
+        return installed is not None and installed.forward_compatible
 
     def _capabilities(self, formula: str, installed: Optional[Request]) -> Tuple[str, ...]:
         options = self._options

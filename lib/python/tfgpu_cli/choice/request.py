@@ -21,6 +21,8 @@ class Request(NamedTuple):
     stated: Tuple[str, ...] = ()
     # The major version that an installed keg holds the plan to. It is not stored.
     major: Optional[int] = None
+    # Whether a stack that NVIDIA does not support on the cards will do, where no other fits.
+    forward_compatible: bool = False
 
     @property
     def edition(self) -> str:

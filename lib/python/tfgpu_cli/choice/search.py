@@ -28,18 +28,37 @@ class Search:
     """Finds `plan`, which is None if there are `reasons` to refuse the request.
 
     `fitting` is every stack that would do, the best first. Where the request names releases, a
-    stack is there once for each of its patches among them.
+    stack is there once for each of its patches among them. Those that need forward compatibility
+    come last, so that it never changes the plan for a request that has one without it.
     """
 
     def __init__(self, table: Table, request: Request) -> None:
         self._table = table
         self._request = request
-        self._offered: List[Stack] = []
+        self._cards = table.served(request.capabilities)
+        offered: List[Stack] = []
         for stack in table.stacks:
             if stack.os == request.os and request.edition in stack.downloads:
-                self._offered += patches.with_patches(table, request, stack)
-        self._conditions = Conditions(table, request, self._offered)
+                offered += patches.with_patches(table, request, stack)
+        self._choose_among(offered)
 
+        # The C library has no import at which it could prove its values.
+        if not request.forward_compatible or request.formula != "tensorflow-gpu":
+            return
+        forward = [stack.forward_to(self._cards) for stack in offered]
+        if self.plan is None:
+            self._choose_among(forward)
+            return
+        for stack in forward:
+            is_further = stack.cells(self._cards, "forward_compatible")
+            if is_further and not self._conditions.objections(stack):
+                self.fitting.append(stack)
+
+    def _choose_among(self, offered: List[Stack]) -> None:
+        table = self._table
+        request = self._request
+        self._offered = offered
+        self._conditions = Conditions(table, request, offered)
         card_reasons = [self._card_reason(card) for card in request.capabilities]
         self.reasons = [reason for reason in card_reasons if reason]
         remaining = self._narrow()
@@ -47,7 +66,7 @@ class Search:
         self.fitting: List[Stack] = []
         self.plan: Optional[Plan] = None
         if not self.reasons:
-            self.fitting = remaining
+            self.fitting = list(remaining)
             self.plan = Plan(table, remaining[0], request)
 
     def to_json(self) -> Dict[str, Any]:
@@ -62,12 +81,14 @@ class Search:
 
     def refusal(self) -> Refusal:
         """Returns the error to raise when there is no plan."""
-        offers = [self._offer(plan) for plan in self.nearest()]
-        return Refusal(self._table.say("refusal"), self.reasons, offers)
+        on_request = self._nearest_on_request()
+        reasons = self.reasons + [plan.condition for plan in on_request]
+        offers = [self._offer(plan) for plan in on_request + self.nearest()]
+        return Refusal(self._table.say("refusal"), reasons, offers)
 
     def nearest(self) -> List[Plan]:
         """Returns the plan that serves all the cards with the least change, or one for each."""
-        cards = self._table.served(self._request.capabilities)
+        cards = self._cards
         if self._request.capabilities and not cards:
             return []
         together = self._relaxed_plan(cards)
@@ -75,6 +96,14 @@ class Search:
             return [together]
         separate = [self._relaxed_plan([card]) for card in cards]
         return [plan for plan in separate if plan]
+
+    def _nearest_on_request(self) -> List[Plan]:
+        """Returns the plans that would be the nearest with forward compatibility."""
+        could_help = any(stack.cells(self._cards, "on_request") for stack in self._offered)
+        if self._request.forward_compatible or not could_help:
+            return []
+        search = Search(self._table, self._request._replace(forward_compatible=True))
+        return [plan for plan in search.nearest() if plan.forward_compatible]
 
     def _narrow(self) -> List[Stack]:
         """Applies the conditions in turn, and returns the stacks that are left.
@@ -157,7 +186,8 @@ class Search:
         drivers = ""
         if plan.request.driver != self._request.driver:
             drivers = self._driver_range(plan)
-        return self._table.say("nearest", stack=plan.title, driver=drivers, command=plan.command)
+        key = "nearest_on_request" if plan.forward_compatible else "nearest"
+        return self._table.say(key, stack=plan.title, driver=drivers, command=plan.command)
 
     def _driver_range(self, plan: Plan) -> str:
         oldest = plan.oldest_driver

@@ -14,6 +14,10 @@ from tfgpu_cli.versions import in_order, numbers
 FAMILIES = ("tensorflow-gpu", "libtensorflow")
 _PACKAGE = r"tensorflow(?:[-_]gpu)?(?: ?\[and[-_]cuda\])?"
 _EXAMPLES = {"CUDA": "12.5", "cuDNN": "9.10", "TensorFlow": "2.16", "driver": "535.183.01"}
+_SWITCH = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off", "auto"), False),
+}
 _MACHINES = {"none": None, "wsl": "wsl2", "wsl2": "wsl2", "vgpu": "vgpu"}
 _DECIMAL_COMMA = re.compile(r"(?<![\w.])(\d{1,2}), ?(\d)(?![\w.])", re.ASCII)
 _VERSION_WITH_COMMA = re.compile(r"[0-9]{1,3},[0-9]{1,2}")
@@ -118,6 +122,14 @@ def virtual(table: Wording, text: Optional[str]) -> Optional[str]:
     if typed not in _MACHINES:
         raise InputError(table.say("not_a_machine", text=typed))
     return _MACHINES[typed]
+
+
+def switch(table: Wording, text: str) -> bool:
+    """Parses on or off. A word in doubt is an error, since it must not pass for consent."""
+    typed = squeeze(text).lower()
+    if typed not in _SWITCH:
+        raise InputError(table.say("not_a_switch", text=typed))
+    return _SWITCH[typed]
 
 
 def formula(table: Wording, text: str) -> Tuple[str, Optional[str]]:

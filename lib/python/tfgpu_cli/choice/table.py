@@ -33,6 +33,9 @@ class Cell(NamedTuple):
     compiles: Optional[bool] = None
     adapted: Optional[bool] = None
     from_ptx: Optional[bool] = None
+    # The members of another Cell, which `Stack.forward_to` puts in this one's place.
+    on_request: Optional[Dict[str, Any]] = None
+    forward_compatible: Optional[bool] = None
 
 
 class Stack(NamedTuple):
@@ -77,6 +80,11 @@ class Stack(NamedTuple):
     @property
     def series(self) -> str:
         return ".".join(self.tensorflow.split(".")[:2])
+
+    def forward_to(self, cards: Iterable[str]) -> "Stack":
+        """Returns the stack as it is with forward compatibility on these cards."""
+        cells = {card: Cell(**cell) for card, cell in self.cells(cards, "on_request").items()}
+        return self._replace(verdicts={**self.verdicts, **cells})
 
     def title_for(self, cards: Iterable[str], edition: str) -> str:
         if self.adapted_titles and self.cells(cards, "adapted"):

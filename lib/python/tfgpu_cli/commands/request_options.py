@@ -48,6 +48,12 @@ def declare(parser: ArgumentParser, formula: bool = False, packages_only: bool =
         "--with-cudnn", "--cudnn", dest="cudnn", metavar="V", help="this cuDNN release and no other"
     )
     parser.add_argument(
+        "--forward-compatible",
+        action="store_const",
+        const="1",
+        help="if nothing else fits, take a stack that NVIDIA does not support on the card",
+    )
+    parser.add_argument(
         "--formula", metavar="NAME", help=homebrew_only("libtensorflow, for the C library")
     )
     parser.add_argument(
@@ -102,6 +108,10 @@ def read(arguments: Namespace, variables: Mapping[str, str] = os.environ) -> Opt
         driver=squeeze(arguments.driver) or squeeze(machine_variables.get("HOMEBREW_TFGPU_DRIVER")),
         virtual=(
             squeeze(arguments.virtual) or squeeze(machine_variables.get("HOMEBREW_TFGPU_VIRTUAL"))
+        ),
+        forward_compatible=(
+            arguments.forward_compatible
+            or squeeze(variables.get("HOMEBREW_TFGPU_FORWARD_COMPATIBLE"))
         ),
         without_cuda=arguments.without_cuda,
         source=arguments.source,

@@ -144,5 +144,6 @@ def _is_sound(plan: Dict[str, Any]) -> bool:
         all(isinstance(plan[key], str) for key in _TEXT_KEYS)
         and all(re.fullmatch(r"\d+(\.\d+)*", version) for version in versions)
         and request.get("virtual") in (None, "wsl2", "vgpu")
+        and isinstance(request.get("forward_compatible") or False, bool)
         and set(request.get("stated") or []) <= {"driver", "virtual"}
     )

@@ -74,6 +74,8 @@ def _serves(release: Release, stack_id: str, cards: Iterable[str]) -> bool:
     verdicts = release.stacks[stack_id].get("verdicts", {})
     for card in cards:
         verdict = verdicts.get(card, {})
+        # A stack is installed for such a card only if forward compatibility was asked for.
+        verdict = verdict.get("on_request", verdict)
         if "why" in verdict or "warning" in verdict:
             return False
     return True

@@ -46,6 +46,11 @@ class Subject(NamedTuple):
         return bool(self.plan.get("adapted"))
 
     @property
+    def forward_compatible(self) -> bool:
+        """Whether it was made for a card that it serves only by forward compatibility."""
+        return bool(self.stack and self.stack.unsupported(self.stack.capabilities or []))
+
+    @property
     def capabilities(self) -> Optional[List[str]]:
         """Those of the cards that TensorFlow has to use, or None for all."""
         if self.stack and self.stack.serves:
@@ -68,10 +73,17 @@ class Subject(NamedTuple):
                 f"The Python code is that of TensorFlow {imported}, "
                 f"and the kernels are those of {self.stack.runtime}."
             )
+        if self.stack and self.forward_compatible:
+            risk = self.stack.risk_on(self.stack.capabilities or [])
+            lines.append(f"It runs by forward compatibility. {risk}")
         return lines
 
     def facts(self) -> Dict[str, Any]:
-        return {**{key: self.plan.get(key) for key in PUBLIC_KEYS}, "adapted": self.adapted}
+        return {
+            **{key: self.plan.get(key) for key in PUBLIC_KEYS},
+            "adapted": self.adapted,
+            "forward_compatible": self.forward_compatible,
+        }
 
 
 def find() -> Subject:
