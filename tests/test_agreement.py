@@ -36,6 +36,7 @@ KEGS = [
     {"capabilities": ("12.0",), "cuda": "11.8", "forward_compatible": True},
 ]
 NUMBERS_AND_NAMES = ["3.0", "3.5,6.1", "86", "12.0", "4.0", "RTX 4090", "GT 730", "A10-4Q", "GH200"]
+NUMBERS_AND_NAMES += ["Standard_NV6ads_A10_v5", "p2.xlarge"]
 # For each variable's ending: its option, how often that is given, and the values to try.
 OPTIONS = {
     "CC": ("--with-cc", 0.5, [*NUMBERS_AND_NAMES, "K620, A100", "K620, 8.9", "auto", "pear", ""]),

@@ -178,7 +178,7 @@ module TFGPU
 
       if @options.virtual
         stated[:virtual] = Spelling.virtual(@options.virtual) unless @options.auto?(:virtual)
-      elsif @options.cc&.match?(Cards::VIRTUAL_PROFILE)
+      elsif Instances.as_cards(@options.cc.to_s).match?(Cards::VIRTUAL_PROFILE)
         stated[:virtual] = "vgpu"
       elsif installed&.stated?(:virtual)
         stated[:virtual] = remember("VIRTUAL", installed.virtual)

@@ -52,7 +52,7 @@ module TFGPU
       # Each GpuRecord has a capability, and a name if it was given by one.
       # The block is asked for the driver only to settle a name of several chips.
       def named_cards(text, &driver)
-        typed = squeeze(text).gsub(/[\p{Cc}\p{Cf}]/, "")
+        typed = Instances.as_cards(squeeze(text).gsub(/[\p{Cc}\p{Cf}]/, ""))
         numbers, phrases = numbers_and_phrases(typed)
         unless phrases.any? { |phrase| like_a_name?(phrase) }
           # A comma stays one, since it may stand for a decimal point.

@@ -12,6 +12,7 @@ from tfgpu_cli.choice.search import Search, held_to_major
 from tfgpu_cli.choice.table import Sentence, Table
 from tfgpu_cli.errors import InputError, TfgpuError
 from tfgpu_cli.keg import kegs
+from tfgpu_cli.machine import instances
 from tfgpu_cli.machine.cards import VIRTUAL_PROFILE
 from tfgpu_cli.machine.detection import Detection
 from tfgpu_cli.machine.inventory import GpuInventory
@@ -240,7 +241,7 @@ class Planner:
         """Returns the driver and the kind of machine, where the user or the keg states them."""
         driver = self._options.driver
         virtual = self._options.virtual
-        if not virtual and VIRTUAL_PROFILE.search(self._options.cc):
+        if not virtual and VIRTUAL_PROFILE.search(instances.as_cards(self._options.cc)):
             virtual = "vgpu"
 
         stated = {}

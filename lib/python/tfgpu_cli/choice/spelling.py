@@ -6,7 +6,7 @@ from typing import Callable, List, Optional, Tuple
 
 from tfgpu_cli.choice.table import Table, Wording
 from tfgpu_cli.errors import InputError, TfgpuError
-from tfgpu_cli.machine import cards
+from tfgpu_cli.machine import cards, instances
 from tfgpu_cli.machine.inventory import GpuRecord
 from tfgpu_cli.releases import Specifier
 from tfgpu_cli.versions import in_order, numbers
@@ -67,7 +67,7 @@ def named_cards(
     Each record has a capability, and a name if it was given by one. `driver` is called only to
     settle a name of several chips.
     """
-    typed = _visible(squeeze(text))
+    typed = instances.as_cards(_visible(squeeze(text)))
     spelt, phrases = _numbers_and_phrases(typed)
     if not any(_is_like_a_name(phrase) for phrase in phrases):
         # A comma stays one, since it may stand for a decimal point.
