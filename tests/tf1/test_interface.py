@@ -10,18 +10,25 @@ pytestmark = pytest.mark.install
 # Each public name that does not resolve, with its reason.
 MISSING_OUTSIDE_CONTRIB = {}
 MISSING_IN_CONTRIB = {}
+# Earlier releases had these, and the official 1.15 has not.
+RESTORED = {
+    "tf.contrib.estimator.InMemoryEvaluatorHook",
+    "tf.contrib.estimator.stop_if_no_increase_hook",
+}
 
 
 def test_every_public_name_resolves_or_is_listed(pythons, tmp_path):
     pythons.real.run("names.py", tmp_path / "real")
     pythons.ours.run("names.py", tmp_path / "ours")
     real = set(json.loads((tmp_path / "real").read_text()))
-    missing = real - set(json.loads((tmp_path / "ours").read_text()))
+    ours = set(json.loads((tmp_path / "ours").read_text()))
+    missing = real - ours
     in_contrib = {name for name in real if name.startswith("tf.contrib.")}
 
     assert {"tf.train.Saver", "tf.keras.layers.LSTM", "tf.contrib.slim.conv2d"} <= real
     assert missing - in_contrib == set(MISSING_OUTSIDE_CONTRIB)
     assert missing & in_contrib == set(MISSING_IN_CONTRIB)
+    assert ours - real >= RESTORED
 
 
 @pytest.mark.parametrize(("writer", "reader"), [("real", "ours"), ("ours", "real")])

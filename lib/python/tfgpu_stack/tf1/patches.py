@@ -5,6 +5,7 @@ from typing import Any, Callable, Dict, Optional
 
 from . import bindings, contrib, exporting, hidden_ops, runtime, standalone_keras
 from .bindings import lite
+from .contrib import estimator
 
 Patch = Callable[[Any], None]
 
@@ -33,6 +34,7 @@ SUBSTITUTES: Dict[str, Patch] = {
 PATCHES: Dict[str, Patch] = {
     "python.framework.ops": _patch_graphs,
     "python.platform.sysconfig": _patch_sysconfig,
+    "contrib.estimator": estimator.patch,
     "contrib.util.loader": contrib.patch_loader,
 }
 CONTRIB_OPERATIONS = re.compile(r"contrib\..*\.gen_\w+$")
