@@ -256,3 +256,11 @@ def test_an_import_that_fails_on_numpy_is_not_blamed_on_the_keg(install, examine
     assert cause.id == "numpy-abi"
     assert "pip install" in cause.fix
     assert "reinstall" not in cause.fix
+
+
+@pytest.mark.parametrize(("forward", "cause"), [(True, "healthy"), (False, "environment-changed")])
+def test_an_unsupported_card_is_no_fault_where_it_was_asked_for(examine, forward, cause):
+    facts = {"stack": "2.10.1-cuda11.8", "libraries": [], "capabilities": ["12.0"]}
+    environment = Outcome(facts | {"forward_compatible": forward}, ["env"], [])
+    machine = "NVIDIA GeForce RTX 5090, 12.0, 580.95.05"
+    assert ids(examine(machine, environment=environment)) == [cause]

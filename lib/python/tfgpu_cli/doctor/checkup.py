@@ -222,6 +222,8 @@ class Checkup:
         if outcome.faults:
             self._findings += _explain_faults(outcome)
         stack = Table.default().stack(outcome.facts.get("stack") or "")
+        if stack and outcome.facts.get("forward_compatible"):
+            stack = stack.forward_to(outcome.facts["capabilities"])
         if outcome.keg:
             self._check_formula(outcome.facts["formula"])
         elif stack:
