@@ -32,10 +32,7 @@ def names(arguments: Namespace) -> int:
     try:
         for series, name in serving.items():
             if series in wanted:
-                until = measuring.last_day(series, patches)
-                stack = matrix.stacks[name]
-                lock = locks[name]
-                recorded[series] = measuring.measure(stack, lock, until, matrix.baseline, tell)
+                recorded[series] = measuring.measure(matrix, name, locks[name], patches, tell)
                 count = sum(map(len, recorded[series].modules.values()))
                 print(f"{series}: {count:,} names", flush=True)
     finally:

@@ -97,7 +97,11 @@ class Namespace:
         members = dict(self._members_of(module))
         # A folder of TensorFlow's own may have the name of a generated module, as lite/ has.
         if path != module and path.startswith("tensorflow."):
-            members = {name: f"{path}.{name}" for name in self._modules.submodules(path)} | members
+            members = self._submodules(path) | members
+        # tfgpu_stack/keras_2.py also gives tf-keras's inner modules the names that they once had.
+        if path.startswith("keras") and module.startswith("tf_keras"):
+            inner = path.replace("keras", "tf_keras.src", 1)
+            members = self._submodules(inner) | members
         names = {"__name__"}
         for name, target in members.items():
             if (name.startswith("_") and name != "__version__") or _TEST.fullmatch(name):
@@ -130,7 +134,7 @@ class Namespace:
         members = self._members[module] = {}
         if module == _EMPTY:
             return members
-        members |= {name: f"{module}.{name}" for name in self._modules.submodules(module)}
+        members |= self._submodules(module)
         members |= self._attached.get(module, {})
         bindings = self._modules.bindings(module)
         for star in bindings.stars:
@@ -147,6 +151,9 @@ class Namespace:
             members[name] = next(filter(None, found), members.get(name))
         members |= self._attached.get(module, {})
         return members
+
+    def _submodules(self, module: str) -> dict[str, str | None]:
+        return {name: f"{module}.{name}" for name in self._modules.submodules(module)}
 
     def _find(self, path: str) -> str | None:
         """Return the module that an import of `path` gives, if it gives one of ours."""
