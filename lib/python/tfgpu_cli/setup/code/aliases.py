@@ -22,10 +22,13 @@ _LONGEST_NAME = 300
 
 _ASSIGNMENT = re.compile(r"\n *+(\w++) *+= *+([^\W\d]\w*+)([\w.]*+) *+(?=\n|\Z)")
 _IS_ASSIGNED = re.compile(r" *=(?!=)")
+_IMPORT = re.compile(r"\bimport\b|^ *from ")
+_WALRUS = re.compile(r" *:=")
 _DEFINITION = re.compile(r"(def|class) +")
 _PARAMETER = re.compile(r" *(async +)?def .*[(,*]\s*")
 _LOOP_VARIABLE = re.compile(r"\b(for|lambda)\b(?:(?!\bin\b)[\w\s,()*=]){0,200}+$")
 _BEFORE_TARGET = re.compile(r"[ (\[]*+[\w\s,.*]*+")
+_CONDITION = re.compile(r" *(if|elif|while|with|for)\b")
 _AFTER_TARGET = re.compile(r"[\w\s,.*]*+[)\]]? *+(:[^=]*+)?=(?!=)")
 
 
@@ -118,14 +121,16 @@ class Names:
         start = statements.line_start(code, variable.start())
         end = statements.line_end(code, variable.end())
         before = code[start : variable.start()]
-        if "import" in before or before.lstrip().startswith("from "):
+        if _IMPORT.search(before):
             return
         if _DEFINITION.fullmatch(before) or _PARAMETER.fullmatch(before):
             yield variable.start()
         elif before.endswith(" as ") or _LOOP_VARIABLE.search(before):
             # A comprehension uses its variable before it names it.
             yield start
-        elif _BEFORE_TARGET.fullmatch(before) and _AFTER_TARGET.match(code, variable.end(), end):
+        elif _WALRUS.match(code, variable.end()):
+            yield variable.start()
+        elif _AFTER_TARGET.match(code, variable.end(), end) and _starts_targets(before):
             # The value is worked out first, as in `tf = tf.compat.v1`.
             yield end - 1
 
@@ -179,6 +184,14 @@ class Names:
         targets = sorted({target for binding in possible for target in binding.targets})
         is_unsure = len(targets) > 1 or all(binding.is_guarded for binding in possible)
         return targets[:_MOST_BINDINGS], is_unsure
+
+
+def _starts_targets(before: str) -> bool:
+    """Returns whether what follows this text can be assigned to, and is no keyword argument."""
+    if before.count("(") > before.count(")") and not before.lstrip().startswith("("):
+        return False
+    statement = re.split("[:;=]", before)[-1]
+    return bool(_BEFORE_TARGET.fullmatch(statement)) and not _CONDITION.match(statement)
 
 
 @functools.lru_cache(maxsize=4096)

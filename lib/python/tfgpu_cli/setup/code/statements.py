@@ -22,6 +22,7 @@ _COMMENT_OR_STRING = re.compile(
 )
 _AS_PARENTHESES = bytes.maketrans(b"[{]}", b"(())")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{}])\n"))
+_BROKEN_ATTRIBUTE = re.compile(r"\.(\r[\r ]*+)")
 _INDENT = re.compile(" *")
 # A logical line is searched only this far from a word, so that a huge one takes linear time.
 _REACH = 2_000
@@ -37,7 +38,8 @@ def from_source(source: str) -> str:
     code = "".join(pieces).replace("\\\n", "\r").replace("\f", "")
     if "\t" in code:
         code = code.expandtabs()
-    return "\n" + _join_bracketed_lines(code)
+    # `a.` at the end of a line goes on with an attribute, which must not look like a variable.
+    return "\n" + _BROKEN_ATTRIBUTE.sub(r"\1.", _join_bracketed_lines(code))
 
 
 def _join_bracketed_lines(code: str) -> str:
