@@ -51,7 +51,8 @@ def children_seconds() -> float:
 
 def import_seconds(python: str) -> float:
     before = children_seconds()
-    subprocess.run([python, "-c", "import tensorflow"], check=True, capture_output=True)
+    # With -E, PYTHONDONTWRITEBYTECODE cannot make an environment compile at every import.
+    subprocess.run([python, "-E", "-c", "import tensorflow"], check=True, capture_output=True)
     return children_seconds() - before
 
 
