@@ -45,6 +45,20 @@ def test_a_name_is_in_some_series_and_not_in_others(name, with_it, without):
     assert has(without, name) is False
 
 
+@pytest.mark.parametrize("series", data.load("names")["series"])
+def test_every_series_has_what_tensorflow_has_always_kept(series):
+    kept = [
+        "tensorflow.compat.v1.losses.sparse_softmax_cross_entropy",
+        "tensorflow.compat.v1.initializers.global_variables",
+        "tensorflow.compat.v1.app.flags",
+        "tensorflow.keras.optimizers.Adam",
+        "tensorflow.summary.scalar",
+        "keras.layers.Dense",
+    ]
+    assert [name for name in kept if has(series, name) is not True] == []
+    assert has(series, "tensorflow.keras.layers.NoSuchLayer") is False
+
+
 def test_tf_keras_stands_for_both_kerases():
     for name in ("tensorflow.keras.layers.experimental", "keras.backend.mean", "keras.engine"):
         assert (has("2.17", name), has("2.17", name, keras_2=True)) == (False, True)

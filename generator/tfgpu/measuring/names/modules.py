@@ -1,6 +1,6 @@
 """Reads which names the modules of some wheels bind, without importing them.
 
-Every branch counts and no `del` does, so a doubt makes a name present and never missing.
+Every branch that can run counts and no `del` does, so a doubt makes a name present, not missing.
 """
 
 import functools
@@ -15,6 +15,7 @@ from tfgpu_cli.text import decode
 _DEFINITION = re.compile(r"\n *(?:def|class) +(\w+)")
 _ASSIGNMENT = re.compile(r"\n *+((?:\w++ *+[=,] *+)*\w++) *+(?::[^=\n]*+)?=(?!=)")
 _CONTRIB = re.compile(r"tensorflow(_core)?/contrib/layers/__init__\.py")
+_FOR_TYPE_CHECKERS = re.compile(r"\n *+if [\w.]*TYPE_CHECKING:")
 _IS_DYNAMIC = re.compile(r"\ndef __getattr__|globals\(\)(\[|\.update)")
 
 
@@ -63,6 +64,7 @@ class Modules:
     def _read(self, module: str) -> Bindings:
         code = statements.from_source(self.source(module))
         blocks = Blocks(code)
+        for_type_checkers = statements.outermost_blocks(code, _FOR_TYPE_CHECKERS)
         found = Bindings({}, [], bool(_IS_DYNAMIC.search(code)))
 
         def is_global(offset: int) -> bool:
@@ -77,7 +79,7 @@ class Modules:
                 for name in re.findall(r"\w+", assignment[1]):
                     found.targets.setdefault(name, [])
         for entry in imports.find(code):
-            if is_global(entry.offset):
+            if is_global(entry.offset) and entry.offset not in for_type_checkers:
                 target = self._absolute(module, entry.target)
                 if entry.alias:
                     found.targets.setdefault(entry.alias, []).append(target)

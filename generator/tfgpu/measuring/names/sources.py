@@ -11,7 +11,7 @@ from tfgpu.model.stack import Stack
 from tfgpu_cli.data import cache_folder
 
 
-def python_files(wheel: Package, stack: Stack, baseline: Baseline) -> dict[str, bytes]:
+def python_files(wheel: Package, stack: Stack, baseline: Baseline | None) -> dict[str, bytes]:
     """Return the wheel's modules by their paths. A compiled one is there, and empty."""
     path = cache_folder() / "sources" / f"{wheel.sha256}.zip"
     if not zipfile.is_zipfile(path):
