@@ -168,9 +168,21 @@ def test_a_second_scan_reads_only_what_changed(scan, project, files_read):
 
 def test_a_damaged_cache_is_not_believed(scan, tmp_path, files_read):
     first = scan({"a.py": "import one"})
-    (kept,) = (tmp_path / "cache").rglob("*.jsonl")
-    kept.write_bytes(kept.read_bytes().replace(b'"one"', b'"two"'))
+    for kept in (tmp_path / "cache").rglob("*.jsonl"):
+        kept.write_bytes(kept.read_bytes().replace(b'"one"', b'"two"'))
     assert scan({}) == first
+    assert files_read == ["a.py", "a.py"]
+
+
+def test_the_kept_result_is_whole_and_ends_with_any_change(scan, project, files_read):
+    files = {"a.ipynb": [TF + "import mine\ndef f():\n  import late"], "bad.ipynb": "", "b.py": TF}
+    first = scan(files)
+    files_read.clear()
+    assert scan({}) == first
+    assert not files_read
+    assert outside(scan({"mine.so": ""})) == {"late"}
+    (project / "a.ipynb").unlink()
+    assert not outside(scan({}))
 
 
 def test_a_file_that_may_change_within_the_same_tick_is_not_cached(project):

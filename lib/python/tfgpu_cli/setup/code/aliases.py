@@ -18,6 +18,7 @@ ROOTS = ("tensorflow", "keras", "numpy")
 # No real file comes near these, which keep the time linear in the file's size.
 _MOST_ALIASES = 500
 _MOST_BINDINGS = 50
+_MOST_BARE_USES = 2_000
 _LONGEST_NAME = 300
 
 _ASSIGNMENT = re.compile(r"\n *+(\w++) *+= *+([^\W\d]\w*+)([\w.]*+) *+(?=\n|\Z)")
@@ -52,6 +53,7 @@ class Names:
         self.used: dict[tuple[str, int], int] = {}
         self.patched: set[str] = set()
         self._code = code
+        self._bare_uses_left = _MOST_BARE_USES
         self._blocks = blocks
         self._bindings: dict[str, list[_Binding]] = {}
         self._attributes: dict[str, list[re.Match[str]]] = {}
@@ -110,10 +112,14 @@ class Names:
         self._attributes[alias] = [match for match in occurrences if match[1]]
         if not self._attributes[alias]:
             return
-        for match in occurrences:
-            if not match[1]:
-                for offset in self._rebindings(match):
-                    self._bind(alias, offset, ())
+        bare = [match for match in occurrences if not match[1]]
+        if len(bare) > self._bare_uses_left:
+            self._attributes[alias] = []
+            return
+        self._bare_uses_left -= len(bare)
+        for match in bare:
+            for offset in self._rebindings(match):
+                self._bind(alias, offset, ())
 
     def _rebindings(self, variable: re.Match[str]) -> Iterator[int]:
         """Yields the offset from which the variable is bound, if this occurrence binds it."""

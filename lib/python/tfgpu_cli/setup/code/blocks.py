@@ -20,16 +20,19 @@ _SUPPRESS = re.compile(r"suppress\(([^()\n]+)\)")
 _GIVES_UP = re.compile(r"(raise|(sys\.)?exit|quit)\b")
 
 _IF = re.compile(r"if(?:(?<!\wif)|(?<=\belif))\b([^\n:]*+)")
+_NEVER = (" False", " 0")
 _AFTER_IF = re.compile(r"\n( *+)(?:elif|else)\b")
 _HASATTR = re.compile(r"hasattr\([^\n:()]*\)\s*and\b")
 # What code asks when it adapts to the releases, the system or the packages that it finds.
+# Each alternative starts with a letter, so that `re` can skip ahead.
 _ABOUT_THE_ENVIRONMENT = re.compile(
     r"""
-    (?<!con)version | hasattr | getattr | \bdir\( | platform | \bos\.name | type_checking | \bmypy\b
-    | (?<![a-z])(py|python|tf|keras)_?v?[123] | (?<![a-z])(tf|keras)_?(ver|major|minor)
-    | (?<![a-z])(is|on|in)_?(windows|win32|mac|macos|darwin|linux|colab|kaggle)
-    | backend\(\) | \b_backend\b | sys\.modules | find_spec | _available | _installed
-    | ^\s*(false|0)\s*$
+    version(?<!conversion) | hasattr | getattr | dir\((?<!\wdir\() | platform | os\.name
+    | type_checking | mypy | backend\(\) | _backend(?<!\w_backend) | sys\.modules | find_spec
+    | _available | _installed
+    | py(?<![a-z]py)(thon)?_?v?[23] | tf(?<![a-z]tf)_?(v?[12]|ver|major|minor)
+    | keras_?(v?[23]|ver|major|minor)
+    | i(?<![a-z]i)[sn]_?(windows|win32|mac|macos|darwin|linux|colab|kaggle)(?![a-z])
     """,
     re.VERBOSE,
 )
@@ -95,7 +98,8 @@ class Blocks:
             yield test.start(), statements.line_end(code, test.end())
         end = 0
         for test in _IF.finditer(code):
-            if test.start() < end or not _ABOUT_THE_ENVIRONMENT.search(test[1].lower()):
+            is_about_environment = _ABOUT_THE_ENVIRONMENT.search(test[1].lower())
+            if test.start() < end or not (is_about_environment or test[1] in _NEVER):
                 continue
             start = statements.line_start(code, test.start())
             if code[start : test.start()].strip() in ("", "el"):

@@ -22,6 +22,7 @@ def providers(module: str) -> list[str]:
     return list(_longest_entry(module) or ())
 
 
+@functools.cache
 def is_known(module: str) -> bool:
     """Returns whether a module is a well-known one, whether or not the index has it."""
     return _longest_entry(module) is not None or is_ever_standard(module)

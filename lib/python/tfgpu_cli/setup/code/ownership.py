@@ -39,6 +39,7 @@ class OwnModules:
         for module in sorted(self._modules, key=lambda path: (path.count("/"), path)):
             top = module.rpartition("/")[2]
             self._places.setdefault(top, []).append(module.removesuffix(top))
+        self._places_for = functools.cache(self._find_places)
         self._files_of = functools.cache(self._find_files)
 
     def top_level(self) -> set[str]:
@@ -61,8 +62,8 @@ class OwnModules:
             return self._resolve_relative(folder, path)
 
         is_known = modules.is_known(path)
-        found = None
-        for place in self._places_to_try(importer, folder, top, is_known):
+        found: list[str] | None = None
+        for place in self._places_for(folder, self._files[importer].is_script, top, is_known):
             module = place + top
             if self._modules[module] == importer and not importer.endswith("/__init__.py"):
                 continue
@@ -75,9 +76,9 @@ class OwnModules:
                 found = []
         return found
 
-    def _places_to_try(self, importer: str, folder: str, top: str, is_known: bool) -> Iterator[str]:
-        """Yields the folders that have a module `top`, the likeliest first."""
-        runs_from_its_folder = self._files[importer].is_script or not self._is_package(folder)
+    def _find_places(self, folder: str, is_script: bool, top: str, is_known: bool) -> list[str]:
+        """Returns the folders that have a module `top`, the likeliest first."""
+        runs_from_its_folder = is_script or not self._is_package(folder)
         likely = list(_SOURCE_ROOTS)
         if runs_from_its_folder or not is_known:
             likely.insert(0, folder)
@@ -85,12 +86,13 @@ class OwnModules:
         for parent in _parents(folder):
             if not is_known or (top not in aliases.ROOTS and not self._is_package(parent)):
                 likely.append(parent)
-        yield from (place for place in likely if place + top in self._modules)
+        places = [place for place in likely if place + top in self._modules]
 
         if may_be_anywhere and not modules.is_ever_standard(top):
             for place in self._places[top][:_MOST_PLACES]:
                 if not is_known or not self._is_package(place):
-                    yield place
+                    places.append(place)
+        return places
 
     def _is_package(self, folder: str) -> bool:
         return f"{folder}__init__.py" in self._files

@@ -1,10 +1,12 @@
 """Reads all of a project's code into one value."""
 
+import contextlib
+import gc
 import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tfgpu_cli.setup.code import cache, facts, roles, source, walking
@@ -30,17 +32,35 @@ def scan(folder: Path, skip: Sequence[Path] = ()) -> Code:
     if not tree.files:
         return Code(unread=tree.unread)
 
-    files = {}
-    for name, found in _read_with_cache(folder, tree.files, started_ns).items():
-        if found.fault:
-            tree.unread.append(walking.not_read(name, found.fault))
-            tree.other_modules.append(name.removesuffix(".py"))
-        else:
-            files[name] = found
-    if not files:
-        return Code(unread=tree.unread)
+    with _without_garbage_collection():
+        if kept := cache.load_result(folder, tree):
+            return kept
+        code = _put_together(folder.name, tree, _read_with_cache(folder, tree.files, started_ns))
+        cache.save_result(folder, tree, code, started_ns)
+        return code
 
-    imports = _Imports(files, OwnModules(folder.name, files, tree.other_modules))
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The collector would go through millions of tuples again and again, and free none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _put_together(project: str, tree: walking.Tree, all_files: Mapping[str, Facts]) -> Code:
+    files = {name: found for name, found in all_files.items() if not found.fault}
+    faults = {name: found.fault for name, found in all_files.items() if found.fault}
+    unread = [*tree.unread, *map(walking.not_read, faults, faults.values())]
+    if not files:
+        return Code(unread=unread)
+
+    other_modules = [*tree.other_modules, *(name.removesuffix(".py") for name in faults)]
+    imports = _Imports(files, OwnModules(project, files, other_modules))
     role_of = roles.assign(files, imports.graph, imports.packages)
     uses = Uses(role_of, Centre(role_of, imports.graph))
     return Code(
@@ -49,7 +69,7 @@ def scan(folder: Path, skip: Sequence[Path] = ()) -> Code:
         own_modules=frozenset(imports.own_names),
         notebooks=_notebooks(role_of),
         python_2=uses.of_files(_python_2(files)),
-        unread=tree.unread,
+        unread=unread,
         files=len(files),
     )
 
@@ -59,8 +79,7 @@ def _read_with_cache(folder: Path, files: list[walking.File], started_ns: int) -
     if changed := [file for file in files if file not in known]:
         fresh = dict(zip(changed, _read(folder, changed), strict=True))
         known = {file: fresh.get(file) or known[file] for file in files}
-        if not all(found.fault for found in fresh.values()):
-            cache.save(folder, known, started_ns)
+        cache.save(folder, known, started_ns)
     return {file.name: known[file] for file in files}
 
 
@@ -110,7 +129,7 @@ def _names(files: Mapping[str, Facts], own: Mapping[str, set[str]]) -> dict[str,
     """Returns each file's names. One that the project assigns to itself need not be there."""
     patched = {name for found in files.values() for name in found.patched}
     used = {mention[0] for found in files.values() for mention in found.names}
-    supplied = {name for name in used if not patched.isdisjoint(_prefixes(name))}
+    supplied = {name for name in used if patched and not patched.isdisjoint(_prefixes(name))}
     names: dict[str, list[Mention]] = {}
     for file, found in files.items():
         names[file] = []

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from tfgpu_cli.setup.code import aliases, facts, imports, notebooks, python_2, statements
 from tfgpu_cli.setup.code.blocks import Blocks
 from tfgpu_cli.setup.code.facts import Facts, Mention
+from tfgpu_cli.setup.code.walking import CANNOT_BE_READ
 from tfgpu_cli.text import decode
 
 _MAIN_GUARD = re.compile(r"\nif[ (]+__name__ *==")
@@ -21,7 +22,7 @@ def read(path: str) -> Facts:
         with open(path, "rb") as stream:
             text = decode(stream.read())
     except OSError as error:
-        return facts.unread(f"it cannot be read: {error.strerror}")
+        return facts.unread(f"{CANNOT_BE_READ}: {error.strerror}")
     if path.endswith(".ipynb"):
         return of_notebook(text)
     found = of_python(text)

@@ -21,6 +21,8 @@ MOST_ENTRIES_WITHOUT_CODE = 20_000
 # One large folder says nothing of its neighbours, but this many do.
 _FOLDERS_OF_A_DATA_SET = 10
 
+CANNOT_BE_READ = "it cannot be read"
+
 _NEVER_READ = {"__pycache__", "__MACOSX", "node_modules", "site-packages", "dist-packages"}
 _SIGNS_OF_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
 _CODE = (".py", ".ipynb")
@@ -109,7 +111,7 @@ class _Walker:
                         kept.append(entry)
                         has_code = has_code or entry.name.endswith(_CODE)
         except OSError as error:
-            self._leave(prefix or ".", f"it cannot be read: {error.strerror}")
+            self._leave(prefix or ".", f"{CANNOT_BE_READ}: {error.strerror}")
         return sorted(kept, key=lambda entry: entry.name)
 
     def _matters(self, entry: os.DirEntry[str]) -> bool:
@@ -130,7 +132,7 @@ class _Walker:
         try:
             status = entry.stat()
         except OSError as error:
-            self._leave(name, f"it cannot be read: {error.strerror}")
+            self._leave(name, f"{CANNOT_BE_READ}: {error.strerror}")
             return
         most_bytes = MOST_PYTHON_BYTES
         if name.endswith(".ipynb"):
