@@ -29,6 +29,8 @@ print(files, time.perf_counter() - start)
 def fill(project: Path, source: Path, count: int) -> int:
     """Copy `count` Python files, from the start again when they run out. Return their bytes."""
     originals = sorted(source.rglob("*.py"))
+    if not originals:
+        sys.exit(f"{source} has no Python files.")
     # An even sample, so that a small project has the same mix of files as a large one.
     if len(originals) > count:
         originals = [originals[index * len(originals) // count] for index in range(count)]
