@@ -12,6 +12,8 @@ from .programs import Programs, Result, ignore
 
 _HTTP_TIMEOUT_SECONDS = 30
 _SHOWN_LINES = 15
+# A line is shared out by connection, so more would slow down the download that is waited for.
+_BACKGROUND_CONNECTIONS = 3
 # These would reach the Python in which uv builds a source archive, or add to what is installed.
 _MISLEADING_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_EXCLUDE")
 
@@ -60,9 +62,12 @@ class Uv:
         self, packages: Sequence[Package], options: Sequence[object], low_priority: bool = False
     ) -> None:
         """Install from the index. What arrives before a failure is kept for the next try."""
+        variables = self._variables
+        if low_priority:
+            variables = {"UV_CONCURRENT_DOWNLOADS": str(_BACKGROUND_CONNECTIONS), **variables}
         result = self._programs.run(
             self._command(self._install_by_hash(options)),
-            self._variables,
+            variables,
             stdin=_requirements(packages),
             on_line=self._on_line,
             source="the Python index",
