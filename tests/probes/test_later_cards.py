@@ -56,13 +56,13 @@ def forward(older):
     return older
 
 
-def test_a_forward_compatible_stack_has_to_pass_and_not_just_to_try(forward, cards):
+def test_a_stack_that_the_driver_compiles_has_to_pass_and_not_just_to_try(forward, cards):
     assert "float16 differs" in start(forward, cards.variables(RTX_5090)).stderr
 
     forward.add({"tfgpu_stack/probes/large_checks.py": CRASHES_WHEN_LARGE})
     crashed = start(forward, cards.variables(RTX_5090))
     assert crashed.returncode == 1 and "has to pass that check" in crashed.stderr
-    assert start(forward, cards.variables(H100)).returncode == 0
+    assert "has to pass that check" in start(forward, cards.variables(H100)).stderr
 
     forward.add({"tfgpu_stack/probes/large_checks.py": RIGHT_WHEN_LARGE})
     assert start(forward, cards.variables(RTX_5090)).returncode == 0

@@ -44,10 +44,11 @@ class Proof:
         verify = self._stack.command("verify", "--python", sys.prefix)
         if answer.get("unknown"):
             doubt = f"The card's values could not be compared with the CPU's. {answer['unknown']}"
-            # Where NVIDIA supports none of it, a crash is as likely a fault as a wrong value is.
-            if self._stack.unsupported(self._machine.capabilities):
+            # Where the driver compiles the kernels, a crash is as likely a fault as a wrong value.
+            if any(card in self._stack.from_ptx for card in self._machine.capabilities):
                 return (
-                    f"{doubt}\nA forward-compatible stack has to pass that check. Run:\n  {verify}"
+                    f"{doubt}\nA release that is older than the card has to pass that check. "
+                    f"Run:\n  {verify}"
                 )
             say(f"{doubt}\nBefore you trust any result, run: {verify}")
         if not answer.get("wrong"):
