@@ -47,6 +47,10 @@ bounds:
     tensorflow: ">=2.0"
     needs: tensorflow-text==SERIES.*
     because: each tensorflow-text is compiled against the TensorFlow of its number
+  - package: dm-sonnet
+    tensorflow: "<2.0"
+    needs: dm-sonnet<2
+    because: Sonnet 2 refuses TensorFlow 1
   - package: keras
     tensorflow: "<2.0"
     needs: keras<2.4

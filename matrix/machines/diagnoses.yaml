@@ -988,7 +988,7 @@ causes:
       wrong or NaN with no error. TensorFlow 1 does this on the RTX 30 series, the A100 and all later cards.
     fix: >-
       {stack} For code that needs TensorFlow 1, `tfgpu setup --tensorflow 1.15` installs a 1.15 with later kernels, on
-      cards up to the RTX 40 series and the H100.
+      cards up to the RTX 40 series and the H100. Later ones take `--forward-compatible`, which NVIDIA does not support.
     explains: [no-kernel-image, ptx-jit-failed, ptxas-mismatch]
 
   no-kernel-image:
