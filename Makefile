@@ -31,6 +31,7 @@ bench: bench-render
 	"$(BIN)/python" benchmarks/project.py $(ARGS)
 	"$(BIN)/python" benchmarks/setup.py $(ARGS)
 	"$(BIN)/python" benchmarks/command.py
+	"$(BIN)/python" benchmarks/reading.py
 
 bench-render: $(VENV)
 	"$(BIN)/python" benchmarks/render.py

@@ -185,7 +185,9 @@ class Trial:
 
     def _run_check(self) -> int:
         if self._check.tools:
-            self._uv_pip_install(self._check.tools)
+            # Activated, as the docs say: an environment of setup's then guides uv.
+            tools = shlex.join([uv.find_uv_bin(), "pip", "install", *self._check.tools])
+            self._run(["bash", "-c", f"source .venv/bin/activate && {tools}"])
         # Keras and Jupyter keep settings in the home folder, and the user's must not count.
         home = self._folder / "home"
         home.mkdir()

@@ -1,10 +1,11 @@
 """`tfgpu setup` against uv, from nothing to the first MatMul of tensorflow[and-cuda].
 
-uv is given the stack's Python from conda-forge and its bounds, such as that on NumPy, and runs
-`uv venv` and `uv pip install`. setup is given a requirements.txt and the card, and installs that
-Python itself. Each side has a cache of its own, which is empty for "cold" and left by the cold run
-for "warm". Both end with the same program in a new process, so setup's own `verify` is left out
-unless --verify is given.
+uv is given the stack's Python from conda-forge and its bounds, such as that on NumPy, and runs `uv
+venv` and `uv pip install`. setup is given a requirements.txt, and installs that Python itself. It
+finds one card through a stand-in for nvidia-smi, and so leaves out NCCL; --cc names the card
+instead, as on a login node. Each side has a cache of its own, which is empty for "cold" and left by
+the cold run for "warm". Both end with the same program in a new process, so setup's own `verify` is
+left out unless --verify is given.
 """
 
 import argparse
@@ -25,18 +26,28 @@ from install import (
     use_plain_settings,
 )
 
+NVIDIA_SMI = f"#!/bin/sh\necho 'NVIDIA GeForce RTX 3090, {CARD}, 580.65.06, 24576 MiB'\n"
+
 
 class Setup:
     """`tfgpu setup` in a new project."""
 
     name = "tap"
 
-    def __init__(self, folder: Path, verify: bool) -> None:
+    def __init__(self, folder: Path, verify: bool, names_card: bool) -> None:
         self.cache = folder / "setup-cache"
         self._project = folder / "project"
         self.target = self._project / ".venv"
         self.python = self.target / "bin/python"
-        self._command = [*TFGPU, "setup", str(self._project), "--cc", CARD]
+        self._command = [*TFGPU, "setup", str(self._project)]
+        self._path = os.environ["PATH"]
+        if names_card:
+            self._command += ["--cc", CARD]
+        else:
+            (folder / "bin").mkdir()
+            (folder / "bin/nvidia-smi").write_text(NVIDIA_SMI)
+            (folder / "bin/nvidia-smi").chmod(0o755)
+            self._path = f"{folder}/bin:{self._path}"
         if not verify:
             self._command.append("--no-verify")
         self.second_runs: list[float] = []
@@ -54,19 +65,20 @@ class Setup:
 
     def _run(self) -> float:
         caches = {"XDG_CACHE_HOME": str(self.cache), "UV_CACHE_DIR": str(self.cache / "uv")}
-        return timed(*self._command, **caches)
+        return timed(*self._command, PATH=self._path, **caches)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--verify", action="store_true", help="count setup's own verify as well")
+    parser.add_argument("--cc", action="store_true", help="name the card, which keeps NCCL")
     arguments = parser.parse_args()
     use_plain_settings()
     samples: Samples = {}
     with scratch_folder() as folder:
         stack = planned_stack(folder)
-        setup = Setup(folder, arguments.verify)
+        setup = Setup(folder, arguments.verify, arguments.cc)
         measure_installs([Rival("uv", folder, stack), setup], arguments.rounds, samples)
     samples["second run, s", setup.name] = setup.second_runs
     print(f"TensorFlow {stack.release}, on {os.cpu_count()} cores")

@@ -174,7 +174,7 @@ def test_a_file_may_be_named_in_place_of_the_folder(dry_run, tmp_path, monkeypat
 
 def test_main_advises_the_arguments_that_it_was_given(dry_run):
     [offer] = dry_run("tensorflow==1.14.0", "--as-of", "today")["nearest"]
-    assert offer.endswith("--cc 8.6 --driver 580 --dry-run --as-of today --nearest")
+    assert offer.endswith("--cc 8.6 --driver 580 --as-of today --nearest")
 
 
 @pytest.mark.parametrize("plan_file", ["for 3.0", "damaged"])

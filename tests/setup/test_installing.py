@@ -67,17 +67,20 @@ def test_a_later_pin_moves_the_date_and_a_younger_package_gets_its_own(user):
         ("free", "1.0", "2022-02-01"),
         ("free", "2.0", "2022-04-01"),
         ("young", "1.0", "2025-01-01"),
-        ("keras", "1.0", "2021-05-01"),
-        ("keras", "2.0", "2021-08-01"),
+        ("tf-agents", "1.0", "2021-05-01"),
+        ("tf-agents", "2.0", "2021-08-01"),
+        ("tensorflow-io", "1.0", "2021-05-01"),
+        ("tensorflow-io", "2.0", "2021-08-01"),
     ]:
         user.index.publish(name, version, date, ["later"] * (name == "young"))
-    user.index.publish("later", "1.0", "2024-12-01")
-    user.asks(OLD, "pinned==1.0", "free", "young", "keras")
+    user.index.publish("later", "1.0", "2024-12-01", ["tensorflow-io"])
+    user.asks(OLD, "pinned==1.0", "free", "young", "tf-agents")
     answer = user.sets_up()
     assert answer["as_of"] == "2022-03-01" and "pinned==1.0 (requirements.txt:2)" in " ".join(
         answer["notes"]
     )
-    assert [user.version_of(name) for name in ("free", "young", "keras")] == ["1.0", "1.0", "1.0"]
+    for name in ("free", "young", "tf_agents", "tensorflow_io"):
+        assert user.version_of(name) == "1.0"
 
 
 def test_the_known_bounds_hold_beside_the_newest_release(user):
@@ -135,7 +138,7 @@ def test_what_the_index_lacks_is_an_error_for_pip_and_a_change_for_conda(user):
     changes = user.sets_up("--requirements", "environment.yml")["changes"]
     assert {change["requirement"]: change["instead"] for change in changes} == {
         "tqdm==0.9.*": "tqdm==1.0",
-        "gensim==1.0.0": None,
+        "gensim==1.0.0.*": None,
     }
 
 

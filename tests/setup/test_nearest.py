@@ -97,3 +97,18 @@ def test_at_a_terminal_it_offers_to_go_on_with_the_nearest(setup, typed, code):
     assert "Go on with the nearest that works, TensorFlow 1.15.5" in run.stderr
     assert run.returncode == code
     assert ("tensorflow-gpu==1.14.0 -> tensorflow-gpu==1.15.5" in run.stdout) == (code == 0)
+
+
+@pytest.mark.parametrize(("release", "more"), [("1.15.5", []), ("1.14.0", ["--nearest"])])
+def test_a_card_past_cudnn_8_gets_tensorflow_1_only_on_request(setup, release, more):
+    line = f"tensorflow-gpu=={release}"
+    offer = setup(line, "12.0")["nearest"][0]
+    assert offer.endswith(" ".join(["--forward-compatible", *more])) and "unsupported" in offer
+    assert setup(line, "12.0", "--nearest")["cuda"] != "11.8"
+    answer = setup(line, "12.0", "--forward-compatible", *more)
+    assert answer["stack"] == "1.15.5-cuda11.8" and answer["warnings"]
+
+
+def test_forward_compatibility_changes_nothing_that_runs_without_it(setup):
+    plain = setup("tensorflow>=2.8", "12.0")
+    assert setup("tensorflow>=2.8", "12.0", "--forward-compatible")["stack"] == plain["stack"]

@@ -3,6 +3,8 @@
 import codecs
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from packaging.requirements import Requirement
@@ -29,12 +31,19 @@ SAVED = {
 }
 
 
+def copy(sample, folder):
+    """Git ignores every uv.lock here, so a sample's is kept under another name."""
+    shutil.copytree(SAMPLES / sample, folder, dirs_exist_ok=True)
+    for file in folder.glob("*.sample"):
+        file.rename(file.with_suffix(""))
+
+
 @pytest.fixture(params=SAVED)
 def read(request, tmp_path):
     """Returns the requirements of a sample that has been saved in one of these ways."""
 
     def save_and_read(sample):
-        shutil.copytree(SAMPLES / sample, tmp_path, dirs_exist_ok=True)
+        copy(sample, tmp_path)
         for file in tmp_path.rglob("*"):
             if file.is_file():
                 file.write_bytes(SAVED[request.param](file.read_text()))
@@ -72,3 +81,18 @@ def test_the_sample_with_a_dockerfile_asks_for_its_pin(read):
 def test_the_sample_that_doubles_a_list_is_refused():
     with pytest.raises(InputError, match=r"setup\.py:\d+: this is past setup's limit"):
         project.read(SAMPLES / "setup-py-doubling")
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("sample", EXPECTED)
+def test_a_dry_run_against_the_real_index_gives_the_expected_packages(sample, tmp_path):
+    copy(sample, tmp_path)
+    command = [sys.executable, ROOT / "lib/python/tfgpu_cli", "setup", tmp_path, "--dry-run"]
+    command += ["--json", "--cc=6.1", "--driver=580.95.05"]
+    answer = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
+    expected = EXPECTED[sample]
+
+    assert answer.get("tensorflow") == expected["tensorflow"], answer
+    for wanted in map(Requirement, expected.get("has", [])):
+        assert answer["packages"][wanted.name] in wanted.specifier
+    assert not answer.get("packages", {}).keys() & set(expected.get("lacks", []))

@@ -224,3 +224,12 @@ class Machine:
         for folder in (own_pip, *own_pip.parent.glob("pip-*.dist-info")):
             shutil.copytree(folder, site / folder.name)
         return site
+
+
+def commit(folder, date):
+    """Commits all that is in a folder, on that day."""
+    when = f"{date}T12:00:00Z"
+    variables = os.environ | {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
+    git = ["git", "-C", folder, "-c", "user.name=tests", "-c", "user.email=tests@example.com"]
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", date]):
+        subprocess.run([*git, *arguments], env=variables, check=True)

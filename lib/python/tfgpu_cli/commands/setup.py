@@ -39,6 +39,16 @@ def options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="say what would be done; nothing is downloaded or written",
     )
+    add(
+        "--no-install-project",
+        action="store_true",
+        help="do not install the project's own package, and so do not run its build",
+    )
+    add(
+        "--lock",
+        action="store_true",
+        help="write pylock.tfgpu.toml, from which later runs take the same packages",
+    )
     add("--no-verify", action="store_true", help="do not run verify at the end")
     add(
         "--trust-project",
@@ -51,9 +61,9 @@ def options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Read what a project asks for, and make an environment with the Python, TensorFlow, CUDA and
-    other packages that run it on your card. It needs no Homebrew, root or conda, and edits none of
-    the project's files. Options are remembered for the next run, until --reset.
+    """Read a project's files and code, and make an environment with the Python, TensorFlow, CUDA
+    and other packages that run it on your card. It needs no Homebrew, root or conda, and edits
+    none of the project's files. Options are remembered for the next run, until --reset.
     """
     status = restart.ensure_dependencies(arguments.argv)
     if status is not None:
@@ -78,5 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
             json=arguments.json,
             trust_project=arguments.trust_project,
             reset=arguments.reset,
+            no_install_project=arguments.no_install_project,
+            lock=arguments.lock,
         )
     )

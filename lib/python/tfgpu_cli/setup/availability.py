@@ -4,6 +4,7 @@ Only the lists of files are read. No package is installed or built.
 """
 
 import contextlib
+import datetime
 import sys
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,9 @@ from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import names, pylock, tensorflow_hashes
 from tfgpu_cli.setup.clients import ClientError, Clients, RefusedError, UnresolvedError
 from tfgpu_cli.setup.dates import Date, Dates
+from tfgpu_cli.setup.imported import Imported
 from tfgpu_cli.setup.pins import Pins
+from tfgpu_cli.setup.project_lock import LockedPin
 from tfgpu_cli.setup.reading.listing import USER_INDEX, ProjectRequirement
 from tfgpu_cli.setup.reading.project import Project
 from tfgpu_cli.setup.sources import Query, Sources
@@ -34,15 +37,25 @@ class Rules:
     automatic: bool
     # Any pin may be relaxed.
     nearest: bool
+    # The day on which the project's code last changed, if that is known.
+    code_date: Date | None = None
+    # The user has named a release or a Python, for which pylock.tfgpu.toml need not be.
+    overrules_lock: bool = False
+    # Versions that are kept where nothing speaks against them.
+    preferred: dict[str, str] = field(default_factory=dict)
 
-    def first_dates(self, pins: Pins) -> Dates:
+    def first_dates(self, pins: Pins, locked: Collection[str]) -> Dates:
         """Returns the dates as they are before any index has been asked."""
-        if self.automatic:
-            return Dates.of_release(pins.release)
-        return Dates(self.as_of, "as --as-of says")
+        if not self.automatic:
+            return Dates(self.as_of, "as --as-of says")
+        if self.code_date:
+            return Dates.of_code(self.code_date, pins, locked)
+        return Dates.of_release(pins.release)
 
     def may_relax(self, pin: ProjectRequirement) -> bool:
-        return self.nearest or pin.from_conda
+        if isinstance(pin, LockedPin):
+            return self.nearest or self.overrules_lock
+        return self.nearest or pin.may_be_relaxed or isinstance(pin, Imported)
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,8 @@ class Availability:
     dates: Dates
     missing: list[ProjectRequirement] = field(default_factory=list)
     source_only: list[str] = field(default_factory=list)
+    # False only in a dry run.
+    index_answered: bool = True
 
 
 def look_up(
@@ -84,7 +99,7 @@ def preview(
         pins.warnings.append(
             "The index could not be asked, so the project's pins may change the date and Python."
         )
-        return Availability(pins, rules.first_dates(pins))
+        return Availability(pins, rules.first_dates(pins, locked), index_answered=False)
     if project.sources or project.needing_trust:
         found.pins.warnings.append(
             "A dry run asks none of the project's indexes, so their packages may change the date "
@@ -144,7 +159,7 @@ class _LookUp:
         return min(tried, key=lambda found: (len(found.missing), len(found.source_only)))
 
     def _examine(self, pins: Pins) -> Availability:
-        dates = self._rules.first_dates(pins)
+        dates = self._rules.first_dates(pins, self._locked)
         reserved = self._reserved_names(pins, dates)
         pins.reserve(reserved)
         tied_to_user = {name for name, source in pins.ties().items() if source == USER_INDEX}
@@ -262,8 +277,30 @@ class _LookUp:
                 "--as-of today, though some may not fit this TensorFlow."
             )
         if self._rules.automatic:
+            for pin in asked:
+                if upload := uploads.get(pin.name):
+                    uploads[pin.name] = self._first_upload(pin, upload, dates, pins)
             dates.fit_to(asked, uploads, pins)
         dates.exempt_undated(uploads)
+
+    def _first_upload(self, pin: ProjectRequirement, day: Date, dates: Dates, pins: Pins) -> Date:
+        """Goes back from the `day` of a pin's lowest version, until the date allows an upload.
+
+        Wheels of low versions may have come years after those of higher ones.
+        """
+        clauses = pin.requirement.specifier
+        if any(clause.operator == "==" and "*" not in clause.version for clause in clauses):
+            return day
+        while dates.is_too_young(pin.name, day):
+            before = Dates(day - datetime.timedelta(days=1))
+            try:
+                earlier = self._ask([pin], pins, _OLDEST, *before.options())[pin.name].first_upload
+            except UnresolvedError:
+                break
+            if not earlier or earlier >= day:
+                break
+            day = earlier
+        return day
 
     def _settle_missing(self, missing: list[ProjectRequirement], pins: Pins) -> None:
         """Relaxes a pin that the index lacks, or leaves its package out. Raises if not allowed."""

@@ -8,7 +8,6 @@ import uv
 from packaging.requirements import Requirement
 
 from tfgpu_cli import data
-from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import (
     importing,
@@ -21,9 +20,9 @@ from tfgpu_cli.setup import (
 )
 from tfgpu_cli.setup.clients import Clients, UnresolvedError
 from tfgpu_cli.setup.folders import Folders
-from tfgpu_cli.setup.pins import Pins
 from tfgpu_cli.setup.resolution import Resolution
 from tfgpu_cli.setup.resolving import Resolver
+from tfgpu_cli.setup.steps import Chosen
 from tfgpu_keg.errors import InstallError
 from tfgpu_keg.installer import Installer, Layout
 from tfgpu_keg.lock import Package, packages_of
@@ -40,14 +39,16 @@ class Build:
 
     def __init__(
         self,
-        plan: Plan,
-        pins: Pins,
+        chosen: Chosen,
         resolver: Resolver,
         clients: Clients,
         folder: Path,
         folders: Folders,
     ) -> None:
+        plan = chosen.plan
+        pins = resolver.pins
         self._plan = plan
+        self._one_card = chosen.one_card
         self._pins = pins
         self._resolver = resolver
         self._clients = clients
@@ -119,7 +120,7 @@ class Build:
 
     def _install_stack(self, installer: Installer, resolution: Resolution | None) -> Resolution:
         """Installs all but another package's CUDA, and checks that TensorFlow imports."""
-        cuda = packages_of(locks.cuda_wheels(self._plan))
+        cuda = packages_of(locks.cuda_wheels(self._plan, self._one_card))
         # Gigabytes are downloaded only once no conflict among the packages can end the run.
         is_settled = resolution is not None or not self._can_conflict()
         if is_settled:
@@ -161,7 +162,7 @@ class Build:
         if self._plan.adapted:
             adapted = locks.read(self._plan.stack.id)["adapted"]
         description = stack_files.description(
-            self._plan, self._pins.constraints(), self._pins.keras_2
+            self._plan, self._pins.constraints(), self._pins.keras_2, self._one_card
         )
         failure = installer.finish(description, adapted)
         if failure and importing.NO_DRIVER not in failure:
@@ -214,7 +215,7 @@ class Build:
         # The project's lines have the extras, as in jax[cuda12].
         roots = [line.requirement for line in self._pins.requirements if not line.constraint]
         roots += [Requirement(name) for name in resolution.packages]
-        stack_cuda = locks.versions(locks.cuda_wheels(self._plan))
+        stack_cuda = locks.versions(locks.cuda_wheels(self._plan, self._one_card))
         other_frameworks.require_own_cuda(
             self._layout.prefix, self._pins.python, roots, stack_cuda, self._plan.title
         )

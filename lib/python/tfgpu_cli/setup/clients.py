@@ -115,6 +115,12 @@ class Clients:
         """Shows a placeholder wherever a client prints this value."""
         self._placeholders[value] = placeholder
 
+    def concealed(self, text: str) -> str:
+        """Returns the text with the placeholders in place of their values."""
+        for value, placeholder in self._placeholders.items():
+            text = text.replace(value, placeholder)
+        return text
+
     def stop(self) -> None:
         """Kills the clients that are running."""
         self._programs.stop()
@@ -133,7 +139,7 @@ class Clients:
                 variables,
                 stdin=stdin,
                 cwd=settings.NEUTRAL_FOLDER,
-                on_line=lambda line: self.progress.client_said(self._concealed(line)),
+                on_line=lambda line: self.progress.client_said(self.concealed(line)),
                 # uv has time-outs of its own, and rattler has none.
                 source="the conda channel" if name == _CONDA else None,
                 stall_seconds=stall_seconds,
@@ -141,13 +147,8 @@ class Clients:
         except errors.InstallError as error:
             raise ClientError(str(error)) from None
         if result.status:
-            raise self._failure(name, self._concealed(result.output))
+            raise self._failure(name, self.concealed(result.output))
         return result.output
-
-    def _concealed(self, text: str) -> str:
-        for value, placeholder in self._placeholders.items():
-            text = text.replace(value, placeholder)
-        return text
 
     def _failure(self, name: str, output: str) -> TfgpuError:
         lines = [line.rstrip() for line in output.splitlines() if not _PROGRESS_LINE.match(line)]

@@ -1,4 +1,4 @@
-"""One run of setup: read -> choose -> resolve -> install -> verify, and its answer."""
+"""One run of setup: read -> choose -> resolve -> install -> verify -> check, and its answer."""
 
 import dataclasses
 import os
@@ -8,9 +8,11 @@ from tfgpu_cli import console
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.machine.machine import Machine
 from tfgpu_cli.setup import (
+    checking,
     findings,
     folders,
     marker,
+    preview,
     remembering,
     report,
     staging,
@@ -19,12 +21,13 @@ from tfgpu_cli.setup import (
 )
 from tfgpu_cli.setup.choosing import NearestRefusal
 from tfgpu_cli.setup.clients import Clients
-from tfgpu_cli.setup.environment import Environment, Result
+from tfgpu_cli.setup.environment import Environment
 from tfgpu_cli.setup.folders import Folders
 from tfgpu_cli.setup.marker import Marker
 from tfgpu_cli.setup.options import SetupOptions
 from tfgpu_cli.setup.progress import Progress
-from tfgpu_cli.setup.remembering import Remembered
+from tfgpu_cli.setup.report import Result
+from tfgpu_cli.setup.steps import Chosen
 from tfgpu_cli.setup.verifying import Verifier
 
 
@@ -32,29 +35,44 @@ def set_up(options: SetupOptions) -> int:
     """Runs setup, prints its result, and returns the exit status."""
     where = folders.find(options)
     try:
-        where, stored = _recall(options, where)
-        result = _run_steps(options, where, stored)
+        where, earlier = _recall(options, where)
+        result = _run_steps(options, where, earlier)
     except OSError as error:
         raise TfgpuError(
             f"{error.filename or where.venv} cannot be read or written: {error.strerror}. "
             "Fix that, or put the environment elsewhere with --venv."
         ) from None
 
+    return _tell(result, options, where)
+
+
+def _tell(result: Result, options: SetupOptions, where: Folders) -> int:
+    """Prints the result, and returns the exit status."""
+    error = None
+    if result.stops_main_code and not options.dry_run:
+        error = TfgpuError(report.not_ready(result, where.venv))
     if options.json:
-        console.print_json(result.answer | {"venv": str(where.venv), "verified": result.verified})
-        return 0
-    lines = report.in_words(result.answer)
-    if options.dry_run:
-        lines.append("Nothing was installed.")
+        console.print_json(report.to_json(result, where.venv) | (error.to_json() if error else {}))
     else:
-        lines.append(report.verdict(where.venv, result.verified))
-        lines.append(report.how_to_use(where.venv, result.was_built))
-    print("\n".join(lines))
+        print("\n".join(_in_words(result, where)), flush=True)
+    if error:
+        console.error(str(error))
+        return error.exit_code
     return 0
 
 
-def _recall(options: SetupOptions, where: Folders) -> tuple[Folders, Remembered]:
-    """Returns the folders and the options that an earlier run has stored.
+def _in_words(result: Result, where: Folders) -> list[str]:
+    lines = report.in_words(result)
+    if result.preview:
+        return lines + report.dry_run(result, result.preview)
+    lines.append(report.verdict(where.venv, result.verified))
+    if not result.stops_main_code:
+        lines.append(report.how_to_use(where.venv, result.was_built))
+    return lines
+
+
+def _recall(options: SetupOptions, where: Folders) -> tuple[Folders, Marker | None]:
+    """Returns the folders, and what an earlier run has stored unless that is to be forgotten.
 
     Raises if the environment's folder is not one that setup may fill.
     """
@@ -69,14 +87,14 @@ def _recall(options: SetupOptions, where: Folders) -> tuple[Folders, Remembered]
             "If it is yours, --trust-project keeps its options and added packages."
         )
     if options.reset or not earlier:
-        return where, {}
+        return where, None
     if options.venv and not options.folder and earlier.project:
         # The advice of `import tensorflow` names only the environment, and may be run anywhere.
         project = folders.real_path(where.venv / earlier.project)
         if project.is_dir() and project != where.project:
             console.warn(f"{where.venv} is for the project in {project}. DIR names another.")
             where = dataclasses.replace(where, project=project)
-    return where, earlier.options
+    return where, earlier
 
 
 def _is_for_project(earlier: Marker | None, where: Folders) -> bool:
@@ -88,28 +106,28 @@ def _is_for_project(earlier: Marker | None, where: Folders) -> bool:
     return folders.real_path(where.venv / earlier.project) == where.project
 
 
-def _run_steps(typed: SetupOptions, where: Folders, stored: Remembered) -> Result:
+def _run_steps(typed: SetupOptions, where: Folders, earlier: Marker | None) -> Result:
     """Whatever can be refused without the network is refused first."""
+    stored = earlier.options if earlier else {}
     remembered = remembering.not_overridden(stored, typed, where.project)
     options = remembering.apply(remembered, typed, where.project)
     notes = remembering.note(remembered)
     machine = Machine()
     try:
-        project = steps.read(options, where.project)
+        reading = steps.read(options, where, _code_date(earlier, where))
         try:
-            chosen = steps.choose(options, project, machine)
+            chosen = steps.choose(options, reading, machine)
         except NearestRefusal as refusal:
             if options.json or not _is_at_terminal():
                 raise
             _confirm_nearest(refusal)
             typed = dataclasses.replace(typed, nearest=True)
             options = dataclasses.replace(options, nearest=True)
-            chosen = steps.choose(options, project, machine)
+            chosen = steps.choose(options, reading, machine)
         with Progress() as progress:
             clients = Clients(where.venv, progress)
             if options.dry_run:
-                found = findings.of(steps.preview(chosen, clients), {})
-                result = Result(report.answer(chosen, found))
+                result = _dry_run(chosen, clients)
             else:
                 _require_linux(machine)
                 to_store = remembering.for_next_run(
@@ -124,6 +142,21 @@ def _run_steps(typed: SetupOptions, where: Folders, stored: Remembered) -> Resul
         raise
     notes = [*result.answer["notes"], *uv_projects.notes(where), *notes]
     return dataclasses.replace(result, answer=result.answer | {"notes": notes})
+
+
+def _code_date(earlier: Marker | None, where: Folders) -> str | None:
+    if earlier and _is_for_project(earlier, where):
+        return earlier.code_date
+    return None
+
+
+def _dry_run(chosen: Chosen, clients: Clients) -> Result:
+    found = steps.preview(chosen, clients)
+    foreseen = preview.of(chosen, found, clients)
+    settled = findings.of(found, foreseen.packages, chosen.one_card)
+    failures = checking.foresee(chosen, settled.python, foreseen.packages)
+    problems = checking.problems(chosen, failures)
+    return Result(report.answer(chosen, settled), foreseen.packages, problems, preview=foreseen)
 
 
 def _is_at_terminal() -> bool:

@@ -37,6 +37,27 @@ class Conflict:
         bounded = [pin for pin in requirements if pin.requirement.specifier]
         return [pin for name in blamed for pin in bounded if pin.name == name]
 
+    def unbuilt(self) -> str | None:
+        """Returns the package that did not build, if that is the failure."""
+        match = re.search(rf"Failed to (?:download and )?build `{_NAME}", self._text)
+        return match and canonicalize_name(match[1])
+
+    def roots(self) -> set[str]:
+        """Returns the packages that failed, or led to one that did, whatever their versions."""
+        patterns = (*_BLAMING[:2], rf"was included because `{_NAME}`")
+        found = [name for pattern in patterns for name in re.findall(pattern, self._text)]
+        return {canonicalize_name(name.rstrip(".")) for name in found}
+
+    def bound_on_tensorflow(self) -> tuple[str, str] | None:
+        """Returns a package that needs another TensorFlow, with its requirement on that."""
+        tensorflow = r"tensorflow(?:-gpu|-cpu)?[<>=~!][\w.,<>=~!*]*[\w*]"
+        match = re.search(rf"{_NAME}(?:[=<>]\S+)? depends? on ({tensorflow})", self._text)
+        return (match[1], match[2]) if match else None
+
+    def without_wheels(self) -> list[str]:
+        """Returns the packages that a resolution with no builds has missed."""
+        return re.findall(r"Wheels are required for `([\w.-]+)`", self._text)
+
     def too_young(self) -> list[str]:
         """Returns the packages of which the date has left no version that fits."""
         return re.findall(r"`([\w.-]+)` was filtered by", self._text)

@@ -5,9 +5,9 @@ import hashlib
 from pathlib import Path
 
 from tfgpu_cli import data
-from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.setup import locks
 from tfgpu_cli.setup.reading.files import Location
+from tfgpu_cli.setup.resolution import Resolution
 from tfgpu_cli.setup.steps import Chosen
 
 
@@ -15,13 +15,19 @@ def of(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()
 
 
-def of_stack(plan: Plan, python: str, venv: Path) -> str:
+def of_stack(chosen: Chosen, python: str, venv: Path) -> str:
     """Returns a digest of Python, CUDA, any runtime or adaptation, and the path they are for."""
-    entries = [*locks.conda_python(plan, python), *locks.conda_cuda(plan), *locks.cuda_wheels(plan)]
-    entries += locks.runtime(plan)
+    plan = chosen.plan
+    entries = [*locks.conda_python(plan, python), *locks.conda_cuda(plan), *locks.runtime(plan)]
+    entries += locks.cuda_wheels(plan, chosen.one_card)
     checksums = sorted(entry["sha256"] for entry in entries)
     adapted = plan.adapted and locks.read(plan.stack.id)["adapted"]
     return of(python, checksums, adapted, venv)
+
+
+def of_packages(chosen: Chosen, resolution: Resolution) -> str:
+    """Returns a digest of the resolved packages and the project's own."""
+    return of(resolution.fingerprint(), [package.folder for package in chosen.project.packages])
 
 
 def of_inputs(chosen: Chosen) -> tuple[str, list[str]]:

@@ -6,6 +6,7 @@ failure or an interruption at any point leaves the old one as it was.
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from packaging.requirements import Requirement
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import (
     additions,
+    checking,
     contents,
     dependencies,
     digests,
@@ -22,29 +24,29 @@ from tfgpu_cli.setup import (
     importing,
     marker,
     names,
+    own_packages,
+    project_lock,
     report,
     stack_files,
     steps,
 )
+from tfgpu_cli.setup.availability import Availability
 from tfgpu_cli.setup.building import Build
+from tfgpu_cli.setup.checking import Problem
 from tfgpu_cli.setup.clients import Clients
 from tfgpu_cli.setup.findings import Findings
 from tfgpu_cli.setup.folders import Folders
 from tfgpu_cli.setup.marker import Existing, Marker
 from tfgpu_cli.setup.options import SetupOptions
+from tfgpu_cli.setup.report import Result
+from tfgpu_cli.setup.resolution import Resolution
+from tfgpu_cli.setup.sources import Sources
 from tfgpu_cli.setup.staging import Staging
 from tfgpu_cli.setup.steps import Chosen
 from tfgpu_cli.setup.verifying import Verification, Verifier
+from tfgpu_keg.guard.tfgpu_guard import replace_file
 
 _LISTED_LOSSES = 5
-
-
-@dataclass(frozen=True)
-class Result:
-    answer: report.Answer
-    # "gpu" or "cpu" if verify has passed under the present conditions.
-    verified: str | None = None
-    was_built: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,42 +63,53 @@ class Environment:
     def update(self) -> Result:
         staging = Staging(self.folders.venv, self._why_keep)
         with staging.held():
-            return self._update(staging)
+            existing = marker.read(self.folders.venv, self.options.trust_project)
+            sound = self._marker_if_sound(existing)
+            inputs, locations = digests.of_inputs(self.chosen)
+            if sound and sound.inputs == inputs and not self.options.lock:
+                moved = dict(zip(sound.locations, locations, strict=True))
+                return self._keep(sound, Findings(**sound.findings).with_locations(moved))
 
-    def _update(self, staging: Staging) -> Result:
-        venv = self.folders.venv
-        existing = marker.read(venv, self.options.trust_project)
-        sound = self._marker_if_sound(existing)
-        inputs, locations = digests.of_inputs(self.chosen)
-        if sound and sound.inputs == inputs:
-            moved = dict(zip(sound.locations, locations, strict=True))
-            return self._keep(sound, Findings(**sound.findings).with_locations(moved))
+            self.chosen.project.require_trust()
+            self.clients.progress.step(f"Setting up {self.chosen.plan.title}")
+            for note in self.chosen.project.source_notes():
+                self.clients.progress.step(note)
+            found = steps.look_up(self.chosen, self.clients)
+            earlier = existing.marker if existing else None
+            resolution, result = self._resolve_and_update(staging, found, earlier, sound)
+            if self.options.lock:
+                self._write_lock(resolution, found, result)
+            return result
 
-        self.chosen.project.require_trust()
-        self.clients.progress.step(f"Setting up {self.chosen.plan.title}")
-        for note in self.chosen.project.source_notes():
-            self.clients.progress.step(note)
-        found = steps.look_up(self.chosen, self.clients)
-        resolver = steps.resolver(self.chosen, found, self.clients)
+    def _resolve_and_update(
+        self, staging: Staging, found: Availability, earlier: Marker | None, sound: Marker | None
+    ) -> tuple[Resolution, Result]:
+        """Keeps a `sound` environment whose packages come out the same, and else builds one."""
+        chosen = self.chosen
+        resolver = steps.resolver(chosen, found, Sources(chosen.project, self.clients))
         resolution = None
         if sound and sound.findings["python"] == found.pins.python:
             self.clients.progress.step("Choosing the versions of packages")
-            resolution = resolver.resolve(venv / "bin/python")
-            settled = findings.of(found, sound.packages)
-            is_same = resolution.fingerprint() == sound.resolution
+            resolution = resolver.resolve(self.folders.venv / "bin/python")
+            settled = findings.of(found, sound.packages, chosen.one_card)
+            is_same = digests.of_packages(chosen, resolution) == sound.resolution
             if is_same and self._users_versions_fit(sound, settled):
-                return self._keep(sound, settled)
+                return resolution, self._keep(sound, settled)
 
         folder = staging.new_folder()
-        build = Build(self.chosen.plan, found.pins, resolver, self.clients, folder, self.folders)
+        build = Build(chosen, resolver, self.clients, folder, self.folders)
         resolution = build.fill(resolution)
+        unbuilt = own_packages.install(chosen.project.packages, folder, self.clients)
+        installed = contents.installed(folder)
         versions = contents.versions(folder)
-        settled = findings.of(found, versions)
-        from_urls = [name for name, package in resolution.packages.items() if package.url]
-        new = Marker(versions, {}, from_urls, resolution=resolution.fingerprint())
-        new = self._described(new, settled)
-        earlier = existing.marker if existing else None
-        return self._replace(staging, build, folder, new, earlier)
+        from_urls = [name for name, package in installed.items() if contents.is_from_url(package)]
+        new = Marker(versions, {}, from_urls, resolution=digests.of_packages(chosen, resolution))
+        new = self._described(new, findings.of(found, versions, chosen.one_card))
+        if unbuilt:
+            # The next run tries again.
+            new = dataclasses.replace(new, inputs="", resolution="")
+        new = self._replace(staging, build, folder, new, earlier)
+        return resolution, self._checked(new, new.verified, unbuilt, was_built=True)
 
     def _keep(self, stored: Marker, settled: Findings) -> Result:
         """Renews tfgpu's own files and the marker, and verifies unless that has been done."""
@@ -105,20 +118,19 @@ class Environment:
             contents.record_again(venv, renewed)
         stored = self._described(stored, settled)
         if stored.verified and stored.verified_for == self.verifier.conditions(venv):
-            marker.write(venv, stored)
-            return Result(stored.answer, stored.verified)
+            return self._checked(stored, stored.verified)
 
         verification = self._verify(venv)
+        if verification.faults:
+            marker.write(venv, stored)
+            raise self._failure("The environment fails verify.", verification, venv)
         if verification.where:
             stored = self._passed(stored, verification, venv)
-        marker.write(venv, stored)
-        if verification.faults:
-            raise self._failure("The environment fails verify.", verification, venv)
-        return Result(stored.answer, verification.where)
+        return self._checked(stored, verification.where)
 
     def _replace(
         self, staging: Staging, build: Build, folder: Path, new: Marker, earlier: Marker | None
-    ) -> Result:
+    ) -> Marker:
         """Completes and verifies the new environment, and puts it in the old one's place."""
         settled = Findings(**new.findings)
         users_files = []
@@ -136,11 +148,33 @@ class Environment:
             )
         build.prepare_to_move()
         contents.record(folder, set(users_files))
-        marker.write(folder, self._passed(new, verification, folder))
+        new = self._passed(new, verification, folder)
+        marker.write(folder, new)
         staging.exchange(folder)
         if verification.faults:
             raise self._failure("The new environment fails verify.", verification, folder)
-        return Result(new.answer, verification.where, was_built=True)
+        return new
+
+    def _checked(
+        self,
+        stored: Marker,
+        verified: str | None,
+        unbuilt: Sequence[Problem] = (),
+        was_built: bool = False,
+    ) -> Result:
+        """Holds the project's code against the environment, and writes the marker."""
+        venv = self.folders.venv
+        checked = checking.check(venv, self.chosen.code, stored.checked, self.clients.progress)
+        marker.write(venv, dataclasses.replace(stored, checked=checked))
+        problems = [*unbuilt, *checking.problems(self.chosen, checked["failures"])]
+        return Result(stored.answer, contents.versions(venv), problems, verified, was_built)
+
+    def _write_lock(self, resolution: Resolution, found: Availability, result: Result) -> None:
+        not_followed = [change["requirement"] for change in result.answer["changes"]]
+        text = project_lock.text(resolution, found.pins, not_followed, self.chosen.reading.lock)
+        path = self.folders.project / project_lock.FILE
+        replace_file(str(path), self.clients.concealed(text).encode())
+        self.clients.progress.step(f"Wrote {project_lock.FILE}, for the project to commit")
 
     def _carry_additions(self, earlier: Marker, folder: Path, new: Marker) -> list[str]:
         """Brings the user's packages and files into `folder`, and returns the files' paths."""
@@ -172,7 +206,7 @@ class Environment:
             return None
         stored = existing.marker
         settled = Findings(**stored.findings)
-        if stored.stack != digests.of_stack(self.chosen.plan, settled.python, self.folders.venv):
+        if stored.stack != digests.of_stack(self.chosen, settled.python, self.folders.venv):
             return None
         present = contents.installed(existing.folder)
         if not stored.packages.keys() <= present.keys():
@@ -200,15 +234,17 @@ class Environment:
     def _described(self, stored: Marker, settled: Findings) -> Marker:
         """Returns the marker with what this run was asked for, and its answer."""
         inputs, locations = digests.of_inputs(self.chosen)
+        code_date = self.chosen.rules.code_date
         return dataclasses.replace(
             stored,
             answer=report.answer(self.chosen, settled),
             inputs=inputs,
-            stack=digests.of_stack(self.chosen.plan, settled.python, self.folders.venv),
+            stack=digests.of_stack(self.chosen, settled.python, self.folders.venv),
             findings=dataclasses.asdict(settled),
             locations=locations,
             options=self.remembered,
             project=os.path.relpath(self.folders.project, self.folders.venv),
+            code_date=str(code_date) if code_date else None,
         )
 
     def _verify(self, folder: Path) -> Verification:

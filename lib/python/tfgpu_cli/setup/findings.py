@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tfgpu_cli.setup import dependencies, keras_2
 from tfgpu_cli.setup.availability import Availability
+from tfgpu_cli.setup.imported import Imported
 from tfgpu_cli.setup.reading.listing import Change
 
 
@@ -29,6 +30,8 @@ class Findings:
     bounds: list[str]
     # Whether Keras 2 is kept beside a TensorFlow that has Keras 3.
     keras_2: bool = False
+    # Whether the stack's packages for several cards were left out.
+    one_card: bool = False
 
     def with_locations(self, moved: Mapping[str, str]) -> "Findings":
         """Returns the same for a project whose lines have moved, as when a comment is added."""
@@ -44,8 +47,8 @@ class Findings:
         return Findings(**json.loads(text))
 
 
-def of(found: Availability, versions: Mapping[str, str]) -> Findings:
-    """`versions` are those that were installed, if any were."""
+def of(found: Availability, versions: Mapping[str, str], one_card: bool) -> Findings:
+    """`versions` are those that were or would be installed."""
     pins = found.pins
     dates = found.dates
     as_of = None
@@ -56,6 +59,14 @@ def of(found: Availability, versions: Mapping[str, str]) -> Findings:
     if dates.own:
         own_dates = [f"{name} ({day or 'today'})" for name, day in dates.own.items()]
         notes.append(f"These have a date of their own: {', '.join(own_dates)}.")
+    needed = set(map(dependencies.name_of, pins.needs))
+    imported = [line for line in pins.requirements if isinstance(line, Imported)]
+    added = [line for line in imported if line.requirement.specifier or line.name not in needed]
+    if added:
+        listed = ", ".join(f"{line} ({line.location})" for line in added)
+        notes.append(f"Added for the project's code: {listed}.")
+    if one_card:
+        notes.append("This machine has one card, so NCCL is left out. With --cc it is installed.")
     if pins.keras_2:
         notes.append(keras_2.NOTE)
     settled = [_settled(change, versions) for change in pins.changes]
@@ -68,6 +79,7 @@ def of(found: Availability, versions: Mapping[str, str]) -> Findings:
         constraints=pins.constraints(),
         bounds=[f"{line.name}{line.requirement.specifier}" for line in pins.requirements],
         keras_2=pins.keras_2,
+        one_card=one_card,
     )
 
 

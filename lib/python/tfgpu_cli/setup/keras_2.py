@@ -3,6 +3,7 @@
 Few such programs run on Keras 3, so they keep Keras 2. tfgpu_stack/keras_2.py does that.
 """
 
+import functools
 from collections.abc import Iterable
 
 from packaging.requirements import Requirement
@@ -27,25 +28,33 @@ def is_kept(
     releases: Iterable[Release],
     ranges: Iterable[str],
     lines: Iterable[ProjectRequirement],
+    code_wants_it: bool,
 ) -> bool:
     """Returns whether Keras 2 is to be kept beside `release`.
 
     `ranges` are the releases of TensorFlow that were asked for, and `lines` the project's
     requirements. What those say of Keras itself counts first.
     """
-    if not _has_keras_3(release):
+    if not has_keras_3(release):
         return False
     for line in lines:
         if line.name == "keras" and _excludes(line.requirement, _KERAS_3):
             return True
         if line.name == "keras" and _excludes(line.requirement, _KERAS_2):
             return False
-    with_keras_3 = [other.version for other in releases if _has_keras_3(other)]
+    if code_wants_it:
+        return True
+    with_keras_3 = [other.version for other in releases if has_keras_3(other)]
     return any(_ends_before(Specifier(text), with_keras_3) for text in ranges if text)
 
 
-def _has_keras_3(release: Release) -> bool:
-    needs = map(Requirement, release.requires)
+def has_keras_3(release: Release) -> bool:
+    return _needs_keras_3(tuple(release.requires))
+
+
+@functools.cache
+def _needs_keras_3(requires: tuple[str, ...]) -> bool:
+    needs = [Requirement(text) for text in requires if text.startswith("keras")]
     return any(need.name == "keras" and _excludes(need, _KERAS_2) for need in needs)
 
 

@@ -29,8 +29,11 @@ def wheels(plan: Plan, python: str) -> list[Entry]:
     return cuda_wheels(plan)
 
 
-def cuda_wheels(plan: Plan) -> list[Entry]:
-    return [entry for entry in read(plan.stack.id)["pip"] if entry["name"].startswith("nvidia-")]
+def cuda_wheels(plan: Plan, one_card: bool = False) -> list[Entry]:
+    """Returns NVIDIA's wheels. `one_card` leaves out those that only several cards use."""
+    left_out = plan.stack.for_several_cards if one_card else []
+    nvidias = [entry for entry in read(plan.stack.id)["pip"] if entry["name"].startswith("nvidia-")]
+    return [entry for entry in nvidias if entry["name"] not in left_out]
 
 
 def runtime(plan: Plan) -> list[Entry]:

@@ -49,6 +49,11 @@ class Marker:
     # Where verify passed, "gpu" or "cpu", and a digest of the cards, driver and packages.
     verified: str | None = None
     verified_for: str = ""
+    # When the project's code had last changed, as the first run found it. It stays, so that the
+    # user's own commits do not move old code to today's packages.
+    code_date: str | None = None
+    # What the last check of the project's code found.
+    checked: dict[str, Any] = field(default_factory=dict)
 
     def is_users(self, package: Package) -> bool:
         """Whether the user installed this package, perhaps in place of the one that setup did."""

@@ -31,6 +31,8 @@ class SetupOptions:
     json: bool = False
     trust_project: bool = False
     reset: bool = False
+    no_install_project: bool = False
+    lock: bool = False
 
     @property
     def date(self) -> datetime.date | None:

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from tfgpu_cli import data
 from tfgpu_cli.releases import Release
 from tfgpu_cli.setup import names
+from tfgpu_cli.setup.imported import Imported
 from tfgpu_cli.setup.keras_2 import PACKAGE as KERAS_2_PACKAGE
 from tfgpu_cli.setup.reading.listing import USER_INDEX, Change, ProjectRequirement, Source, applies
 
@@ -47,8 +48,9 @@ class Pins:
         self.requirements: list[ProjectRequirement] = []
         self.changes: list[Change] = []
         self.warnings: list[str] = []
-        # How many of the project's pins contradict this release.
+        # How many of the project's pins contradict this release, and of its code's bounds.
         self.conflicts = 0
+        self.code_conflicts = 0
         declared = map(Requirement, release.requires)
         self.needs = [need for need in declared if applies(need.marker, python)]
         because = f"TensorFlow {release.version} is known to break with others"
@@ -138,18 +140,22 @@ class Pins:
         return dataclasses.replace(pin, requirement=bare, hashes=())
 
     def _add(self, pin: ProjectRequirement, bounds: list[Bound], moved: bool) -> None:
+        is_imported = isinstance(pin, Imported)
         if why := self._why_left_out(pin):
-            self.changes.append(Change(str(pin), pin.location, why))
+            if not is_imported:
+                self.changes.append(Change(str(pin), pin.location, why))
             return
         need = next((need for need in self.needs if _excludes(need, pin)), None)
         bound = next((bound for bound in bounds if _excludes(bound.requirement, pin)), None)
-        if need or bound:
+        if (need or bound) and is_imported:
+            self.code_conflicts += 1
+        elif need or bound:
             self.conflicts += 1
 
         if need:
             why = f"TensorFlow {self.release.version} needs {need.name}{need.specifier}"
             pin = self._relaxed(pin, why)
-        elif bound and moved:
+        elif bound and (moved or is_imported):
             pin = self._relaxed(pin, f"{bound.requirement} is needed, since {bound.because}")
         elif bound:
             self.warnings.append(

@@ -39,6 +39,8 @@ def apply(remembered: Remembered, options: SetupOptions, project: Path) -> Setup
         virtual=remembered.get("virtual", request.virtual),
         no_avx=remembered.get("no-avx", request.no_avx),
     )
+    if remembered.get("forward-compatible"):
+        request = request._replace(forward_compatible="1")
     files = [str(project / name) for name in remembered.get("requirements", ())]
     return dataclasses.replace(
         options,
@@ -48,6 +50,7 @@ def apply(remembered: Remembered, options: SetupOptions, project: Path) -> Setup
         python=remembered.get("python", options.python),
         nearest=remembered.get("nearest", options.nearest),
         as_of=remembered.get("as-of", options.as_of),
+        no_install_project=remembered.get("no-install-project", options.no_install_project),
     )
 
 
@@ -104,6 +107,7 @@ def _given(options: SetupOptions, request: Options, project: Path) -> Remembered
         "python": options.python,
         "nearest": options.nearest,
         "as-of": options.as_of,
+        "no-install-project": options.no_install_project,
         "tensorflow": request.tensorflow,
         "cuda": request.cuda,
         "cudnn": request.cudnn,
@@ -111,6 +115,7 @@ def _given(options: SetupOptions, request: Options, project: Path) -> Remembered
         "driver": request.driver,
         "virtual": request.virtual,
         "no-avx": request.no_avx,
+        "forward-compatible": bool(request.forward_compatible),
     }
     if request.name != Options().name:
         values["formula"] = request.name

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from tfgpu_cli.setup import pylock
 from tfgpu_cli.setup.reading.listing import Source
 from tfgpu_stack import redaction
 
@@ -12,13 +13,20 @@ class Package:
     """A package comes from its `url`, or else its `source`, or else the user's own index."""
 
     name: str
-    version: str | None
+    entry: pylock.Entry
     source: Source | None = None
     url: str | None = None
     # Each as `sha256:...`. The file has to match one of them, if there are any.
     hashes: tuple[str, ...] = ()
-    # The commit or the SHA-256 of what is at the URL.
-    revision: str | None = None
+
+    @property
+    def version(self) -> str | None:
+        return self.entry.version
+
+    @property
+    def revision(self) -> str | None:
+        """The commit or the SHA-256 of what is at the URL."""
+        return self.entry.revision
 
     @property
     def line(self) -> str:
@@ -40,6 +48,8 @@ class Resolution:
         lines = []
         for name, package in sorted(self.packages.items()):
             origin = package.source.url if package.source else ""
-            facts = [name, package.version, origin, package.url, package.revision, *package.hashes]
+            # A lock that only repeats what the index says makes no difference.
+            hashes = sorted(package.hashes or pylock.hashes_of(package.entry.table))
+            facts = [name, package.version, origin, package.revision or package.url, *hashes]
             lines.append(redaction.clean(" ".join(map(str, facts))))
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()

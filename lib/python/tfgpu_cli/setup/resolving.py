@@ -1,5 +1,6 @@
 """Finds the version and the source of every package, and installs each from its source."""
 
+import contextlib
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,12 +11,13 @@ from urllib.parse import unquote, urlsplit
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.setup import names, pylock, tensorflow_hashes
 from tfgpu_cli.setup.availability import Availability, Rules, reserved_names
-from tfgpu_cli.setup.clients import Clients, UnresolvedError
+from tfgpu_cli.setup.clients import UnresolvedError
+from tfgpu_cli.setup.code import modules
 from tfgpu_cli.setup.conflicts import Conflict
+from tfgpu_cli.setup.imported import Imported
 from tfgpu_cli.setup.pins import known_bounds
 from tfgpu_cli.setup.reading import variables
 from tfgpu_cli.setup.reading.listing import USER_INDEX, ProjectRequirement, Source
-from tfgpu_cli.setup.reading.project import Project
 from tfgpu_cli.setup.resolution import Package, Resolution
 from tfgpu_cli.setup.sources import Query, Sources
 
@@ -29,25 +31,26 @@ class Resolver:
 
     def __init__(
         self,
-        project: Project,
         found: Availability,
         rules: Rules,
-        clients: Clients,
+        sources: Sources,
         locked: Mapping[str, str],
         tensorflow_is_pinned: bool,
         tensorflow_hashes: Sequence[str] = (),
     ) -> None:
         self.pins = found.pins
         self.dates = found.dates
-        self._project = project
+        self._project = sources.project
         self._rules = rules
-        self._sources = Sources(project, clients)
+        self._sources = sources
         self._locked = locked
         self._tensorflow_is_pinned = tensorflow_is_pinned
         self._locked_hashes = tensorflow_hashes
         # The stack's CUDA is installed apart.
         self._cuda = [name for name in locked if name.startswith("nvidia-")]
         self._reserved = reserved_names(self.pins, locked)
+        # Whether the bounds that other packages put on TensorFlow are set aside.
+        self._overrides_tensorflow = False
 
     @property
     def has_urls(self) -> bool:
@@ -68,7 +71,7 @@ class Resolver:
                 continue
             # A package that came in as a dependency may have known bounds of its own.
             present |= set(entries)
-            if self._known_bounds(present) == bounds:
+            if self._known_bounds(present) == bounds and not self._amend(entries, python):
                 break
 
         hashes = {pin.name: pin.hashes for pin in self.pins.requirements if pin.hashes}
@@ -77,11 +80,10 @@ class Resolver:
         for name, entry in entries.items():
             packages[name] = Package(
                 name,
-                entry.version,
+                entry,
                 source=ties.get(name),
                 url=self._url_to_install(name, entry),
                 hashes=hashes.get(name, ()),
-                revision=entry.revision,
             )
         return Resolution(packages)
 
@@ -104,6 +106,8 @@ class Resolver:
         blamed = conflict.blamed_pins(self.pins.requirements)
         relaxable = [pin for pin in blamed if self._rules.may_relax(pin)]
         if conflict.is_build_failure:
+            if not blamed and self._allow_today(conflict.unbuilt()):
+                return
             why = f"it has no wheel for Python {self.pins.python}, and does not build"
         elif self._allow_later(conflict, blamed):
             return
@@ -113,9 +117,71 @@ class Resolver:
             relaxable = blamed
         else:
             why = "it contradicts what the project's other packages need"
-        if not relaxable:
+
+        # What the project never asked for gives way first.
+        relaxable = [pin for pin in relaxable if isinstance(pin, Imported)] or relaxable
+        if relaxable:
+            self.pins.relax(conflict.easiest_to_relax(relaxable), why)
+        elif self._override_tensorflow(conflict):
+            return
+        elif culprits := self._imported_culprits(conflict):
+            for pin in culprits:
+                self.pins.drop(pin, "it cannot be installed beside the project's other packages")
+        else:
             raise self._refusal(conflict, blamed)
-        self.pins.relax(conflict.easiest_to_relax(relaxable), why)
+
+    def _amend(self, entries: Mapping[str, pylock.Entry], python: Path) -> bool:
+        """Changes what a resolution has shown to be wrong, and returns whether anything was."""
+        if self._drop_supplied_otherwise(entries) or self._drop_heavy(entries, python):
+            return True
+        listed = {pin.name for pin in self.pins.requirements}
+        indirect = entries.keys() - listed - self._reserved
+        return self._rules.automatic and self.dates.keep_with_series(indirect, self.pins.release)
+
+    def _override_tensorflow(self, conflict: Conflict) -> bool:
+        """Returns whether a listed package's bound on TensorFlow was set aside, for --nearest."""
+        bound = conflict.bound_on_tensorflow()
+        listed = [pin for pin in self.pins.requirements if not isinstance(pin, Imported)]
+        is_listeds = conflict.roots() & {pin.name for pin in listed}
+        if not (bound and is_listeds and self._rules.nearest) or self._overrides_tensorflow:
+            return False
+        self._overrides_tensorflow = True
+        self.pins.warnings.append(
+            f"{bound[0]} asks for {bound[1]}, and is installed beside "
+            f"{self.pins.release.version} all the same."
+        )
+        return True
+
+    def _drop_heavy(self, entries: Mapping[str, pylock.Entry], python: Path) -> bool:
+        """Drops the packages that were added for imports and bring another framework."""
+        listed = {pin.name for pin in self.pins.requirements if not pin.constraint}
+        heavy = {name for name in entries.keys() - listed if modules.needs_compiler_or_system(name)}
+        if not heavy:
+            return False
+        has_dropped = False
+        for pin in [pin for pin in self.pins.requirements if isinstance(pin, Imported)]:
+            alone = Query([str(pin)], python, self.dates.options(), excluded=self._cuda)
+            with contextlib.suppress(UnresolvedError):
+                if brought := sorted(heavy & self._sources.resolve(alone).keys()):
+                    reason = modules.why_not_unasked(brought[0])
+                    self.pins.drop(pin, f"it needs {brought[0]}, which {reason}")
+                    has_dropped = True
+        return has_dropped
+
+    def _imported_culprits(self, conflict: Conflict) -> list[Imported]:
+        """Returns a package that was added for an import and is blamed, or else all spare ones."""
+        imported = [pin for pin in self.pins.requirements if isinstance(pin, Imported)]
+        spare = [pin for pin in imported if not pin.is_needed]
+        blamed = [pin for pin in [*spare, *imported] if pin.name in conflict.roots()]
+        return blamed[:1] or spare
+
+    def _drop_supplied_otherwise(self, entries: Mapping[str, pylock.Entry]) -> bool:
+        """Drops a package that was added for a module which a dependency gives as well."""
+        for pin in self.pins.requirements:
+            if isinstance(pin, Imported) and not pin.alternatives.isdisjoint(entries):
+                self.pins.requirements.remove(pin)
+                return True
+        return False
 
     def _known_bounds(self, present: set[str]) -> list[str]:
         return self.pins.unopposed(known_bounds(self.pins.release, present))
@@ -129,18 +195,21 @@ class Resolver:
         ties = self._ties(python, bounds)
 
         preferred: Mapping[str, str] = {}
-        if self._rules.automatic and not self.dates.as_of:
+        if self._rules.automatic and not self.pins.release.until:
             preferred = self._locked  # Any new NumPy may break TensorFlow.
         with tempfile.TemporaryDirectory(prefix="tfgpu-") as folder:
             aliases = self._write_aliases(Path(folder).absolute())
+            alias_lines = [f"{name} @ {url}" for name, url in aliases.items()]
+            overrides = [self.pins.tensorflow, *alias_lines] if self._overrides_tensorflow else []
             query = Query(
                 [*self.pins.stack_requirements(), *bounds, *self._project_requirements()],
                 python,
                 self.dates.options(),
-                [*self._constraints(), *(f"{name} @ {url}" for name, url in aliases.items())],
+                [*self._constraints(), *alias_lines],
                 excluded=self._cuda,
                 ties=ties,
-                preferred_versions=preferred,
+                preferred_versions={**preferred, **self._rules.preferred},
+                overrides=overrides,
             )
             entries = self._sources.resolve(query)
         entries = {name: entry for name, entry in entries.items() if name not in aliases}
@@ -263,6 +332,10 @@ class Resolver:
         pinned = {pin.name for pin in blamed}
         free = [name for name in conflict.too_young() if name not in pinned]
         return self._rules.automatic and any(map(self.dates.allow_later, free))
+
+    def _allow_today(self, name: str | None) -> bool:
+        """Returns whether a package that did not build was freed to be today's."""
+        return bool(name and self._rules.automatic and self.dates.allow_today(name))
 
     def _refusal(self, conflict: Conflict, blamed: list[ProjectRequirement]) -> TfgpuError:
         version = self.pins.release.version

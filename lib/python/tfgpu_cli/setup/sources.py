@@ -42,13 +42,15 @@ class Query:
     # The only index that may serve each of these. To tie a package also asks for it.
     ties: Mapping[str, Source] = field(default_factory=dict)
     preferred_versions: Mapping[str, str] = field(default_factory=dict)
+    # These take the place of whatever any package asks of them.
+    overrides: Sequence[str] = ()
 
 
 class Sources:
     """The user's index, with the project's beside it."""
 
     def __init__(self, project: Project, clients: Clients) -> None:
-        self._project = project
+        self.project = project
         self._clients = clients
         # The indexes that may serve a package which is not tied to them.
         self.searched = [source for source in project.sources if not source.explicit]
@@ -155,7 +157,7 @@ class Sources:
             verb,
             map(_for_uv, query.requirements),
             query.python,
-            *self._project.options,
+            *self.project.options,
             *query.options,
             *options,
             variables=uv_variables,
@@ -164,11 +166,16 @@ class Sources:
     def _write_inputs(self, query: Query, folder: Path, verb: str) -> list[str]:
         """Writes the query's files, and returns the options that name them."""
         options = []
-        for option, lines in (("constraints", query.constraints), ("excludes", query.excluded)):
+        files = {
+            "constraints": query.constraints,
+            "excludes": query.excluded,
+            "overrides": query.overrides,
+        }
+        for option, lines in files.items():
             if lines:
                 file = folder / f"{option}.txt"
                 file.write_text("\n".join(map(_for_uv, lines)), encoding="utf-8")
-                # uv 0.12 splits these two paths at spaces.
+                # uv 0.12 splits these paths at spaces.
                 options.append(f"--{option}={file.as_uri()}")
 
         ties = {name: source for name, source in query.ties.items() if source != USER_INDEX}
@@ -201,9 +208,9 @@ class Sources:
         return "\n".join(lines)
 
     def _index_name(self, source: Source) -> str:
-        if source not in self._project.sources:
+        if source not in self.project.sources:
             raise TfgpuError(f"{source.location}: this index takes --trust-project.")
-        return source.name or f"tfgpu-project-{self._project.sources.index(source)}"
+        return source.name or f"tfgpu-project-{self.project.sources.index(source)}"
 
     def _search_variables(self) -> dict[str, str]:
         """Returns uv's variables for a search. Indexes in them come before those in any file."""
@@ -228,7 +235,7 @@ class Sources:
         """
         own_hosts = {urlsplit(variables.expand(url)).hostname for url in urls if url}
         hosts = []
-        for written in self._project.insecure_hosts:
+        for written in self.project.insecure_hosts:
             host = re.sub(r"^\w+://", "", written).partition("/")[0].rpartition("@")[2]
             if re.sub(r":\d+$", "", host).strip("[]").lower() in own_hosts:
                 hosts.append(host)

@@ -20,7 +20,7 @@ from tfgpu_keg import guard, startup_code
 _CUDA = "cuda"
 
 
-def description(plan: Plan, constraints: list[str], keras_2: bool) -> str:
+def description(plan: Plan, constraints: list[str], keras_2: bool, one_card: bool) -> str:
     """Returns the text of stack.json."""
     stack = plan.stack
     keys = {
@@ -36,6 +36,8 @@ def description(plan: Plan, constraints: list[str], keras_2: bool) -> str:
     }
     if keras_2:
         keys["keras_2"] = True
+    if one_card:
+        keys["one_card"] = True
     return package.description_text(keys)
 
 
@@ -68,7 +70,8 @@ def constraints(
 def renew(folder: Path, plan: Plan, findings: Findings, setups: Mapping[str, str]) -> list[Path]:
     """Brings the files up to date, and returns the paths of those that it wrote or removed."""
     site = contents.site_packages(folder)
-    changed = _renew_startup_code(site, description(plan, findings.constraints, findings.keras_2))
+    text = description(plan, findings.constraints, findings.keras_2, findings.one_card)
+    changed = _renew_startup_code(site, text)
     lines = map(str, constraints(folder, plan, findings, setups))
     changed += map(Path, guard.install(str(folder), str(site), lines, protected=setups))
     return changed

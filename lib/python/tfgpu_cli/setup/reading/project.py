@@ -47,10 +47,6 @@ class Project:
     # Those that were not, with what each would add. --group takes any of these names.
     offered: dict[str, list[ProjectRequirement]]
 
-    @property
-    def unused_groups(self) -> list[str]:
-        return list(self.offered)
-
     def require_trust(self) -> None:
         """Raises if a line cannot be followed without --trust-project.
 

@@ -1,0 +1,49 @@
+"""Installs the project's own packages, editable. That runs their builds."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfgpu_cli import bounds
+from tfgpu_cli.errors import TfgpuError
+from tfgpu_cli.setup import importing
+from tfgpu_cli.setup.checking import Problem
+from tfgpu_cli.setup.clients import Clients
+from tfgpu_cli.setup.reading.listing import OwnPackage
+
+# What they require has been installed as the project's. Their sources are not uv's to follow.
+_ALONE = ("--no-deps", "--no-sources", "--link-mode=copy")
+_FIX = "Mend its build, or leave it out with --no-install-project."
+
+
+def install(packages: Sequence[OwnPackage], folder: Path, clients: Clients) -> list[Problem]:
+    """Installs them into the environment at `folder`, and returns a problem for each failure."""
+    problems = []
+    for package in packages:
+        name = package.name or package.folder.name
+        clients.progress.step(f"Installing {name}, editable. This runs the project's own build")
+        try:
+            _install(package, folder / "bin/python", clients)
+        except TfgpuError as error:
+            why = f"it cannot be installed:\n{importing.ending(str(error))}"
+            problems.append(Problem(name, str(package.location), why, _FIX, main=True))
+    return problems
+
+
+def _install(package: OwnPackage, python: Path, clients: Clients) -> None:
+    lines = [f"-e {package.folder.as_uri()}"]
+    try:
+        clients.pip("install", lines, python, *_ALONE)
+        return
+    except TfgpuError:
+        if not (package.folder / "setup.py").is_file():
+            raise
+
+    # An old setup.py expects to run among the installed packages, and to find pkg_resources. The
+    # environment's setuptools may be too old for an editable install, so a later one is lent.
+    tools = ["wheel", "setuptools"]
+    tools += [need for removal in bounds.removals(["pkg_resources"]) for need in removal.needs]
+    with tempfile.TemporaryDirectory(prefix="tfgpu-") as lent:
+        clients.pip("install", tools, python, f"--target={lent}")
+        variables = {"PYTHONPATH": lent, **importing.VARIABLES}
+        clients.pip("install", lines, python, *_ALONE, "--no-build-isolation", variables=variables)
