@@ -144,6 +144,14 @@ def test_the_projects_own_package_is_installed_editable_unless_declined(user, pa
     assert package.read_text() == "x"
 
 
+def test_a_dependency_with_the_projects_own_module_does_not_hide_it(user, package):
+    user.index.publish("mine-core", "1.0", files={"mine/__init__.py": "", "mine/core.py": ""})
+    writes(user, {"src/mine/part.py": "version = 'own'"})
+    user.asks(OLD, "mine-core")
+    user.sets_up()
+    assert user.runs("python -c 'import mine.core, mine.part; print(mine.part.version)'") == "own"
+
+
 def test_a_build_that_fails_is_a_problem_and_is_tried_again(user, package):
     writes(user, {"build/backend.py": "raise SystemExit('no compiler')"})
     (problem,) = user.sets_up(code=1)["problems"]

@@ -130,3 +130,11 @@ def test_python_2_is_told_so(dry_run):
 
 def test_a_folder_with_neither_a_list_nor_tensorflow_code_is_an_error(dry_run):
     assert "no code that imports TensorFlow" in dry_run({"main.py": "import json"})["error"]
+
+
+def test_the_gpu_list_of_another_framework_is_not_followed(dry_run):
+    lists = {
+        "requirements-jax-cuda.txt": "tensorflow-cpu==2.19.1\njax[cuda12]",
+        "requirements-tensorflow-cuda.txt": "tensorflow[and-cuda]==2.19.1",
+    }
+    assert dry_run(lists)["files"] == ["requirements-tensorflow-cuda.txt"]

@@ -1,12 +1,15 @@
 """Installs the project's own packages, editable. That runs their builds."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from tfgpu_cli import bounds
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.setup import importing
+from tfgpu_cli.setup import contents, importing
 from tfgpu_cli.setup.checking import Problem
 from tfgpu_cli.setup.clients import Clients
 from tfgpu_cli.setup.reading.listing import OwnPackage
@@ -24,6 +27,7 @@ def install(packages: Sequence[OwnPackage], folder: Path, clients: Clients) -> l
         clients.progress.step(f"Installing {name}, editable. This runs the project's own build")
         try:
             _install(package, folder / "bin/python", clients)
+            _link_into_namesake(package, contents.site_packages(folder))
         except TfgpuError as error:
             why = f"it cannot be installed:\n{importing.ending(str(error))}"
             problems.append(Problem(name, str(package.location), why, _FIX, main=True))
@@ -47,3 +51,17 @@ def _install(package: OwnPackage, python: Path, clients: Clients) -> None:
         clients.pip("install", tools, python, f"--target={lent}")
         variables = {"PYTHONPATH": lent, **importing.VARIABLES}
         clients.pip("install", lines, python, *_ALONE, "--no-build-isolation", variables=variables)
+
+
+def _link_into_namesake(package: OwnPackage, site: Path) -> None:
+    """Links the project's modules into a dependency's package of the same name, which hides them.
+
+    Such distributions are meant to be unpacked over each other, which an editable one is not.
+    """
+    module = canonicalize_name(package.name or "").replace("-", "_")
+    if not (module and (site / module / "__init__.py").is_file()):
+        return
+    for own in [*package.folder.glob(f"{module}/*"), *package.folder.glob(f"src/{module}/*")]:
+        link = site / module / own.name
+        if own.name != "__pycache__" and not os.path.lexists(link):
+            link.symlink_to(own)

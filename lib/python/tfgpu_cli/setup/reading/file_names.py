@@ -8,7 +8,7 @@ _OPTIONAL = re.compile(
     (?<![a-z])
     ( cpu|no.?gpu|rocm|amd|mac|macos|osx|apple|m1|arm|win|windows|directml|tpu|jetson|colab
     | docs?|dev|devel|develop|development|tests?|testing|lint|ci|build|benchmarks?|examples?|demos?
-    | optional|additional|extras?|apt|system )
+    | optional|additional|extras?|apt|system|jax|(py)?torch|openvino )
     (?![a-z])
     """,
     re.VERBOSE,
@@ -29,7 +29,7 @@ def is_for_gpu(name: str) -> bool:
 
 
 def is_optional(name: str) -> bool:
-    """Returns whether it is for another machine, or not for running the project."""
+    """Returns whether it is for another machine or framework, or not for running the project."""
     return bool(_OPTIONAL.search(name.lower()))
 
 
