@@ -9,11 +9,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 from rubies import ROOT
-from standins.project import CUDNN, OLD, contents
+from standins.project import CUDNN, OLD, RELEASED_PATCH, contents
 from tfgpu_cli.errors import TfgpuError
 from tfgpu_cli.projects import written
 from tfgpu_cli.projects.written import Link
@@ -80,10 +81,12 @@ def exported(request, machine, f5e6e94):
 
 @pytest.fixture(params=MAKERS)
 def venv(request, machine, f5e6e94, a78d3b3):
-    machine.install_keg()
     if request.param == "today":
+        machine.install_keg()
         machine(VENV)
-    elif request.param == "f5e6e94":
+        return machine.venv
+    machine.install_keg(patch=RELEASED_PATCH)
+    if request.param == "f5e6e94":
         f5e6e94(VENV)
     else:
         machine(VENV, CLI=a78d3b3)
@@ -110,8 +113,40 @@ def test_an_export_keeps_added_files_and_the_users_gitignore(machine, exported):
     assert "Kept your own .gitignore" in warnings
 
 
-def test_an_export_names_the_pyproject_that_uv_add_changed_and_writes_nothing(machine, exported):
-    machine("uv add --frozen pandas")
+def dependencies(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
+
+
+@pytest.mark.parametrize("options", ["", " --cuda-extra"])
+def test_an_export_keeps_added_dependencies_through_every_change_of_stack(machine, options):
+    machine(EXPORT + options)
+    machine("uv add --frozen --dev pytest")
+    added = []
+    for command, requirement in [
+        (EXPORT_OTHER_STACK, "pandas[plot]>=2"),
+        (EXPORT_OTHER_STACK, "absl-py ; sys_platform == 'linux'"),
+        (EXPORT, "zarr"),
+    ]:
+        machine("uv", "add", "--frozen", requirement)
+        added.append(requirement)
+        assert machine(command + options).stderr == ""
+        machine(command.replace(" . ", " ../new ") + options)
+        expected = [*dependencies(machine.folder / "new"), *added]
+        assert sorted(dependencies(machine.project)) == sorted(expected)
+        assert (machine.project / "pyproject.toml").read_text().count('"pytest"') == 1
+
+
+@pytest.mark.parametrize(
+    ("ours", "changed"),
+    [('"pandas",', '"pandas",  # for the tables'), ('"numpy<', '"numpy>1,<'), ("tfgpu-", "my-")],
+)
+def test_an_export_names_a_pyproject_with_other_changes_and_writes_nothing(
+    machine, exported, ours, changed
+):
+    machine("uv add --frozen pandas 'numpy<2.6'")
+    file = exported / "pyproject.toml"
+    assert ours in file.read_text()
+    file.write_text(file.read_text().replace(ours, changed))
     before = inside(exported)
     run = machine(EXPORT_OTHER_STACK, check=False)
     assert run.returncode == 1
@@ -121,7 +156,7 @@ def test_an_export_names_the_pyproject_that_uv_add_changed_and_writes_nothing(ma
 
 
 def test_a_changed_file_stays_when_the_export_has_nothing_new_for_it(machine):
-    machine(f"{EXPORT} && uv add --frozen pandas")
+    machine(f"{EXPORT} && sed -i s/tfgpu-stack/pandas/ pyproject.toml")
     assert "Kept your own pyproject.toml" in machine(EXPORT).stderr
     assert "pandas" in (machine.project / "pyproject.toml").read_text()
 
@@ -131,7 +166,7 @@ def test_an_export_of_f5e6e94_works_and_is_renewed_with_the_users_dependency(mac
 
     def build_and_install():
         machine(sys.executable, "-m", "hatchling", "build", "-t", "wheel", cwd="stack")
-        machine("uv pip install --reinstall stack/dist/*.whl")
+        machine("uv pip install --reinstall stack/dist/*.whl && rm -r stack/dist")
 
     machine("uv", "venv", "--python", sys.executable)
     f5e6e94(export)
@@ -148,7 +183,7 @@ def test_an_export_of_f5e6e94_works_and_is_renewed_with_the_users_dependency(mac
 
 
 def test_a_venv_of_f5e6e94_works_and_is_renewed_with_the_users_packages(machine, f5e6e94):
-    keg = machine.install_keg()
+    keg = machine.install_keg(patch=RELEASED_PATCH)
     f5e6e94(VENV)
     machine("pip install keras-hub 'numpy<2' && pip config --site set global.timeout 77")
     (machine.project / "code").mkdir()
@@ -211,7 +246,8 @@ def test_a_venv_names_changed_constraints_that_another_stack_would_replace(machi
 
 
 def test_a_shared_package_that_the_user_installed_again_stays_whole(machine, venv):
-    machine("pip install --force-reinstall --no-deps tensorflow==2.22.1")
+    release = machine.python("import tensorflow; print(tensorflow.__version__)")
+    machine(f"pip install --force-reinstall --no-deps tensorflow=={release}")
     dist_info = next(venv.glob("lib/*/site-packages/tensorflow-*"))
     before = inside(dist_info)
     machine(VENV)
@@ -219,7 +255,7 @@ def test_a_shared_package_that_the_user_installed_again_stays_whole(machine, ven
     # The guard puts a row in front of the others.
     assert after.pop("RECORD").endswith(before.pop("RECORD"))
     assert after == before
-    assert machine("saved_model_cli").stdout == "saved_model_cli of 2.22.1\n"
+    assert machine("saved_model_cli").stdout == f"saved_model_cli of {release}\n"
 
 
 def test_a_script_that_a_package_of_the_users_brought_stays_without_a_warning(machine):
@@ -250,7 +286,7 @@ def test_both_commands_work_after_a_full_disk(machine, blocks):
     [("brew tfgpu export stack --with-cc=8.6", "stack/pyproject.toml"), (VENV, ".venv/*.json")],
 )
 def test_what_a78d3b3_left_on_a_full_disk_is_finished(machine, a78d3b3, command, left):
-    machine.install_keg()
+    machine.install_keg(patch=RELEASED_PATCH)
     machine(f"{FULL_DISK} 0; {command}", check=False, CLI=a78d3b3)
     (file,) = machine.project.glob(left)
     assert file.read_text() == ""

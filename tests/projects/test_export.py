@@ -83,6 +83,7 @@ def test_a_reader_without_homebrew_is_sent_to_setup_for_a_stack_that_cannot_be_e
 
 def test_the_setup_that_a_refusal_advises_works_in_an_empty_folder(machine):
     machine.server.add_wheel("tensorflow", "2.2.3", {"tensorflow/__init__.py": ""})
+    machine.server.add_wheel("pip", "24.0", {"pip/__init__.py": ""})
     tfgpu = f"{sys.executable} -m tfgpu"
     refusal = machine(f"{tfgpu} export new --cc 3.0", check=False, PATH="/usr/bin:/bin").stderr
     advised = refusal.splitlines()[-1]

@@ -19,6 +19,8 @@ from tfgpu_keg.keg import write_launcher
 
 STACKS = json.loads((ROOT / "lib/data/packages.json").read_text())["stacks"]
 NEWEST, OLD = "2.22.1-cuda12.5", "1.15.5-cuda10.0"
+# The patch that the newest stack had in the released taps.
+RELEASED_PATCH = "2.22.0"
 # As in 2.10, nothing tells the loader where NVIDIA's packages are. In a keg, links beside it do.
 TENSORFLOW = """import ctypes, os, numpy
 __version__ = {version!r}
@@ -185,22 +187,26 @@ class Machine:
             f"{text}dependencies = {json.dumps(dependencies)}\n"
         )
 
-    def install_keg(self, stack=NEWEST, formula="tensorflow-gpu", version="1"):
+    def install_keg(self, stack=NEWEST, formula="tensorflow-gpu", version="1", patch=None):
+        """With `patch`, it is the keg from when the stack was locked at that release."""
         keg = self.cellar / formula / version
         shutil.rmtree(keg.parent, ignore_errors=True)
-        site = self._install_packages(keg, stack)
+        locked = described(stack)["tensorflow"]
+        patch = patch or locked
+        site = self._install_packages(keg, stack, patch)
         (keg / "libexec/cuda/lib").mkdir(parents=True)
         for soname in described(stack)["libraries"]:
             real = next(site.glob(f"nvidia/*/lib/{soname}"), keg / "libexec/lib" / soname)
             real.write_bytes(library(soname))
             for folder in (keg / "libexec/cuda/lib", site / "tensorflow"):
                 (folder / soname).symlink_to(real)
-        startup_code.write(site, STACKS[stack]["files"]["tfgpu_stack/stack.json"])
+        description = STACKS[stack]["files"]["tfgpu_stack/stack.json"]
+        startup_code.write(site, description.replace(locked, patch))
         shutil.copy(ROOT / "lib/python/sitecustomize.py", site.parent)
         write_launcher(keg, keg / "libexec/bin/python")
 
         self(self.ruby, "-e", WRITE_PLAN, ROOT, keg, formula, stack)
-        plan = json.loads((keg / "tfgpu-plan.json").read_text())
+        plan = json.loads((keg / "tfgpu-plan.json").read_text().replace(locked, patch))
         plan["python"] = site.parent.name.removeprefix("python")
         (keg / "tfgpu-plan.json").write_text(json.dumps(plan))
         (keg / "INSTALL_RECEIPT.json").write_text("{}")
@@ -209,10 +215,10 @@ class Machine:
         opt_link.symlink_to(keg)
         return keg
 
-    def _install_packages(self, keg, stack):
+    def _install_packages(self, keg, stack, patch):
         """Fills the keg's libexec with a Python, pip and the stack. Returns its site-packages."""
         facts = described(stack)
-        versions = {facts["package"]: facts["tensorflow"], **facts["nvidia"]}
+        versions = {facts["package"]: patch, **facts["nvidia"]}
         if stack == OLD:
             versions["numpy"] = "1.0"
         pins = [f"{name}=={version}" for name, version in versions.items()]

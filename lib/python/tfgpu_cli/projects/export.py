@@ -10,7 +10,7 @@ from typing import Any, Dict, List, Mapping
 
 from tfgpu_cli.choice.plan import Plan
 from tfgpu_cli.errors import TfgpuError
-from tfgpu_cli.projects import package, patches, written
+from tfgpu_cli.projects import additions, package, patches, written
 from tfgpu_cli.projects.package import DESCRIPTION, SENTENCES, Package
 from tfgpu_cli.releases import Specifier
 from tfgpu_keg import startup_code
@@ -111,10 +111,22 @@ def write(contents: Mapping[str, str], folder: Path) -> None:
         target = written.Folder(folder)
         if not target.recorded:
             target.claim_unrecorded(files)
-        target.update(files, optional=[".gitignore"])
+        target.update(files, optional=[".gitignore"], merged=_with_additions(target, files))
     except OSError as error:
         message = SENTENCES["unwritable"].format(folder=folder, cause=error.strerror)
         raise TfgpuError(message) from None
+
+
+def _with_additions(target: written.Folder, files: Mapping[str, bytes]) -> Dict[str, bytes]:
+    """Returns the new pyproject.toml with what the user added to the old one, if they did."""
+    name = "pyproject.toml"
+    if not (target.path / name).is_file():
+        return {}
+    present = (target.path / name).read_text(encoding="utf-8", errors="surrogateescape")
+    added = additions.find(present, target.ours[name])
+    if not added:
+        return {}
+    return {name: additions.add(files[name].decode(), added).encode(errors="surrogateescape")}
 
 
 def _asks_for_whole_series(plan: Plan) -> bool:

@@ -99,11 +99,18 @@ class Folder:
         for name in files:
             self.ours[name].add(checksum(b""))
 
-    def update(self, files: Mapping[str, Content], optional: Container[str] = ()) -> None:
+    def update(
+        self,
+        files: Mapping[str, Content],
+        optional: Container[str] = (),
+        merged: Optional[Mapping[str, Content]] = None,
+    ) -> None:
         """Writes these files, and removes those of ours that are no longer among them.
 
         A file that the user has changed stays, if it is `optional` or we have nothing new for it.
         Any other that we would replace is named in an error, before anything is written.
+        `merged` has files with the user's changes carried over. They are written in place of
+        ours, and the record still has ours, so that the changes stay known as the user's.
         """
         stale = {name for name in self.ours if name not in files and self._is_ours(name)}
         record = {name: checksum(content) for name, content in files.items()}
@@ -111,6 +118,10 @@ class Folder:
         users = []
         for name, content in files.items():
             present = self._checksum_after_removing(name, stale)
+            if merged and name in merged:
+                if present != checksum(merged[name]):
+                    to_write[name] = merged[name]
+                continue
             if present == record[name]:
                 continue
             if present is None or present in self.ours[name]:
