@@ -185,9 +185,11 @@ class Trial:
 
     def _run_check(self) -> int:
         if self._check.tools:
-            # Activated, as the docs say: an environment of setup's then guides uv.
-            tools = shlex.join([uv.find_uv_bin(), "pip", "install", *self._check.tools])
-            self._run(["bash", "-c", f"source .venv/bin/activate && {tools}"])
+            # Activated and by its name, as the docs say: an environment of setup's then guides uv.
+            tools = shlex.join(["uv", "pip", "install", *self._check.tools])
+            path = f"{os.environ['PATH']}:{Path(uv.find_uv_bin()).parent}"
+            script = f"source .venv/bin/activate && {tools}"
+            self._run(["bash", "-c", script], variables={"PATH": path})
         # Keras and Jupyter keep settings in the home folder, and the user's must not count.
         home = self._folder / "home"
         home.mkdir()
