@@ -25,6 +25,20 @@ def test_a_whole_environment_says_nothing(whole):
     assert whole.python().stderr == ""
 
 
+@pytest.mark.parametrize("was_enabled", [True, False])
+@pytest.mark.parametrize("ending", ["", "raise ImportError"])
+def test_the_collector_rests_during_the_import_alone(whole, was_enabled, ending):
+    module = whole.site / "tensorflow/__init__.py"
+    module.write_text(f"import gc\nprint(gc.isenabled())\n{ending}")
+    program = f"""import contextlib, gc
+if not {was_enabled}:
+    gc.disable()
+with contextlib.suppress(ImportError):
+    import tensorflow
+print(gc.isenabled())"""
+    assert whole.python(program).stdout.split() == ["False", str(was_enabled)]
+
+
 def test_every_patch_of_the_series_passes_and_is_named_beside_the_one_that_was_rehearsed(whole):
     whole.add_tensorflow("2.22.3")
     assert whole.python().stderr == ""
