@@ -47,6 +47,10 @@ bounds:
     tensorflow: ">=2.0"
     needs: tensorflow-text==SERIES.*
     because: each tensorflow-text is compiled against the TensorFlow of its number
+  - package: astor
+    tensorflow: ">=1.14,<2.2"
+    needs: astor>=0.7
+    because: earlier releases of astor do not import on Python 3.7
   - package: dm-sonnet
     tensorflow: "<2.0"
     needs: dm-sonnet<2

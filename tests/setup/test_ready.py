@@ -152,6 +152,24 @@ def test_a_dependency_with_the_projects_own_module_does_not_hide_it(user, packag
     assert user.runs("python -c 'import mine.core, mine.part; print(mine.part.version)'") == "own"
 
 
+def test_a_package_with_poetrys_first_backend_is_installed_editable(user, package):
+    user.index.publish("poetry", "1.0", files={"poetry/masonry/api.py": ""})
+    user.index.publish("poetry-core", "1.0", files={"poetry/core/masonry/api.py": BACKEND})
+    pyproject = (user.project / "pyproject.toml").read_text().partition("requires = []")[0]
+    pyproject += 'requires = ["poetry"]\nbuild-backend = "poetry.masonry.api"\n'
+    writes(user, {"pyproject.toml": pyproject})
+    assert user.sets_up()["packages"]["mine"] == "1"
+    assert user.version_of("mine") == "own"
+
+
+def test_a_package_whose_names_all_fail_alike_is_one_problem(user):
+    publish(user, "tool", "tool", code="raise OSError('its library does not load')")
+    writes(user, {"train.py": "from tool import first\nfrom tool import second\n"})
+    user.asks(OLD, "tool")
+    (problem,) = user.sets_up(code=1)["problems"]
+    assert problem["source"] == "train.py:1" and "does not load" in problem["why"]
+
+
 def test_a_build_that_fails_is_a_problem_and_is_tried_again(user, package):
     writes(user, {"build/backend.py": "raise SystemExit('no compiler')"})
     (problem,) = user.sets_up(code=1)["problems"]

@@ -111,6 +111,35 @@ def test_code_that_no_release_for_the_card_can_run_is_refused_with_no_false_offe
     assert dry_run({}, "--nearest", card="12.0")["problems"]
 
 
+@pytest.mark.parametrize(
+    ("code", "card", "expected"),
+    [
+        ("from keras.layers import Dense", "8.9", "1.15"),
+        ("from keras.layers import Dense", "7.5", "2.0"),
+        (NEUTRAL, "8.9", "2.5"),
+        ("import keras, tensorflow as tf\ntf.data.experimental.snapshot", "8.9", "2.5"),
+    ],
+)
+def test_code_for_standalone_keras_gets_a_release_that_runs_it(dry_run, code, card, expected):
+    assert series(dry_run({"train.py": code}, card=card, date="2019-11-11")) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "is_offered"),
+    [(f"{SESSION}def unused():\n    tf.nn.mistyped()", True), ("import tensorflow.models", False)],
+)
+def test_a_name_that_no_release_has_holds_the_nearest_back_only_if_it_is_imported(
+    dry_run, code, is_offered
+):
+    refusal = dry_run({"train.py": code, "requirements.txt": "tensorflow==1.8.0"})
+    assert any("1.15" in offer for offer in refusal["nearest"]) == is_offered
+
+
+def test_the_astor_of_a_freeze_for_python_3_6_gives_way_to_the_nearest(dry_run):
+    answer = dry_run({"requirements.txt": "astor==0.6.2\ntensorflow==1.8.0"}, "--nearest")
+    assert "astor==0.6.2" in [change["requirement"] for change in answer["changes"]]
+
+
 def test_keras_2_is_kept_for_its_names_or_its_time(dry_run):
     assert not keeps_keras_2(dry_run({"train.py": NEUTRAL}, card="12.0"))
     assert keeps_keras_2(dry_run({"train.py": KERAS_2}, card="12.0"))

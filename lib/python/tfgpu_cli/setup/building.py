@@ -169,8 +169,8 @@ class Build:
             raise TfgpuError(
                 "TensorFlow does not import beside the project's packages:\n"
                 f"{importing.ending(failure)}\n"
-                "Check the project's pins. If they are older than this TensorFlow, "
-                "name an earlier with --tensorflow."
+                "If the project pins the package that fails there, take that pin out. "
+                "If its pins are for an earlier TensorFlow, name that with --tensorflow."
             )
 
     def _install_packages(self, installer: Installer, resolution: Resolution) -> Resolution:

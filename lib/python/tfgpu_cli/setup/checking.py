@@ -71,11 +71,17 @@ def foresee(chosen: Chosen, python: str, packages: Mapping[str, str]) -> dict[st
 
 
 def problems(chosen: Chosen, failures: Mapping[str, Failure]) -> list[Problem]:
-    """Returns the problems, those of the main code first. A missing module is one problem."""
-    found: dict[str, Problem] = {}
+    """Returns the problems, those of the main code first.
+
+    A module that is missing is one problem, and so is a package whose names all fail alike.
+    """
+    found: dict[tuple[str, str], Problem] = {}
     every = [*_python_2(chosen.code), *_of_failures(chosen, failures)]
     for problem in sorted(every, key=lambda problem: not problem.main):
-        found.setdefault(problem.name, problem)
+        key = (problem.name, "")
+        if problem.fix == _OTHER_VERSION:
+            key = (problem.name.partition(".")[0], problem.why)
+        found.setdefault(key, problem)
     return list(found.values())
 
 

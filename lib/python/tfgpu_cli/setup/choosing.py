@@ -283,7 +283,7 @@ class Chooser:
         if any(reason.code == _ON_REQUEST for reason in refusal.reasons):
             offers = self._offers_on_request()
         command = reader.command("setup", *self._again, "--nearest")
-        if lacks := self._fit.lacks(nearest.series):
+        if lacks := self._fit.cannot_do_without(nearest.series):
             text = (
                 f"{nearest.plan.title} runs on this card, but lacks {lacks[0].name} "
                 f"({lacks[0].location}). To take it all the same: {command}"

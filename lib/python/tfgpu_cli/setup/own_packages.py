@@ -16,6 +16,7 @@ from tfgpu_cli.setup.reading.listing import OwnPackage
 
 # What they require has been installed as the project's. Their sources are not uv's to follow.
 _ALONE = ("--no-deps", "--no-sources", "--link-mode=copy")
+_OLD_POETRY = "poetry.masonry.api"
 _FIX = "Mend its build, or leave it out with --no-install-project."
 
 
@@ -39,18 +40,34 @@ def _install(package: OwnPackage, python: Path, clients: Clients) -> None:
     try:
         clients.pip("install", lines, python, *_ALONE)
         return
-    except TfgpuError:
-        if not (package.folder / "setup.py").is_file():
+    except TfgpuError as error:
+        has_old_poetry = _OLD_POETRY in str(error)
+        if not (has_old_poetry or (package.folder / "setup.py").is_file()):
             raise
 
-    # An old setup.py expects to run among the installed packages, and to find pkg_resources. The
-    # environment's setuptools may be too old for an editable install, so a later one is lent.
-    tools = ["wheel", "setuptools"]
-    tools += [need for removal in bounds.removals(["pkg_resources"]) for need in removal.needs]
+    # An old build runs among the installed packages, with tools that can make an editable install.
     with tempfile.TemporaryDirectory(prefix="tfgpu-") as lent:
-        clients.pip("install", tools, python, f"--target={lent}")
+        if has_old_poetry:
+            _lend_poetry(Path(lent), python, clients)
+        else:
+            _lend_setuptools(Path(lent), python, clients)
         variables = {"PYTHONPATH": lent, **importing.VARIABLES}
         clients.pip("install", lines, python, *_ALONE, "--no-build-isolation", variables=variables)
+
+
+def _lend_setuptools(folder: Path, python: Path, clients: Clients) -> None:
+    """An old setup.py also expects to find pkg_resources."""
+    tools = ["wheel", "setuptools"]
+    tools += [need for removal in bounds.removals(["pkg_resources"]) for need in removal.needs]
+    clients.pip("install", tools, python, f"--target={folder}")
+
+
+def _lend_poetry(folder: Path, python: Path, clients: Clients) -> None:
+    """Puts poetry-core's backend under the name of Poetry's first, which has no editable builds."""
+    clients.pip("install", ["poetry-core"], python, f"--target={folder}")
+    backend = folder / f"{_OLD_POETRY.replace('.', '/')}.py"
+    backend.parent.mkdir(exist_ok=True)
+    backend.write_text("from poetry.core.masonry.api import *\n")
 
 
 def _link_into_namesake(package: OwnPackage, site: Path) -> None:

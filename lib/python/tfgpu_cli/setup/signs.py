@@ -12,6 +12,9 @@ from tfgpu_cli.setup.reading.files import Location
 from tfgpu_cli.versions import numbers
 
 _FRAMEWORKS = ("tensorflow", "keras")
+# Up to this series, `keras` was a library of its own that ran on TensorFlow 1 and 2 alike. The next
+# ones made it TensorFlow's, and at first left out names as common as keras.optimizers.Adam.
+_LAST_WITH_STANDALONE_KERAS = "2.2"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Signs:
     keras_2: bool = False
     # Main code imports tf_keras, if only in a branch on the version.
     knows_tf_keras: bool = False
+    # Those of the names that are imported, and so are reached whatever the program does.
+    imports: frozenset[str] = frozenset()
 
 
 def is_tensorflows(name: str) -> bool:
@@ -40,6 +45,7 @@ def of_code(code: Code) -> Signs:
     return Signs(
         names=[use for use in required.values() if is_tensorflows(use.name)],
         knows_tf_keras=any(use.name.partition(".")[0] == "tf_keras" for use in main),
+        imports=frozenset(use.name for use in code.imports if use.name in required),
     )
 
 
@@ -65,20 +71,30 @@ class Fit:
         """Returns the names that a series lacks with the better Keras, the most used first."""
         return self._lacks(series, self.wants_keras_2(series))
 
+    def cannot_do_without(self, series: str) -> list[Use]:
+        """Like `lacks`, without names that no release has. Those failed for the author too."""
+        return [
+            use
+            for use in self.lacks(series)
+            if use.name in self._signs.imports or self.series_with(use.name)
+        ]
+
     def shortfall(self, series: str) -> int:
         """Returns a measure of `lacks`, in which a name counts once for each file that uses it."""
         return _weight(self.lacks(series))
 
-    def rank(self, series: str) -> tuple[bool, int]:
+    def rank(self, series: str) -> tuple[bool, bool, int]:
         """Returns a key that sorts the era's series first, then later ones, then earlier ones.
 
-        Without an era, the newest is first.
+        Code for standalone Keras has the series that run it before all others. Without an era,
+        the newest is first.
         """
         position = _position(series)
         if not self.era:
-            return False, -position
+            return False, False, -position
+        has_wrong_keras = self._is_for_standalone_keras() and not _has_standalone_keras(series)
         distance = position - _position(self.era)
-        return distance < 0, abs(distance)
+        return has_wrong_keras, distance < 0, abs(distance)
 
     def wants_keras_2(self, series: str) -> bool:
         """Returns whether the series has Keras 3, and the code was written for Keras 2."""
@@ -114,6 +130,8 @@ class Fit:
             sentences.append(self.sentence_on(telling))
         if self._why_era:
             sentences.append(self._why_era)
+        if self.era and self._is_for_standalone_keras() and _position(series) < _position(self.era):
+            sentences.append("It uses standalone Keras, which ran on TensorFlow 1 as well.")
         return sentences
 
     def sentence_on(self, use: Use) -> str:
@@ -136,6 +154,10 @@ class Fit:
             lacking = [use for use in names if api.has(series, use.name, with_keras_2) is False]
             self._lacking[key] = sorted(lacking, key=lambda use: -use.files)
         return self._lacking[key]
+
+    def _is_for_standalone_keras(self) -> bool:
+        uses_it = any(use.name.partition(".")[0] == "keras" for use in self._signs.names)
+        return uses_it and self.era is not None and _has_standalone_keras(self.era)
 
     def _has_keras_3(self, series: str) -> bool:
         return series in self._series and keras_2.has_keras_3(self._series[series])
@@ -162,6 +184,10 @@ class Fit:
 
 def _weight(uses: list[Use]) -> int:
     return sum(max(use.files, 1) for use in uses)
+
+
+def _has_standalone_keras(series: str) -> bool:
+    return _position(series) <= _position(_LAST_WITH_STANDALONE_KERAS)
 
 
 def _position(series: str) -> int:
