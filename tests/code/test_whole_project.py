@@ -9,6 +9,12 @@ from tfgpu_cli.setup.code import cache, scanning, source, walking
 TF = "import tensorflow as tf\n"
 SCRIPT = "\nif __name__ == '__main__':\n    pass\n"
 
+BACKENDS = {
+    "p/__init__.py": TF + "from .b import jax",
+    "p/b/__init__.py": "",
+    "p/b/jax/__init__.py": "import jax, extra",
+}
+
 
 def outside(code):
     return {use.name for use in code.imports} - {"tensorflow", "sys"}
@@ -83,6 +89,11 @@ def test_side_scripts_beside_a_program(scan, name):
         ({"train.py": TF + "from tools import a", "tools/a.py": "import extra"}, "central"),
         ({"train.py": TF, "a.py": "import b, extra", "b.py": "import torch"}, "side"),
         ({"train.py": TF + "import b", "b.py": "import jax, extra"}, "central"),
+        ({"train.py": TF, "train_torch.py": "import torch, m, extra", "m.py": TF}, "side"),
+        ({"eval.py": TF, "train.py": "import torch, m, extra", "m.py": TF}, "central"),
+        ({"train.py": TF + "import torch_io", "torch_io.py": "import torch, extra"}, "central"),
+        (BACKENDS | {"p/b/tensorflow/__init__.py": TF}, "optional"),
+        (BACKENDS, "central"),
         ({"train.py": TF, "plot.ipynb": [TF + "import extra"]}, "side"),
         ({"helper.py": TF, "a.ipynb": ["import helper, extra"]}, "central"),
         ({"get_data.py": "", "examples/a.py": TF + "import extra"}, "central"),

@@ -60,6 +60,27 @@ _OTHER_FRAMEWORKS = {
     *("jax", "flax", "haiku", "mxnet", "paddle", "mindspore", "mlx", "oneflow"),
     *("caffe", "caffe2", "chainer", "cntk", "theano", "lasagne"),
 }
+_OTHER_BACKENDS = ("torch", "pytorch", "jax", "paddle", "mxnet", "mlx")
+_NAMES_OTHER_FRAMEWORK = re.compile(rf"(?<![a-z])({'|'.join(_OTHER_BACKENDS)})(?![a-z])")
+
+
+def with_other_backends_guarded(graph: Graph) -> Graph:
+    """Makes the imports of a module such as `backend.jax` optional, beside `backend.tensorflow`.
+
+    Such a package chooses one as it runs, and `from backend import jax` then gives a variable.
+    """
+    others = set()
+    for name in graph:
+        for ending in ("/__init__.py", ".py"):
+            if f"/{name}".endswith(f"/tensorflow{ending}"):
+                folder = name.removesuffix(f"tensorflow{ending}")
+                others |= {f"{folder}{backend}{ending}" for backend in _OTHER_BACKENDS}
+    if not others:
+        return graph
+    return {
+        name: {**targets, **dict.fromkeys(others & targets.keys(), facts.GUARDED)}
+        for name, targets in graph.items()
+    }
 
 
 def assign(
@@ -73,8 +94,9 @@ def assign(
         (name for name in files if _needs_other_framework(packages[name])), graph
     )
     kinds = {name: _kind_by_name(name) for name in files}
-    for name in with_other_framework - with_tensorflow:
-        kinds[name] = max(kinds[name], _Kind.OTHER_FRAMEWORK)
+    for name in with_other_framework:
+        if name not in with_tensorflow or _NAMES_OTHER_FRAMEWORK.search(name.lower()):
+            kinds[name] = max(kinds[name], _Kind.OTHER_FRAMEWORK)
 
     last_main_kind = _last_main_kind(files, graph, kinds, with_tensorflow)
     main = {name for name in files if kinds[name] <= last_main_kind}

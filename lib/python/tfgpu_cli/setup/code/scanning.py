@@ -61,8 +61,9 @@ def _put_together(project: str, tree: walking.Tree, all_files: Mapping[str, Fact
 
     other_modules = [*tree.other_modules, *(name.removesuffix(".py") for name in faults)]
     imports = _Imports(files, OwnModules(project, files, other_modules))
-    role_of = roles.assign(files, imports.graph, imports.packages)
-    uses = Uses(role_of, Centre(role_of, imports.graph))
+    graph = roles.with_other_backends_guarded(imports.graph)
+    role_of = roles.assign(files, graph, imports.packages)
+    uses = Uses(role_of, Centre(role_of, graph))
     return Code(
         imports=uses.of_imports(imports.outside),
         names=uses.of_names(_names(files, imports.own)),
