@@ -31,6 +31,13 @@ module TFGPU
       stacks.find { |stack| stack.id == id }
     end
 
+    # Returns that stack, or the one that took its place with another patch.
+    # A keg's copy of its formula keeps the ids that it was installed with.
+    def stack_or_successor(id)
+      patch = /\A\d+\.\d+\K\.\d+/
+      stack(id) || stacks.find { |stack| stack.id.sub(patch, "") == id.sub(patch, "") }
+    end
+
     # Returns those of the capabilities for which the stacks have verdicts.
     def served(cards)
       cards.select { |card| self["cards"].key?(card) && !self["cards"][card]["instead"] }

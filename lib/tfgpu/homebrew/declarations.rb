@@ -27,7 +27,7 @@ module TFGPU
     # Declares `url`, `version`, the resources and the dependencies of the stack to be installed.
     def choose_stack(name)
       @table = stack_lines.table_for(name.partition("@").first)
-      @own_stacks = stack_lines.versions.keys.map { |id| table.stack(id) }.compact
+      @own_stacks = stack_lines.versions.keys.map { |id| table.stack_or_successor(id) }.compact
       @state = Session.state(table, name, &stack_lines.method(:objections))
       if state.plan
         declare_plan(state.plan)
