@@ -393,6 +393,18 @@ causes:
       - text: "ModuleNotFoundError: No module named 'tensorflow.contrib'"
         pattern: No module named 'tensorflow\.contrib
 
+  symbolic-len:
+    title: The code takes the length of a tensor in a graph
+    why: >-
+      Code for early TensorFlow 1 tells a list of tensors from a single one by `hasattr(x, "__len__")`. In 1.15 and later
+      a tensor has that method too, and in a graph it raises.
+    fix: >-
+      At the line in the traceback, ask `isinstance(x, list)` instead. If the code does want the first dimension, use
+      `tf.shape(x)[0]`.
+    signatures:
+      - text: "TypeError: len is not well defined for symbolic Tensors."
+        pattern: len is not well defined for (?:a )?symbolic Tensor
+
   custom-op:
     title: A compiled operation was built for another TensorFlow
     why: >-

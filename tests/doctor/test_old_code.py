@@ -230,6 +230,11 @@ def test_on_a_real_machine_without_a_driver_the_traceback_is_the_cause(name, cau
     assert "cuInit" in report.notes[0]
 
 
+def test_the_length_of_a_symbolic_tensor():
+    error = "TypeError: len is not well defined for symbolic Tensors. (activation_4/Identity:0)"
+    assert cause_of(TRACEBACK + error).id == "symbolic-len"
+
+
 def test_a_real_custom_operation_that_does_not_load():
     assert cause_of(real("tf2.22-load-op")).id == "custom-op"
 
