@@ -18,7 +18,7 @@ import pytest
 from rubies import ROOT
 from standins.server import wheel
 from tfgpu_keg import managed, seal
-from tfgpu_keg.byte_code import ByteCodeCache
+from tfgpu_keg.byte_code import ByteCodeCache, compile_ahead
 from tfgpu_keg.checksums import Checksums
 from tfgpu_keg.errors import InstallError
 from tfgpu_keg.programs import Programs
@@ -131,6 +131,21 @@ class TestByteCode:
         archive.write_bytes(archive.read_bytes().replace(b"<module>", b"<mobile>"))
         assert not self.cache(prefix).restore()
         assert not list(prefix.glob("__pycache__/*"))
+
+
+def test_what_is_compiled_ahead_serves_an_import_without_hashing(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")
+    sources = {"keras/layers.py": "", "keras/broken.py": "print 1", "seldom/read.py": ""}
+    for name, text in sources.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    compile_ahead(Path(sys.executable), tmp_path, Programs())
+
+    (compiled,) = tmp_path.rglob("*.pyc")
+    assert compiled.name.startswith("layers.")
+    flags = compiled.read_bytes()[4:8]
+    assert flags == bytes(4)
 
 
 class TestPrograms:

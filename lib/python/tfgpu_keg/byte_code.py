@@ -1,7 +1,8 @@
-"""Byte code for the modules that `import tensorflow` reads, and for no others.
+"""Byte code for the modules that `import tensorflow` reads, and for few others.
 
-The first install has the import itself write it, and keeps it for the next. It is kept in a zip
-file and not as hard links, so that it has checksums and no edit in an environment reaches it.
+The first install has the import itself write it, while a second process compiles ahead. It is kept
+for the next install in a zip file and not as hard links, so that it has checksums and no edit in
+an environment reaches it.
 """
 
 import contextlib
@@ -29,6 +30,8 @@ _IMPORT_VARIABLES = {
     # Keras would write its settings into the home folder.
     "KERAS_HOME": os.devnull,
 }
+# Three quarters of what the import compiles. It comes to them in the opposite order.
+_READ_WHOLE = ("keras", "tensorflow/python", "tensorflow_core/python")
 # A header is a magic number, four bytes of flags from Python 3.7 on, and the source's stamp.
 _LONGEST_HEADER = 16
 _STAMP_BYTES = 8
@@ -42,6 +45,17 @@ def import_tensorflow(python: Path, programs: Programs) -> str:
     if result.status == 0:
         return ""
     return result.output.strip() or f"It ended with status {result.status}."
+
+
+def compile_ahead(python: Path, site: Path, programs: Programs) -> None:
+    """Compile the folders that an import reads nearly whole. What fails is left to the import."""
+    folders = [folder for pattern in _READ_WHOLE for folder in site.glob(pattern)]
+    if not folders:
+        return
+    # With that variable, which Homebrew sets, each import would hash the source of each module.
+    variables = {name: value for name, value in os.environ.items() if name != "SOURCE_DATE_EPOCH"}
+    command = [python, "-I", "-S", "-m", "compileall", "-qq", *folders]
+    programs.run(command, variables, timeout=_IMPORT_SECONDS)
 
 
 class ByteCodeCache:

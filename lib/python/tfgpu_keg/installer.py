@@ -71,7 +71,8 @@ class Installer:
         check = CacheCheck(layout.site, self._checksums, stamps, private_copies)
         self._wheels = Wheels(uv, layout.site, check, on_step)
         self._programs = Programs()
-        self._background = ThreadPoolExecutor(2)
+        # One thread each for CUDA, the import and compiling ahead of it.
+        self._background = ThreadPoolExecutor(3)
         self._early: Optional[Tuple[Package, Future[bool]]] = None
         self._cuda: Optional[Tuple[Batch, Future[List[str]]]] = None
 
@@ -191,7 +192,12 @@ class Installer:
             self._wheels.repair(batch, damaged)
 
     def _import(self, stored: byte_code.ByteCodeCache) -> str:
-        failure = byte_code.import_tensorflow(self._layout.python, self._programs)
+        python = self._layout.python
+        compiling = self._background.submit(
+            byte_code.compile_ahead, python, self._layout.site, self._programs
+        )
+        failure = byte_code.import_tensorflow(python, self._programs)
+        compiling.result()
         if not failure:
             stored.store()
         return failure
