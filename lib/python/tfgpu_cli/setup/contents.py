@@ -135,15 +135,18 @@ def _written_until(
     return {path: stamp for path, stamp in stamps.items() if stamp and stamp[1] <= last[1] + slack}
 
 
-def _walk(folder: str | Path, inside: str = "") -> Iterator[tuple[str, Stamp]]:
+def _walk(folder: Path) -> Iterator[tuple[str, Stamp]]:
     """Yields each file and link but byte code. Links are not followed."""
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if entry.name != "__pycache__":
-                    yield from _walk(entry.path, f"{inside}{entry.name}/")
-            elif entry.name not in _UNLISTED and (stamp := _stamp(entry.path)):
-                yield inside + entry.name, stamp
+    unread = [""]
+    while unread:
+        inside = unread.pop()
+        with os.scandir(f"{folder}/{inside}") as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name != "__pycache__":
+                        unread.append(f"{inside}{entry.name}/")
+                elif entry.name not in _UNLISTED and (stamp := _stamp(entry.path)):
+                    yield inside + entry.name, stamp
 
 
 def _stamp(path: str | Path) -> Stamp | None:
