@@ -75,6 +75,9 @@ def main() -> None:
     parser.add_argument("--cc", action="store_true", help="name the card, which keeps NCCL")
     arguments = parser.parse_args()
     use_plain_settings()
+    # setup would follow pip's further indexes, which uv does not ask.
+    os.environ["PIP_CONFIG_FILE"] = os.devnull
+    os.environ.pop("PIP_FIND_LINKS", None)
     samples: Samples = {}
     with scratch_folder() as folder:
         stack = planned_stack(folder)
