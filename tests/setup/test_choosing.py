@@ -137,6 +137,16 @@ def test_on_3_0_only_the_stacks_own_patch_and_python_are_adapted(dry_run):
     assert dry_run("tensorflow==2.2.3", "--python", "3.7", card="3.0")["codes"] == ["other_python"]
 
 
+@pytest.mark.parametrize("python", ["3.9", "3.10"])
+def test_the_projects_lock_decides_the_python(dry_run, tmp_path, python):
+    (tmp_path / "pylock.tfgpu.toml").write_text(
+        'packages = [{name = "tensorflow", version = "2.14.1", wheels = []}]\n'
+        f'[tool.tfgpu]\nformat = 1\npython = "{python}"\n'
+        "keras-2 = false\nnot-followed = []\ncommits = {}\n"
+    )
+    assert dry_run("tensorflow")["python"] == python
+
+
 def test_a_python_that_the_release_lacks_is_refused(dry_run):
     answer = dry_run("tensorflow==2.8.0", "--python", "3.12")
     assert "is served on Python 3.7, 3.8, 3.9, 3.10, and not on 3.12" in answer["reasons"][0]

@@ -1,13 +1,13 @@
 """Which index serves which package, and what setup makes of an index or a mirror that fails."""
 
 import signal
-import subprocess
 import threading
 
 import pytest
 
 from processes import running_commands
 from standins.server import Server, wheel
+from standins.sources import source_repository
 
 OLD = "tensorflow==2.14.1"
 
@@ -114,19 +114,7 @@ def test_a_url_supplies_what_tensorflow_needs_only_if_the_project_itself_names_i
 
 
 def test_a_git_repository_with_no_name_is_installed(user):
-    library = user.home / "library"
-    library.mkdir()
-    file, data = wheel("library", "1.0", {"library.py": "version = 'git'"})
-    (library / file).write_bytes(data)
-    (library / "backend.py").write_text(
-        f"import shutil\ndef build_wheel(to, *_, **__): shutil.copy({file!r}, to); return {file!r}"
-    )
-    (library / "pyproject.toml").write_text(
-        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
-    )
-    commit = "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm a"
-    subprocess.run(commit, shell=True, cwd=library, check=True)
-    user.asks(OLD, f"git+{library.as_uri()}")
+    user.asks(OLD, source_repository(user.home, "library", {"library.py": "version = 'git'"}))
     user.sets_up()
     assert user.version_of("library") == "git"
 

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import tarfile
 import time
 
@@ -14,17 +13,9 @@ import pytest
 from rubies import ROOT
 from standins.packages import PYTHON_VERSION
 from standins.server import wheel
+from standins.sources import source_folder, source_repository
 
 OLD = "tensorflow==2.14.1"
-# A build backend with no dependencies, for a wheel that was made beforehand.
-BACKEND = """
-import glob, shutil
-def build_wheel(folder, *_, **__):
-    [name] = glob.glob("*.whl")
-    shutil.copy(name, folder)
-    return name
-build_editable = build_wheel
-"""
 
 
 def identity(user):
@@ -33,29 +24,15 @@ def identity(user):
     return status.st_ino, status.st_mtime_ns
 
 
-def source_folder(user, name, files):
-    folder = user.home / name
-    folder.mkdir()
-    (folder / "backend.py").write_text(BACKEND)
-    file, content = wheel(name, "1.0", files)
-    (folder / file).write_bytes(content)
-    (folder / "pyproject.toml").write_text(
-        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    )
-    return folder
-
-
 def add_packages_of_every_kind(user, requires=()):
     """Installs a package from a folder, a repository and a URL, and returns their names."""
-    editable = source_folder(user, "editable", {"editable.pth": str(user.home / "editable")})
+    editable = source_folder(user.home, "editable", {"editable.pth": str(user.home / "editable")})
     (editable / "editable.py").write_text("version = '1.0'")
-    cloned = source_folder(user, "cloned", {"cloned.py": "version = '1.0'"})
-    git = "git init -q; git add .; git -c user.name=A -c user.email=a@example.com commit -qm One"
-    subprocess.run(["sh", "-ec", git], cwd=cloned, check=True)
+    cloned = source_repository(user.home, "cloned", {"cloned.py": "version = '1.0'"})
     file, content = wheel("linked", "1.0", {"linked.py": "version = '1.0'"}, requires)
     user.index.files[f"/{file}"] = content
     url = f"{user.index.url}/{file}"
-    user.runs(f"uv pip install -e {editable} git+{cloned.as_uri()} {url}")
+    user.runs(f"uv pip install -e {editable} {cloned} {url}")
     return ["editable", "cloned", "linked"]
 
 
@@ -203,7 +180,7 @@ def test_the_users_own_checkout_of_one_of_the_projects_packages_stays(user):
     user.index.publish("other", "1.0")
     user.asks(OLD, "tool")
     user.sets_up()
-    checkout = source_folder(user, "tool", {"tool.py": "version = 'mine'"})
+    checkout = source_folder(user.home, "tool", {"tool.py": "version = 'mine'"})
     user.runs(f"uv pip install -e {checkout}")
     user.sets_up()
     assert user.said == ""

@@ -6,6 +6,8 @@ import tomllib
 import pytest
 from packaging.pylock import Pylock
 
+from standins.sources import source_repository
+
 OLD = "tensorflow==2.14.1"
 
 
@@ -67,6 +69,18 @@ def test_hashes_are_followed_and_addresses_are_not(user):
     user.variables["UV_CACHE_DIR"] = str(user.home / "another cache")
     shutil.rmtree(user.venv)
     assert "Hash mismatch" in user.sets_up(code=1)["error"]
+
+
+def test_a_git_repository_stays_at_its_commit(user):
+    url = source_repository(user.home, "library", {"library.py": "version = 'locked'"})
+    user.asks(OLD, f"library @ {url}")
+    user.sets_up("--lock")
+    source_repository(user.home, "library", {"library.py": "version = 'later'"})
+    user.variables["UV_CACHE_DIR"] = str(user.home / "another cache")
+    shutil.rmtree(user.venv)
+
+    user.sets_up()
+    assert user.version_of("library") == "locked"
 
 
 @pytest.mark.parametrize(
