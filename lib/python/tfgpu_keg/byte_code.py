@@ -49,7 +49,7 @@ def import_tensorflow(python: Path, programs: Programs) -> str:
 
 def compile_ahead(python: Path, site: Path, programs: Programs) -> None:
     """Compile the folders that an import reads nearly whole. What fails is left to the import."""
-    folders = [folder for pattern in _READ_WHOLE for folder in site.glob(pattern)]
+    folders = [site / name for name in _READ_WHOLE if (site / name).is_dir()]
     if not folders:
         return
     # With that variable, which Homebrew sets, each import would hash the source of each module.
