@@ -190,13 +190,23 @@ def warm_caches(benchmark: Benchmark) -> None:
 
 
 @contextlib.contextmanager
+def trusted_command(brew: str) -> Iterator[None]:
+    """Trust `brew tfgpu` for the time of the run. A Homebrew before 6 has no `trust`."""
+    command = ["--command", "org/tfgpu/tfgpu"]
+    answer = subprocess.run([brew, "trust", *command], capture_output=True, text=True)
+    try:
+        yield
+    finally:
+        if answer.stdout.startswith("Trusted"):
+            ask(brew, "untrust", *command)
+
+
+@contextlib.contextmanager
 def tap_and_keg(brew: str, with_keg: bool) -> Iterator[None]:
     # `tfgpu venv` finds the keg by this.
     os.environ["HOMEBREW_PREFIX"] = ask(brew, "--prefix")
     installs = with_keg and not Path(ask(brew, "--cellar"), "tensorflow-gpu").exists()
-    with borrowed_tap(brew):
-        # Homebrew 6 runs a tap's command only once it is trusted. Earlier ones have no `trust`.
-        subprocess.run([brew, "trust", "--command", "org/tfgpu/tfgpu"], capture_output=True)
+    with borrowed_tap(brew), trusted_command(brew):
         if installs:
             timed(brew, "install", "org/tfgpu/tensorflow-gpu", f"--with-cc={CARD}")
         try:

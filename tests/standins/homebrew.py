@@ -66,6 +66,8 @@ class Brew:
         # On 4.6, one `brew test` turns slow type checks on for every later command.
         self.env["HOMEBREW_NO_SORBET_RUNTIME"] = "1"
         self.env["HOMEBREW_CACHE"] = str(folder / "cache")
+        # Trust is kept for each user and not for each Homebrew, so the tests have their own.
+        self.env["XDG_CONFIG_HOME"] = str(folder / "settings")
         # `brew tfgpu` would take the developer's own environment for the one to examine.
         folders = self.env["PATH"].split(":")
         folders = [entry for entry in folders if not os.path.exists(f"{entry}/../pyvenv.cfg")]
