@@ -52,8 +52,10 @@ def new_user(new_user, program, setups_dependencies, request):
 def start_through(brew, user):
     brew.use(user.tap)
     user.variables["HOMEBREW_PIP_INDEX_URL"] = user.variables.pop("UV_DEFAULT_INDEX")
-    if brew.has_trust:  # Homebrew keeps the trusted taps in the user's home.
-        brew("trust", TAP, env={"HOME": brew.own(user.home)})
+    user.variables["XDG_CONFIG_HOME"] = str(user.home / ".config")
+    if brew.has_trust:  # Homebrew keeps the trusted taps with the user's settings.
+        brew.own(user.home)
+        brew("trust", TAP, env={"XDG_CONFIG_HOME": user.variables["XDG_CONFIG_HOME"]})
 
     def start(*options, card="8.6", python=None):
         brew.own(user.home)
@@ -124,6 +126,29 @@ def installed(user, file):
 
 def not_followed(answer):
     return " ".join(f"{change['requirement']}: {change['why']}" for change in answer["changes"])
+
+
+def test_the_users_mirror_and_caches_are_where_the_xdg_variables_say(user, program, request):
+    # Homebrew 4.6 passes only XDG_CACHE_HOME on by itself.
+    is_old = program == "brew tfgpu" and not request.getfixturevalue("homebrew").has_trust
+    prefix = "HOMEBREW_" if is_old else ""
+    user.asks(OLD)
+    (user.home / ".config/uv").mkdir(parents=True)
+    mirror = f'[[index]]\nurl = "{user.index.index}"\ndefault = true\n'
+    (user.home / ".config/uv/uv.toml").write_text(mirror)
+    (user.home / ".config").rename(user.home / "config")
+    for name in ("UV_DEFAULT_INDEX", "HOMEBREW_PIP_INDEX_URL"):
+        user.variables.pop(name, None)
+    for kind in ("config", "cache", "data"):
+        user.variables[f"{prefix}XDG_{kind.upper()}_HOME"] = str(user.home / kind)
+    # If the settings above are missed, uv finds these, and so asks no public index.
+    (user.home / ".config/uv").mkdir(parents=True)
+    (user.home / ".config/uv/uv.toml").write_text("offline = true")
+
+    user.sets_up()
+
+    assert (user.home / "cache/tfgpu").is_dir() and not (user.home / ".cache/tfgpu").exists()
+    assert (user.home / "data/tfgpu/setup-key").exists()
 
 
 def test_nothing_in_the_project_supplies_tfgpus_own_python_or_dependencies(user):

@@ -184,8 +184,8 @@ def _make_key() -> bytes:
 
 
 def _key_file() -> Path:
-    """It is not in the cache, which may be deleted at any time. Homebrew renames the variable."""
-    data = os.environ.get("XDG_DATA_HOME") or os.environ.get("HOMEBREW_XDG_DATA_HOME") or ""
+    """It is not in the cache, which may be deleted at any time."""
+    data = os.environ.get("XDG_DATA_HOME", "")
     if not os.path.isabs(data):
         data = os.path.expanduser("~/.local/share")
     return Path(data, "tfgpu/setup-key")
