@@ -75,7 +75,14 @@ def set_up(project, *options):
         ("keras-ocr", "8.6", [], "2.4.0", "keras, h5py"),
         ("faceswap", "8.6", ["--nearest"], "2.4.4", "pynvml"),
         ("lipgan", "6.1", [], "1.15.0", "keras, h5py, scipy.signal"),
-        ("lipgan", "8.9", [], "1.15.5", "keras, h5py, scipy.signal, tensorflow.contrib.slim"),
+        # Its SciPy has no wheel for this stack's Python, and few machines can compile it.
+        (
+            "lipgan",
+            "8.9",
+            ["--nearest"],
+            "1.15.5",
+            "keras, h5py, scipy.signal, tensorflow.contrib.slim",
+        ),
         (None, "3.0", [], "2.2.3", "h5py"),
     ],
 )
