@@ -13,7 +13,7 @@ import uv
 
 from rubies import ROOT
 from standins import packages
-from standins.server import Server, sha256
+from standins.server import Server, sha256, tarball
 
 
 class Index(Server):
@@ -30,6 +30,18 @@ class Index(Server):
         module = name.replace("-", "_")
         self.add_wheel(name, version, files or {f"{module}.py": f"version = {version!r}"}, requires)
         self.dates[f"{module}-{version}"] = date
+        self._list(name)
+
+    def publish_failing_build(self, name, version):
+        """Adds a release that has only a source archive, which does not build."""
+        stem = f"{name}-{version}"
+        project = f'[project]\nname = "{name}"\nversion = "{version}"\n'
+        system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+        files = {
+            f"{stem}/pyproject.toml": project + system,
+            f"{stem}/backend.py": "raise SystemExit('no compiler')",
+        }
+        self.files[f"/wheels/{name}/{stem}.tar.gz"] = tarball(files)
         self._list(name)
 
     def publish_real_pip(self):

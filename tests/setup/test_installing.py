@@ -306,6 +306,23 @@ def test_3_0_gets_condas_cuda_and_an_adapted_wheel(new_world, new_user):
     assert b"\x003.5\x00" in (site / kepler.FRAMEWORK).read_bytes()
 
 
+@pytest.mark.parametrize(("card", "is_advised"), [("3.0", False), ("5.0", True)])
+def test_a_pin_that_does_not_build_gets_only_advice_that_can_help(
+    new_world, new_user, card, is_advised
+):
+    world = new_world()
+    kepler.add_stack(world)
+    user = new_user(world.render(), world)
+    user.index.publish_failing_build("compiled", "1.0")
+    user.index.publish("compiled", "1.1")
+    user.asks("tensorflow==2.2.3", "compiled==1.0")
+    error = user.sets_up(card=card, code=1)["error"]
+    assert "which needs a compiler" in error
+    assert ("--python" in error) == is_advised
+    user.sets_up("--nearest", card=card)
+    assert in_folder(str(user.site))["compiled"].version == "1.1"
+
+
 def test_without_its_dependencies_it_says_how_to_run_it(user):
     user.variables["PATH"] = str(user.home)
     error = user.sets_up(python=[sys.executable, "-S"], code=1)["error"]

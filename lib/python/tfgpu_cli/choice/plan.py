@@ -24,6 +24,11 @@ class Plan(NamedTuple):
         return bool(self.cells("adapted"))
 
     @property
+    def has_one_python(self) -> bool:
+        """Only the wheel for the stack's own Python can be adapted, or has its runtime locked."""
+        return self.adapted or bool(self.stack.runtime)
+
+    @property
     def forward_compatible(self) -> bool:
         """Whether it serves one of the cards only because the user has accepted that."""
         return bool(self.cells("forward_compatible"))

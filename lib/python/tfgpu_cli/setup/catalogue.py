@@ -73,8 +73,7 @@ class Catalogue:
 
     def _pythons_of(self, plan: Plan) -> list[str]:
         """Returns the Pythons that a plan has a wheel for, the stack's own first."""
-        if plan.adapted or plan.stack.runtime:
-            # Only that Python's wheel can be adapted, or has its runtime locked.
+        if plan.has_one_python:
             return [plan.stack.python]
         newest_first = self._release(plan).pythons[::-1]
         return list(dict.fromkeys([plan.stack.python, *newest_first]))

@@ -26,7 +26,8 @@ class Resolver:
     """Resolves a project beside one release, relaxing the pins that may be relaxed.
 
     `locked` has the stack's own versions, and `tensorflow_hashes` the lock's digest of this wheel
-    if it has one. `tensorflow_is_pinned` says that the project or the user chose the release.
+    if it has one. `tensorflow_is_pinned` says that the project or the user chose the release,
+    and `has_one_python` that the plan is served on no other Python.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Resolver:
         sources: Sources,
         locked: Mapping[str, str],
         tensorflow_is_pinned: bool,
+        has_one_python: bool,
         tensorflow_hashes: Sequence[str] = (),
     ) -> None:
         self.pins = found.pins
@@ -45,6 +47,7 @@ class Resolver:
         self._sources = sources
         self._locked = locked
         self._tensorflow_is_pinned = tensorflow_is_pinned
+        self._has_one_python = has_one_python
         self._locked_hashes = tensorflow_hashes
         # The stack's CUDA is installed apart.
         self._cuda = [name for name in locked if name.startswith("nvidia-")]
@@ -345,10 +348,9 @@ class Resolver:
         if blamed:
             lines.append("Correct those lines, or let --nearest relax the ones in the way.")
         if conflict.is_build_failure:
-            lines.append(
-                "A package with no wheel is compiled, which needs a compiler. "
-                "Another --python may have one."
-            )
+            lines.append("A package with no wheel is compiled, which needs a compiler.")
+            if not self._has_one_python:
+                lines.append("Another --python may have a wheel.")
         elif not self._tensorflow_is_pinned:
             lines.append("If a package needs another TensorFlow, name that with --tensorflow.")
         elif self.dates.as_of:

@@ -173,6 +173,7 @@ def resolver(chosen: Chosen, found: Availability, sources: Sources) -> Resolver:
         sources,
         locked=locks.versions(locked),
         tensorflow_is_pinned=chosen.is_pinned,
+        has_one_python=chosen.plan.has_one_python,
         tensorflow_hashes=hashes,
     )
 
